@@ -47,7 +47,7 @@ linters:
           allow:
             - github.com/kubedapl/kubedapl/dapl/datconf
             - github.com/kubedapl/kubedapl/dapltest/args
-            - github.com/kubedapl/kubedapl/dapltest/runnerapi
+            - github.com/kubedapl/kubedapl/runner/runnerapi
           deny:
             - {pkg: github.com/kubedapl/kubedapl/dapl, desc: the operator moves no data}
             - {pkg: github.com/kubedapl/kubedapl/deviceplugin, desc: the operator reads RDMANode instead}
@@ -72,7 +72,7 @@ linters:
           deny:
             - {pkg: github.com/kubedapl/kubedapl, desc: a back end knows only package transport}
         runner-messages:
-          files: ["**/dapltest/runnerapi/**", "!$test"]
+          files: ["**/runner/runnerapi/**", "!$test"]
           list-mode: lax
           allow: [github.com/kubedapl/kubedapl/dapltest/args]
           deny:

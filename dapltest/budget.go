@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // The most that a server gives to all its clients together. It also keeps their buffers within
@@ -49,7 +51,7 @@ func (b *budget) take(want usage) error {
 		{"bytes of buffers", want.memory, b.used.memory, b.limit.memory},
 	} {
 		if r.want > r.limit-r.used {
-			return faultf(CauseResources, "the server's limit is %d %s, of which %d are in use and %d more are wanted; "+
+			return faultf(cause.Resources, "the server's limit is %d %s, of which %d are in use and %d more are wanted; "+
 				"ask for less, or try again when other tests have ended", r.limit, r.name, r.used, r.want)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/dapltest/internal/wire"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // An Observer follows a client's run. Any field may be nil, and none is called after [Run] returns.
@@ -69,15 +70,15 @@ type client struct {
 // accepted, and Linux's siw resets a connection on which it reads that together with the MPA reply.
 func (c *client) lostStartRace(err error) bool {
 	return c.cmd.Mode == args.Performance && c.test != nil && c.test.peer.stock && c.ia.Attributes().Transport == "iwarp" &&
-		asFailure(StageOpen, err).Stage == StageConnect && errors.Is(err, syscall.EINVAL)
+		asFailure(cause.StageOpen, err).Stage == cause.StageConnect && errors.Is(err, syscall.EINVAL)
 }
 
 func (c *client) run(ctx context.Context) (_ *Result, err error) {
 	if c.cmd.Mode == args.Server || c.cmd.Mode == args.Limit {
-		return nil, faultf(CauseUnsupported, "-T %s is not a client's mode", c.cmd.Mode)
+		return nil, faultf(cause.Unsupported, "-T %s is not a client's mode", c.cmd.Mode)
 	}
 	if err := c.cmd.Check(); err != nil {
-		return nil, faultf(CauseUnsupported, "%v", err)
+		return nil, faultf(cause.Unsupported, "%v", err)
 	}
 	ctx, watch := watch(ctx, c.cmd.Timeout)
 	defer watch.stop()
@@ -91,7 +92,7 @@ func (c *client) run(ctx context.Context) (_ *Result, err error) {
 		return err
 	})
 	if err != nil {
-		return nil, failed(StageResolve, err)
+		return nil, failed(cause.StageResolve, err)
 	}
 	t.result.Server = netip.AddrPortFrom(addr, uint16(c.cmd.Port))
 	// Preparing first means that a lack of memory here leaves no stock server waiting for ever.
@@ -112,9 +113,9 @@ func (c *client) converse(ctx context.Context, addr netip.Addr) (err error) {
 	t := c.test
 	control, err := newControl(c.ia, 1)
 	if err != nil {
-		return failed(StageOpen, err)
+		return failed(cause.StageOpen, err)
 	}
-	defer func() { err = cmp.Or(err, failed(StageDisconnect, control.Close())) }()
+	defer func() { err = cmp.Or(err, failed(cause.StageDisconnect, control.Close())) }()
 
 	request := wire.Request{Command: c.cmd, Extended: true, Seed: rand.Uint64() | 1}
 	var reply wire.Reply
@@ -150,17 +151,17 @@ func (c *client) ask(ctx context.Context, control *control, addr netip.Addr, req
 	info, command := make([]byte, wire.ControlSize), make([]byte, wire.ControlSize)
 	request.Encode(info, command)
 	// A stock server disconnects once it has answered, which can overtake its acknowledgements.
-	if err := control.send(ctx, info, command); err != nil && causeOf(err) != CausePeerLost {
-		return reply, failed(StageExchange, fmt.Errorf("send the command: %w", err))
+	if err := control.send(ctx, info, command); err != nil && causeOf(err) != cause.PeerLost {
+		return reply, failed(cause.StageExchange, fmt.Errorf("send the command: %w", err))
 	}
 	message, err := control.receive(ctx)
 	if err != nil {
-		return reply, failed(StageExchange, fmt.Errorf("wait for the answer to the command: %w", err))
+		return reply, failed(cause.StageExchange, fmt.Errorf("wait for the answer to the command: %w", err))
 	}
 	c.test.watch.moved()
 	switch reply, err = wire.DecodeReply(message); {
 	case err != nil:
-		return reply, failed(StageExchange, faultf(CauseProtocol, "%v", err))
+		return reply, failed(cause.StageExchange, faultf(cause.Protocol, "%v", err))
 	case reply.Refusal != nil:
 		return reply, reportedFailure("server", *reply.Refusal)
 	}

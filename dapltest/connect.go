@@ -9,6 +9,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/dapltest/internal/wire"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // connect brings up the links one after another, as stock dapltest requires.
@@ -47,9 +48,9 @@ func dial(ctx context.Context, ep *dapl.EP, addr netip.Addr, port dapl.Qualifier
 	if err == nil {
 		return nil
 	}
-	stage := StageConnect
+	stage := cause.StageConnect
 	if e, ok := errors.AsType[*dapl.Error](err); ok && e.Stage == dapl.StageResolve {
-		stage = StageResolve
+		stage = cause.StageResolve
 	}
 	if ctx.Err() != nil {
 		err = fmt.Errorf("connect to port %d: %w", port, reason(ctx, ctx.Err()))
@@ -94,7 +95,7 @@ func (w *worker) accept(ctx context.Context, l *link) error {
 	for {
 		e, err := w.requests.Wait(ctx)
 		if err != nil {
-			return failed(StageConnect, fmt.Errorf("wait for the client at port %d: %w", port, reason(ctx, err)))
+			return failed(cause.StageConnect, fmt.Errorf("wait for the client at port %d: %w", port, reason(ctx, err)))
 		}
 		if e.CR.Qualifier() != port || e.CR.Peer().Addr() != w.test.peer.addr {
 			_ = e.CR.Close() // a stranger that has left already is as good
@@ -102,9 +103,9 @@ func (w *worker) accept(ctx context.Context, l *link) error {
 		}
 		if err := e.CR.Accept(ctx, l.ep, nil); err != nil {
 			_ = e.CR.Close()
-			return failed(StageConnect, reason(ctx, err))
+			return failed(cause.StageConnect, reason(ctx, err))
 		}
-		return failed(StageConnect, l.listener.Close())
+		return failed(cause.StageConnect, l.listener.Close())
 	}
 }
 

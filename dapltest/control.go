@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/internal/wire"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 const (
@@ -100,8 +101,8 @@ func (c *control) receive(ctx context.Context) ([]byte, error) {
 	}
 	slot := c.inbox[e.Cookie]
 	if err := checkCompletion(&e, slot.Length); err != nil {
-		if causeOf(err) == CauseLengthMismatch {
-			return nil, faultf(CauseProtocol, "%v; the peer is not a dapltest", err)
+		if causeOf(err) == cause.LengthMismatch {
+			return nil, faultf(cause.Protocol, "%v; the peer is not a dapltest", err)
 		}
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // A test is one end of a transaction or performance test.
@@ -47,19 +48,19 @@ func (t *test) prepare(ctx context.Context) (err error) {
 	attrs := t.ia.Attributes()
 	for _, op := range t.cmd.Ops {
 		if op.Segments > attrs.MaxSegments || int64(op.Bytes()) > attrs.MaxMessageSize {
-			return failed(StageOpen, faultf(CauseUnsupported, "%s: %s takes at most %d segments and %d bytes in one transfer",
+			return failed(cause.StageOpen, faultf(cause.Unsupported, "%s: %s takes at most %d segments and %d bytes in one transfer",
 				op, attrs.Device, attrs.MaxSegments, attrs.MaxMessageSize))
 		}
 	}
 	if t.pz, err = t.ia.NewPZ(); err != nil {
-		return failed(StageOpen, err)
+		return failed(cause.StageOpen, err)
 	}
 	threads := max(t.cmd.Threads, 1)
 	for range threads {
 		t.workers = append(t.workers, &worker{test: t})
 	}
 	each := t.cmd.Connections() / threads
-	return t.together(ctx, StageOpen, func(ctx context.Context, i int, w *worker) error {
+	return t.together(ctx, cause.StageOpen, func(ctx context.Context, i int, w *worker) error {
 		return w.prepare(ctx, i*each, each)
 	})
 }
@@ -99,7 +100,7 @@ func (t *test) segmentSize(op args.Op) int {
 // meet readies the buffers and the first receives, now that the peer is known.
 func (t *test) meet(ctx context.Context, p peer) error {
 	t.peer = p
-	return t.together(ctx, StageOpen, func(_ context.Context, _ int, w *worker) error {
+	return t.together(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error {
 		for _, l := range w.links {
 			l.describeWork(t)
 		}
@@ -112,7 +113,7 @@ func (t *test) meet(ctx context.Context, p peer) error {
 
 // run connects, moves the data and disconnects.
 func (t *test) run(ctx context.Context) error {
-	err := t.together(ctx, StageExchange, func(ctx context.Context, _ int, w *worker) error { return w.connect(ctx) })
+	err := t.together(ctx, cause.StageExchange, func(ctx context.Context, _ int, w *worker) error { return w.connect(ctx) })
 	if err != nil {
 		return err
 	}
@@ -120,20 +121,20 @@ func (t *test) run(ctx context.Context) error {
 	case t.cmd.Mode == args.Transaction:
 		err = t.transact(ctx)
 	case t.server:
-		err = failed(StageTransfer, t.workers[0].serveTarget(ctx))
+		err = failed(cause.StageTransfer, t.workers[0].serveTarget(ctx))
 	default:
-		err = failed(StageTransfer, t.workers[0].perform(ctx))
+		err = failed(cause.StageTransfer, t.workers[0].perform(ctx))
 	}
 	if err != nil {
 		return err
 	}
 	return timed(&t.result.Setup.Disconnect, func() error {
-		return t.together(ctx, StageDisconnect, func(ctx context.Context, _ int, w *worker) error { return w.disconnect(ctx) })
+		return t.together(ctx, cause.StageDisconnect, func(ctx context.Context, _ int, w *worker) error { return w.disconnect(ctx) })
 	})
 }
 
 // together runs one step on every worker at once, and returns the first failure.
-func (t *test) together(ctx context.Context, stage Stage, step func(context.Context, int, *worker) error) error {
+func (t *test) together(ctx context.Context, stage cause.Stage, step func(context.Context, int, *worker) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, w := range t.workers {
 		group.Go(func() error { return failed(stage, step(ctx, i, w)) })
@@ -151,7 +152,7 @@ func (t *test) close() error {
 	if t.pz != nil {
 		errs = append(errs, t.pz.Close())
 	}
-	return failed(StageDisconnect, errors.Join(errs...))
+	return failed(cause.StageDisconnect, errors.Join(errs...))
 }
 
 // describe names a slot's work for a message, and its link if that is known and not the only one.

@@ -4,25 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-)
 
-// A Stage is the part of a test in which it failed.
-type Stage string
-
-// The stages, in order.
-const (
-	StageOpen       Stage = "open"    // the adapter, its queues, memory and listeners
-	StageResolve    Stage = "resolve" // the server's name, and the route to it
-	StageConnect    Stage = "connect"
-	StageExchange   Stage = "exchange" // the command, the buffers' addresses and the start signal
-	StageTransfer   Stage = "transfer"
-	StageDisconnect Stage = "disconnect"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // A Failure says where and why a test failed.
 type Failure struct {
-	Stage Stage
-	Cause Cause
+	Stage cause.Stage
+	Cause cause.Cause
 	// Client and Server name the two ends, as far as they are known.
 	Client, Server string
 	// Remote is set if the other end met the failure and reported it.
@@ -47,25 +36,25 @@ func (f *Failure) Unwrap() error { return f.Err }
 
 // OpenFailure describes an error from opening an adapter.
 func OpenFailure(err error) *Failure {
-	f := &Failure{Stage: StageOpen, Cause: causeOf(err), Err: err}
+	f := &Failure{Stage: cause.StageOpen, Cause: causeOf(err), Err: err}
 	switch f.Cause {
-	case CauseUnreachable: // the address in question is the adapter's own
-		f.Cause = CauseNoAddress
-	case CauseInternal, CauseUnsupported:
-		f.Cause = CauseNoAdapter
+	case cause.Unreachable: // the address in question is the adapter's own
+		f.Cause = cause.NoAddress
+	case cause.Internal, cause.Unsupported:
+		f.Cause = cause.NoAdapter
 	}
 	return f
 }
 
 // failed makes a [*Failure] of err, unless it is nil or one already.
-func failed(stage Stage, err error) error {
+func failed(stage cause.Stage, err error) error {
 	if err == nil {
 		return nil
 	}
 	return asFailure(stage, err)
 }
 
-func asFailure(stage Stage, err error) *Failure {
+func asFailure(stage cause.Stage, err error) *Failure {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		return f
 	}
@@ -77,7 +66,7 @@ func between(client, server string, err error) error {
 	if err == nil {
 		return nil
 	}
-	f := *asFailure(StageOpen, err)
+	f := *asFailure(cause.StageOpen, err)
 	f.Client, f.Server = client, server
 	return &f
 }
@@ -88,7 +77,7 @@ func reason(ctx context.Context, err error) error {
 		return err
 	}
 	why := context.Cause(ctx)
-	if causeOf(why) == CauseInternal {
+	if causeOf(why) == cause.Internal {
 		return &fault{causeOf(ctx.Err()), why.Error()}
 	}
 	return why
@@ -96,12 +85,12 @@ func reason(ctx context.Context, err error) error {
 
 // A fault is an error that this package finds by itself.
 type fault struct {
-	cause Cause
-	text  string
+	reason cause.Cause
+	text   string
 }
 
-func faultf(cause Cause, format string, values ...any) error {
-	return &fault{cause, fmt.Sprintf(format, values...)}
+func faultf(reason cause.Cause, format string, values ...any) error {
+	return &fault{reason, fmt.Sprintf(format, values...)}
 }
 
 func (f *fault) Error() string { return f.text }

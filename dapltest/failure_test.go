@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 const (
@@ -21,16 +22,16 @@ func TestSilentPathTimesOut(t *testing.T) {
 		server := startServer(t, patience)
 		addr := server.behindProxy(t, faithful, stalling(100000))
 		_, err := Run(t.Context(), openSoft(t), commandFor(t, addr, text+briefly), Observer{})
-		wantFailure(t, err, StageTransfer, CauseTimeout, "nothing moved for 4s", addr.String())
-		wantFailure(t, (<-server.sessions).Err, StageTransfer, CauseTimeout, "the client reports")
+		wantFailure(t, err, cause.StageTransfer, cause.Timeout, "nothing moved for 4s", addr.String())
+		wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.Timeout, "the client reports")
 	}
 }
 
 func TestCutConnectionFailsBothEnds(t *testing.T) {
 	server := startServer(t, patience)
 	_, err := Run(t.Context(), openSoft(t), commandFor(t, server.behindProxy(t, cutting(100000), faithful), endlessTransaction), Observer{})
-	wantFailure(t, err, StageTransfer, CausePeerLost, "iteration")
-	wantFailure(t, (<-server.sessions).Err, StageTransfer, CausePeerLost)
+	wantFailure(t, err, cause.StageTransfer, cause.PeerLost, "iteration")
+	wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.PeerLost)
 }
 
 // runUntilUnderWay calls act once data has moved for the given number of progress reports.
@@ -54,28 +55,28 @@ func TestTimeoutLetsALongRunGoOn(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	err := runUntilUnderWay(ctx, t, commandFor(t, server.addr.Addr(), endlessPerformance+briefly), 24, cancel)
-	wantFailure(t, err, StageTransfer, CauseCanceled)
-	wantFailure(t, (<-server.sessions).Err, StageTransfer, CausePeerLost, "the client was stopped")
+	wantFailure(t, err, cause.StageTransfer, cause.Canceled)
+	wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.PeerLost, "the client was stopped")
 }
 
 func TestStoppedServerTellsItsClient(t *testing.T) {
 	server := startServer(t, patience)
 	err := runUntilUnderWay(t.Context(), t, commandFor(t, server.addr.Addr(), endlessTransaction), 1, server.stop)
-	wantFailure(t, err, StageTransfer, CausePeerLost, "the server was stopped")
+	wantFailure(t, err, cause.StageTransfer, cause.PeerLost, "the server was stopped")
 	<-server.ended
 }
 
 func TestNoServer(t *testing.T) {
 	ia, addr := openSoft(t), loopbackAddr()
 	_, err := Run(t.Context(), ia, commandFor(t, addr, "-T Q"), Observer{})
-	wantFailure(t, err, StageConnect, CauseRefused, ia.Attributes().Addr.String(), addr.String(), "start the server")
+	wantFailure(t, err, cause.StageConnect, cause.Refused, ia.Attributes().Addr.String(), addr.String(), "start the server")
 }
 
 // The address is refused before anything is sent.
 func TestFieldFailureGarbageAddress(t *testing.T) {
 	ia := openSoft(t)
 	_, err := Run(t.Context(), ia, commandFor(t, netip.MustParseAddr("240.255.255.255"), "-T P RW"), Observer{})
-	wantFailure(t, err, StageResolve, CauseUnreachable, ia.Attributes().Addr.String(), "240.255.255.255", "soft")
+	wantFailure(t, err, cause.StageResolve, cause.Unreachable, ia.Attributes().Addr.String(), "240.255.255.255", "soft")
 }
 
 func TestFieldFailureManyEndpointsHangInSetUp(t *testing.T) {
@@ -83,7 +84,7 @@ func TestFieldFailureManyEndpointsHangInSetUp(t *testing.T) {
 	server := startServer(t, patience)
 	addr := server.behindProxy(t, faithful, stalling(0))
 	_, err := Run(t.Context(), openSoft(t), commandFor(t, addr, "-T T -w 64 client SR server SR"+briefly), Observer{})
-	wantFailure(t, err, StageConnect, CauseTimeout, fmt.Sprint("port ", testPort+1))
+	wantFailure(t, err, cause.StageConnect, cause.Timeout, fmt.Sprint("port ", testPort+1))
 	<-server.sessions
 	server.pass(t, "-T T -i 2 -t 16 -w 16 client SR 64 server SR 64")
 }

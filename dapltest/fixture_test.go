@@ -16,6 +16,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/dapl/provider"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -101,11 +102,11 @@ func (s *testServer) pass(t *testing.T, text string) *Result {
 }
 
 // wantFailure checks err, and reports whether it came from the other end.
-func wantFailure(t *testing.T, err error, stage Stage, cause Cause, words ...string) (remote bool) {
+func wantFailure(t *testing.T, err error, stage cause.Stage, reason cause.Cause, words ...string) (remote bool) {
 	t.Helper()
 	f, ok := errors.AsType[*Failure](err)
-	if !ok || f.Stage != stage || f.Cause != cause {
-		t.Fatalf("got %v, want %s at stage %s", err, cause, stage)
+	if !ok || f.Stage != stage || f.Cause != reason {
+		t.Fatalf("got %v, want %s at stage %s", err, reason, stage)
 	}
 	for _, word := range words {
 		if !strings.Contains(f.Error(), word) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // A Limit is how far one resource went in mode L.
@@ -23,7 +24,7 @@ type Limit struct {
 // all is a failure.
 func Exhaust(ctx context.Context, open func() (*dapl.IA, error), cmd args.Command, resource args.Resource) (_ Limit, err error) {
 	e := &exhaustion{open: open}
-	defer func() { err = cmp.Or(err, failed(StageDisconnect, e.Close())) }()
+	defer func() { err = cmp.Or(err, failed(cause.StageDisconnect, e.Close())) }()
 	for range cmd.Width {
 		if err := e.addBench(); err != nil {
 			return Limit{}, err
@@ -43,7 +44,7 @@ func Exhaust(ctx context.Context, open func() (*dapl.IA, error), cmd args.Comman
 		})
 	}
 	if limit.Reached == 0 || ctx.Err() != nil {
-		return Limit{}, failed(StageOpen, fmt.Errorf("%s: %w", resource, reason(ctx, cmp.Or(ctx.Err(), limit.Refusal))))
+		return Limit{}, failed(cause.StageOpen, fmt.Errorf("%s: %w", resource, reason(ctx, cmp.Or(ctx.Err(), limit.Refusal))))
 	}
 	return limit, nil
 }
@@ -80,13 +81,13 @@ func (e *exhaustion) addBench() (err error) {
 		return OpenFailure(err)
 	}
 	if b.pz, err = b.ia.NewPZ(); e.own(b.pz, err) != nil {
-		return failed(StageOpen, err)
+		return failed(cause.StageOpen, err)
 	}
 	if b.completions, err = b.ia.NewEVD(16, dapl.CompletionEvents); e.own(b.completions, err) != nil {
-		return failed(StageOpen, err)
+		return failed(cause.StageOpen, err)
 	}
 	if b.requests, err = b.ia.NewEVD(16, dapl.RequestEvents); e.own(b.requests, err) != nil {
-		return failed(StageOpen, err)
+		return failed(cause.StageOpen, err)
 	}
 	e.benches = append(e.benches, b)
 	return nil
@@ -111,7 +112,7 @@ func (e *exhaustion) create(resource args.Resource, b bench) error {
 		}
 		return e.own(b.ia.ListenReserved(0, b.requests, ep))
 	default:
-		return faultf(CauseUnsupported, "there is no such limit test")
+		return faultf(cause.Unsupported, "there is no such limit test")
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 func TestExhaustReachesTheMaximumOfEachResource(t *testing.T) {
@@ -34,5 +35,5 @@ func TestExhaustReportsWhyItStopped(t *testing.T) {
 		t.Errorf("got %+v, %v", limit, err)
 	}
 	_, err = Exhaust(t.Context(), open, args.New(args.Limit), args.LimitIA)
-	wantFailure(t, err, StageOpen, CauseResources)
+	wantFailure(t, err, cause.StageOpen, cause.Resources)
 }

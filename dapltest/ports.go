@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 const (
@@ -47,14 +48,14 @@ func (p *portRange) listen(ctx context.Context, t *test) error {
 	count := t.cmd.Connections()
 	for range portSpan / count {
 		t.firstPort = p.take(count)
-		err := t.together(ctx, StageOpen, func(_ context.Context, _ int, w *worker) error { return w.listen() })
+		err := t.together(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error { return w.listen() })
 		if !errors.Is(err, dapl.QualifierInUse) {
 			return err
 		}
-		if err := t.together(ctx, StageOpen, func(_ context.Context, _ int, w *worker) error { return w.stopListening() }); err != nil {
+		if err := t.together(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error { return w.stopListening() }); err != nil {
 			return err
 		}
 	}
-	return faultf(CausePortInUse, "no %d ports in a row are free from %d to %d; try again when other tests have ended, "+
+	return faultf(cause.PortInUse, "no %d ports in a row are free from %d to %d; try again when other tests have ended, "+
 		"or move the server with -n", count, p.first, p.first+portSpan-1)
 }

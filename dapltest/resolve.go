@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // resolve finds the server's address, preferring one of the same family as the adapter's.
@@ -18,7 +20,7 @@ func resolve(ctx context.Context, host string, local netip.Addr) (netip.Addr, er
 	case ctx.Err() != nil:
 		return netip.Addr{}, fmt.Errorf("look up %q: %w", host, reason(ctx, ctx.Err()))
 	case err != nil:
-		return netip.Addr{}, faultf(CauseNoAddress, "%v; give -s the address of the server's RDMA interface", err)
+		return netip.Addr{}, faultf(cause.NoAddress, "%v; give -s the address of the server's RDMA interface", err)
 	}
 	sameFamily := func(addr netip.Addr) bool { return addr.Unmap().Is4() == local.Is4() }
 	return addrs[max(slices.IndexFunc(addrs, sameFamily), 0)].Unmap(), nil

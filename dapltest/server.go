@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // A ServerConfig describes a [Server].
@@ -60,7 +61,7 @@ func Listen(ia *dapl.IA, config ServerConfig) (_ *Server, err error) {
 	}
 	psp, err := ia.Listen(dapl.Qualifier(config.Port), s.requests)
 	if err = s.listener.own(psp, err); err != nil {
-		if causeOf(err) == CausePortInUse {
+		if causeOf(err) == cause.PortInUse {
 			err = fmt.Errorf("%w; stop the other server, or choose another port with -n", err)
 		}
 		return nil, err
@@ -86,11 +87,11 @@ func (s *Server) Serve(ctx context.Context) error {
 			if accepting.Err() != nil {
 				err = nil
 			}
-			return between("", describeEnd(s.ia), failed(StageConnect, cmp.Or(err, s.listener.Close())))
+			return between("", describeEnd(s.ia), failed(cause.StageConnect, cmp.Or(err, s.listener.Close())))
 		}
 		if err := s.budget.take(usage{clients: 1}); err != nil {
 			_ = e.CR.Close() // a client that has left already needs no answer
-			s.report(Session{Client: e.CR.Peer(), Err: failed(StageConnect, err)})
+			s.report(Session{Client: e.CR.Peer(), Err: failed(cause.StageConnect, err)})
 			continue
 		}
 		sessions.Go(func() {

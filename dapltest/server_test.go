@@ -13,6 +13,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/dapltest/internal/wire"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 const shortTest = "-T T -i 2 -V client SR server SR"
@@ -50,23 +51,23 @@ func TestServerSurvivesNonsense(t *testing.T) {
 	noise := bytes.Repeat([]byte{0xa5}, wire.ControlSize)
 	tests := []struct {
 		messages [][]byte
-		cause    Cause
+		reason   cause.Cause
 		words    string
 	}{
-		{[][]byte{[]byte("hello")}, CauseProtocol, "not a dapltest"},
-		{[][]byte{noise, noise}, CauseProtocol, "version"},
-		{[][]byte{request(t, shortTest, func(*args.Command) {})[0], noise}, CauseProtocol, "operations"},
-		{request(t, shortTest, func(c *args.Command) { c.Threads, c.Endpoints = 1<<32-1, 1<<32-1 }), CauseUnsupported, "give 1 to 256"},
-		{request(t, shortTest, func(c *args.Command) { c.Endpoints = 0 }), CauseUnsupported, "-w"},
-		{request(t, "-T P RW", func(c *args.Command) { c.Ops[0].Size = 1<<32 - 1 }), CauseUnsupported, "size"},
-		{request(t, "-T P RW", func(c *args.Command) { c.Ops[0].Kind = args.SendRecv }), CauseUnsupported, "RR or RW"},
+		{[][]byte{[]byte("hello")}, cause.Protocol, "not a dapltest"},
+		{[][]byte{noise, noise}, cause.Protocol, "version"},
+		{[][]byte{request(t, shortTest, func(*args.Command) {})[0], noise}, cause.Protocol, "operations"},
+		{request(t, shortTest, func(c *args.Command) { c.Threads, c.Endpoints = 1<<32-1, 1<<32-1 }), cause.Unsupported, "give 1 to 256"},
+		{request(t, shortTest, func(c *args.Command) { c.Endpoints = 0 }), cause.Unsupported, "-w"},
+		{request(t, "-T P RW", func(c *args.Command) { c.Ops[0].Size = 1<<32 - 1 }), cause.Unsupported, "size"},
+		{request(t, "-T P RW", func(c *args.Command) { c.Ops[0].Kind = args.SendRecv }), cause.Unsupported, "RR or RW"},
 	}
 	server := startServer(t, patience)
 	for _, test := range tests {
 		c := server.intrude(t, test.messages...)
 		_, _ = c.receive(t.Context()) // a refusal, or the end of the connection
 		c.Close()
-		wantFailure(t, (<-server.sessions).Err, StageExchange, test.cause, test.words)
+		wantFailure(t, (<-server.sessions).Err, cause.StageExchange, test.reason, test.words)
 	}
 	server.pass(t, shortTest)
 }
@@ -75,23 +76,23 @@ func TestServerSurvivesStalledClients(t *testing.T) {
 	t.Parallel()
 	server := startServer(t, brief)
 	server.intrude(t)
-	wantFailure(t, (<-server.sessions).Err, StageExchange, CauseTimeout, "wait for the command")
+	wantFailure(t, (<-server.sessions).Err, cause.StageExchange, cause.Timeout, "wait for the command")
 	server.intrude(t, request(t, shortTest+" -r", func(*args.Command) {})...)
-	wantFailure(t, (<-server.sessions).Err, StageConnect, CauseTimeout, "wait for the client")
+	wantFailure(t, (<-server.sessions).Err, cause.StageConnect, cause.Timeout, "wait for the client")
 	server.pass(t, shortTest)
 }
 
 func TestFieldFailureHandshakeDiesAfterAccept(t *testing.T) {
 	server := startServer(t, patience)
 	server.intrude(t).Close()
-	wantFailure(t, (<-server.sessions).Err, StageExchange, CausePeerLost)
+	wantFailure(t, (<-server.sessions).Err, cause.StageExchange, cause.PeerLost)
 
 	c := server.intrude(t, request(t, shortTest, func(*args.Command) {})...)
 	if _, err := c.receive(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	c.Close()
-	wantFailure(t, (<-server.sessions).Err, StageConnect, CausePeerLost)
+	wantFailure(t, (<-server.sessions).Err, cause.StageConnect, cause.PeerLost)
 	server.pass(t, shortTest)
 }
 
@@ -107,7 +108,7 @@ func TestServerRefusesMoreThanItsLimitsAndSaysSo(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := Run(t.Context(), openSoft(t), commandFor(t, server.addr.Addr(), shortTest), Observer{})
-		wantFailure(t, err, StageOpen, CauseResources, "the server reports", words)
+		wantFailure(t, err, cause.StageOpen, cause.Resources, "the server reports", words)
 		<-server.sessions
 		server.budget.give(others)
 	}
@@ -121,8 +122,8 @@ func TestServerTurnsAwayOneClientTooMany(t *testing.T) {
 		server.intrude(t)
 	}
 	_, err := Run(t.Context(), openSoft(t), commandFor(t, server.addr.Addr(), shortTest), Observer{})
-	wantFailure(t, err, StageConnect, CauseRejected)
-	wantFailure(t, (<-server.sessions).Err, StageConnect, CauseResources, "64 clients")
+	wantFailure(t, err, cause.StageConnect, cause.Rejected)
+	wantFailure(t, (<-server.sessions).Err, cause.StageConnect, cause.Resources, "64 clients")
 	first.Close()
 	<-server.sessions
 	server.pass(t, shortTest)
@@ -156,13 +157,13 @@ func TestQuitEndsTheServer(t *testing.T) {
 
 func TestListenOnABusyPortNamesTheRemedy(t *testing.T) {
 	_, err := Listen(startServer(t, patience).ia, ServerConfig{Port: testPort})
-	wantFailure(t, err, StageOpen, CausePortInUse, "-n")
+	wantFailure(t, err, cause.StageOpen, cause.PortInUse, "-n")
 }
 
 func TestOpenFailureTellsSetUpFaultsApart(t *testing.T) {
-	for want, err := range map[Cause]error{
-		CauseLinkDown: errors.Join(dapl.ErrNoAddress, syscall.ENETDOWN), CauseMemlock: dapl.ErrLockedMemory, CauseNoAddress: dapl.ErrNoAddress,
-		CauseDriverMismatch: dapl.ErrNoDriver, CauseNoAdapter: dapl.ProviderNotFound,
+	for want, err := range map[cause.Cause]error{
+		cause.LinkDown: errors.Join(dapl.ErrNoAddress, syscall.ENETDOWN), cause.Memlock: dapl.ErrLockedMemory, cause.NoAddress: dapl.ErrNoAddress,
+		cause.DriverMismatch: dapl.ErrNoDriver, cause.NoAdapter: dapl.ProviderNotFound,
 	} {
 		if f := OpenFailure(&dapl.Error{Code: dapl.InternalError, Err: err}); f.Cause != want || !strings.HasPrefix(f.Error(), "open failed") {
 			t.Errorf("got %v, want %s", f, want)

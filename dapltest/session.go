@@ -9,6 +9,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/dapltest/internal/wire"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // A session serves one client.
@@ -26,31 +27,31 @@ func (s *Server) serve(ctx context.Context, cr *dapl.CR) Session {
 	defer watch.stop()
 	control, err := newControl(s.ia, controlMessages)
 	if err != nil {
-		return Session{Client: cr.Peer(), Err: failed(StageOpen, err)}
+		return Session{Client: cr.Peer(), Err: failed(cause.StageOpen, err)}
 	}
 	visit := &session{Server: s, client: cr.Peer().Addr(), control: control, watch: watch}
 	err = visit.run(ctx, cr)
-	return Session{Client: cr.Peer(), Command: visit.request.Command, Err: cmp.Or(err, failed(StageDisconnect, control.Close()))}
+	return Session{Client: cr.Peer(), Command: visit.request.Command, Err: cmp.Or(err, failed(cause.StageDisconnect, control.Close()))}
 }
 
 func (s *session) run(ctx context.Context, cr *dapl.CR) error {
 	if err := cr.Accept(ctx, s.control.ep, nil); err != nil {
-		return failed(StageConnect, reason(ctx, err))
+		return failed(cause.StageConnect, reason(ctx, err))
 	}
 	var messages [controlMessages][]byte
 	for i := range messages {
 		s.watch.moved()
 		var err error
 		if messages[i], err = s.control.receive(ctx); err != nil {
-			return failed(StageExchange, fmt.Errorf("wait for the command: %w", err))
+			return failed(cause.StageExchange, fmt.Errorf("wait for the command: %w", err))
 		}
 	}
 	var err error
 	if s.request, err = wire.DecodeRequest(messages[0], messages[1]); err != nil {
-		return s.refuse(ctx, asFailure(StageExchange, faultf(CauseProtocol, "%v", err)))
+		return s.refuse(ctx, asFailure(cause.StageExchange, faultf(cause.Protocol, "%v", err)))
 	}
 	if err := s.request.Command.Check(); err != nil {
-		return s.refuse(ctx, asFailure(StageExchange, faultf(CauseUnsupported, "%v", err)))
+		return s.refuse(ctx, asFailure(cause.StageExchange, faultf(cause.Unsupported, "%v", err)))
 	}
 	if s.request.Command.Mode == args.Quit {
 		_ = s.answer(ctx, wire.Reply{}) // the order stands even if the client has left
@@ -65,14 +66,14 @@ func (s *session) runTest(ctx context.Context) (err error) {
 	cmd.Timeout = s.config.Timeout
 	t := newTest(s.ia, cmd, true, s.watch)
 	if err := s.budget.take(t.usage()); err != nil {
-		return s.refuse(ctx, asFailure(StageOpen, err))
+		return s.refuse(ctx, asFailure(cause.StageOpen, err))
 	}
 	defer func() {
 		err = cmp.Or(err, t.close())
 		s.budget.give(t.usage())
 	}()
 	if err := s.prepare(ctx, t); err != nil {
-		return s.refuse(ctx, asFailure(StageOpen, err))
+		return s.refuse(ctx, asFailure(cause.StageOpen, err))
 	}
 	if err := s.answer(ctx, wire.Reply{FirstPort: uint32(t.firstPort)}); err != nil {
 		return err
@@ -101,7 +102,7 @@ func (s *session) answer(ctx context.Context, reply wire.Reply) error {
 	message := make([]byte, wire.ControlSize)
 	reply.Encode(message)
 	if err := s.control.send(ctx, message); err != nil {
-		return failed(StageExchange, fmt.Errorf("answer the command: %w", err))
+		return failed(cause.StageExchange, fmt.Errorf("answer the command: %w", err))
 	}
 	s.watch.moved()
 	return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // readyTransaction posts the receives up to the end of the first iteration.
@@ -49,14 +51,14 @@ func (w *worker) exchangeTables(ctx context.Context, i int) error {
 
 // transact starts all threads at one moment and runs the iterations.
 func (t *test) transact(ctx context.Context) error {
-	err := t.together(ctx, StageExchange, func(ctx context.Context, _ int, w *worker) error {
+	err := t.together(ctx, cause.StageExchange, func(ctx context.Context, _ int, w *worker) error {
 		return w.serverSignals(ctx, startOut, startIn)
 	})
 	if err != nil {
 		return err
 	}
 	err = t.measure(func() error {
-		return t.together(ctx, StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.transact(ctx) })
+		return t.together(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.transact(ctx) })
 	})
 	if err == nil {
 		t.tally()
@@ -81,7 +83,7 @@ func (w *worker) clientSignals(ctx context.Context, out, in slot) error {
 
 func (w *worker) transact(ctx context.Context) error {
 	if err := w.clientSignals(ctx, startOut, startIn); err != nil {
-		return failed(StageExchange, err)
+		return failed(cause.StageExchange, err)
 	}
 	iterations := w.test.cmd.Iterations
 	w.polling = w.test.cmd.Poll

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // The data connection carries under 1500 bytes each way before its first operation.
@@ -33,8 +34,8 @@ func TestDamagedDataFailsBothEnds(t *testing.T) {
 					toServer, toClient = toClient, toServer
 				}
 				_, err := Run(t.Context(), openSoft(t), commandFor(t, server.behindProxy(t, toServer, toClient), text), Observer{})
-				clientHeard := wantFailure(t, err, StageTransfer, CauseDataMismatch, "operation 1", "segment")
-				serverHeard := wantFailure(t, (<-server.sessions).Err, StageTransfer, CauseDataMismatch)
+				clientHeard := wantFailure(t, err, cause.StageTransfer, cause.DataMismatch, "operation 1", "segment")
+				serverHeard := wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.DataMismatch)
 				if clientHeard != towardServer || serverHeard == towardServer {
 					t.Errorf("the wrong end found it: %v", err)
 				}
@@ -47,7 +48,7 @@ func TestServerChecksWhatAPerformanceTestWrote(t *testing.T) {
 	server := startServer(t, patience)
 	addr := server.behindProxy(t, altering(4000+inFirstOperation, func(b []byte) { b[0]++ }), faithful)
 	_, err := Run(t.Context(), openSoft(t), commandFor(t, addr, "-T P -i 1 RW 4000"), Observer{})
-	wantFailure(t, err, StageTransfer, CauseDataMismatch, "the server reports")
+	wantFailure(t, err, cause.StageTransfer, cause.DataMismatch, "the server reports")
 }
 
 func TestEveryMissingByteIsCaught(t *testing.T) {
@@ -70,9 +71,9 @@ func TestEveryMissingByteIsCaught(t *testing.T) {
 }
 
 func TestCompletionsAreCheckedForStatusAndLength(t *testing.T) {
-	for want, e := range map[Cause]dapl.Event{
-		CauseLengthMismatch: {Op: dapl.RDMARead, Length: 4096},
-		CauseTransferError:  {Op: dapl.RDMARead, Status: dapl.RemoteAccessError},
+	for want, e := range map[cause.Cause]dapl.Event{
+		cause.LengthMismatch: {Op: dapl.RDMARead, Length: 4096},
+		cause.TransferError:  {Op: dapl.RDMARead, Status: dapl.RemoteAccessError},
 	} {
 		if err := checkCompletion(&e, 8192); causeOf(err) != want {
 			t.Errorf("got %v, want %s", err, want)

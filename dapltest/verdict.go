@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/dapltest/internal/wire"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // A liaison keeps two of our own ends informed of each other while a test runs: each ends the
@@ -44,7 +45,7 @@ func (l *liaison) supervise(ctx context.Context, pulse time.Duration, test func(
 	pulser.Wait()
 
 	if err != nil {
-		return l.fail(ctx, asFailure(StageTransfer, err))
+		return l.fail(ctx, asFailure(cause.StageTransfer, err))
 	}
 	return l.pass(ctx)
 }
@@ -71,7 +72,7 @@ func (l *liaison) awaitVerdict(ctx context.Context) error {
 		case wire.Failed:
 			return reportedFailure(l.peer, report)
 		default:
-			return faultf(CauseProtocol, "the %s sent a report of type %d, which does not exist", l.peer, report.Kind)
+			return faultf(cause.Protocol, "the %s sent a report of type %d, which does not exist", l.peer, report.Kind)
 		}
 	}
 }
@@ -100,7 +101,7 @@ func (l *liaison) pass(ctx context.Context) error {
 		err = l.verdict
 	}
 	if err != nil {
-		return failed(StageDisconnect, fmt.Errorf("wait for the %s's verdict: %w", l.peer, err))
+		return failed(cause.StageDisconnect, fmt.Errorf("wait for the %s's verdict: %w", l.peer, err))
 	}
 	return nil
 }
@@ -114,9 +115,9 @@ func (l *liaison) fail(ctx context.Context, f *Failure) error {
 	ctx, cancel := withGrace(ctx)
 	defer cancel()
 	_ = l.report(ctx, reportOf(f)) // the failure may have taken this connection too
-	if f.Cause == CausePeerLost && awaitClose(ctx, l.heard) == nil {
+	if f.Cause == cause.PeerLost && awaitClose(ctx, l.heard) == nil {
 		theirs, ok := errors.AsType[*Failure](l.verdict)
-		if ok && (theirs.Cause != CausePeerLost || errors.Is(theirs, errStopped)) {
+		if ok && (theirs.Cause != cause.PeerLost || errors.Is(theirs, errStopped)) {
 			return theirs
 		}
 	}
@@ -131,11 +132,11 @@ var errStopped = errors.New("was stopped")
 
 func reportedFailure(peer string, report wire.Report) *Failure {
 	f := &Failure{
-		Stage: Stage(report.Stage), Cause: Cause(report.Cause), Remote: true,
+		Stage: cause.Stage(report.Stage), Cause: cause.Cause(report.Cause), Remote: true,
 		Err: fmt.Errorf("the %s reports: %s", peer, report.Message),
 	}
-	if f.Cause == CauseCanceled {
-		f.Cause, f.Err = CausePeerLost, fmt.Errorf("the %s %w", peer, errStopped)
+	if f.Cause == cause.Canceled {
+		f.Cause, f.Err = cause.PeerLost, fmt.Errorf("the %s %w", peer, errStopped)
 	}
 	return f
 }

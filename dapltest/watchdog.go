@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // A watchdog ends a test's context when nothing has moved for a while. It costs the data path one
@@ -43,7 +45,7 @@ func (w *watchdog) run(ctx context.Context, tick time.Duration) {
 		}
 		still += tick
 		if timeout := time.Duration(w.timeout.Load()); still >= timeout {
-			w.abort(faultf(CauseTimeout, "nothing moved for %v; check both links and that the peer is running, "+
+			w.abort(faultf(cause.Timeout, "nothing moved for %v; check both links and that the peer is running, "+
 				"or raise --timeout if the path is that slow", timeout))
 		}
 	})

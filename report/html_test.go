@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/report"
 )
 
@@ -105,7 +105,7 @@ func inspect(t *testing.T, r *report.Report) layout {
 }
 
 func TestHeatMapsAreReadableAt64Nodes(t *testing.T) {
-	seen := inspect(t, simulated(t, 64, 8, fabric.AllPeers))
+	seen := inspect(t, simulated(t, 64, 8, plan.AllPeers))
 	if !strings.HasPrefix(seen.Verdict, "Failed: Port gpu-7 mlx5_0:1 fails") || len(seen.Maps) != 8 {
 		t.Fatalf("%d maps under %q", len(seen.Maps), seen.Verdict)
 	}
@@ -141,7 +141,7 @@ func TestScreenshot(t *testing.T) {
 	if path == "" {
 		path = filepath.Join(t.TempDir(), "report.png")
 	}
-	chromium(t, render(t, simulated(t, 24, 2, fabric.AllPeers).WriteHTML), "--window-size=1060,1260", "--hide-scrollbars", "--screenshot="+path)
+	chromium(t, render(t, simulated(t, 24, 2, plan.AllPeers).WriteHTML), "--window-size=1060,1260", "--hide-scrollbars", "--screenshot="+path)
 	// A blank page of this size compresses to a few kilobytes.
 	if info, err := os.Stat(path); err != nil || info.Size() < 30<<10 {
 		t.Errorf("the page did not render under its security policy: %v, %v", info, err)

@@ -108,7 +108,7 @@ func readResult(decoder *json.Decoder) (v1alpha1.Result, error) {
 	r.BitsPerSecond = int64(loose.Rate)
 	r.LatencyNanoseconds = v1alpha1.Latency{P50: int64(loose.Latency.P50), P99: int64(loose.Latency.P99), Max: int64(loose.Latency.Max)}
 
-	for _, name := range []*string{&r.Client.Node, &r.Client.Device, &r.Server.Node, &r.Server.Device, &r.Test, &r.Cause} {
+	for _, name := range []*string{&r.Client.Node, &r.Client.Device, &r.Server.Node, &r.Server.Device, &r.Test, (*string)(&r.Cause)} {
 		*name = strings.TrimSpace(*name)
 	}
 	known := slices.IndexFunc(outcomes, func(o v1alpha1.Outcome) bool {

@@ -83,7 +83,7 @@ func portName(port v1alpha1.PortRef) string {
 // trouble says what went wrong in a run, as far as the result tells.
 func trouble(result v1alpha1.Result) string {
 	var parts []string
-	for _, part := range []string{result.Stage, result.Cause, result.Message} {
+	for _, part := range []string{string(result.Stage), string(result.Cause), result.Message} {
 		if part != "" {
 			parts = append(parts, part)
 		}

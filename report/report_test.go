@@ -12,27 +12,29 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/report"
 )
 
 // simulated tests a fabric in which gpu-7 is dead and gpu-12 slow on rail 0, and a path is cut on the last rail.
 func simulated(t *testing.T, nodes, rails, peers int) *report.Report {
 	t.Helper()
-	var ports []fabric.Port
+	var ports []plan.Port
 	for node := range nodes {
 		for rail := range int32(rails) {
 			ref := v1alpha1.PortRef{Node: fmt.Sprint("gpu-", node+1), Device: fmt.Sprint("mlx5_", rail), Port: 1}
-			ports = append(ports, fabric.Port{PortRef: ref, Rail: rail, Transport: v1alpha1.TransportIB})
+			ports = append(ports, plan.Port{PortRef: ref, Rail: rail, Transport: v1alpha1.TransportIB})
 		}
 	}
-	rounds, err := fabric.Plan(ports, fabric.Options{Peers: peers, Tests: 1})
+	rounds, err := plan.Rounds(ports, plan.Options{Peers: peers, Tests: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	var results []v1alpha1.Result
-	run := func(round fabric.Round, retest int32) {
+	run := func(round plan.Round, retest int32) {
 		for _, pair := range round {
 			has := func(node string, rail int) bool {
 				return int(pair.A.Rail) == rail && (pair.A.Node == node || pair.B.Node == node)
@@ -42,9 +44,10 @@ func simulated(t *testing.T, nodes, rails, peers int) *report.Report {
 				if has("gpu-12", 0) {
 					rate /= 4
 				}
-				result := fabric.Judge(d, v1alpha1.Test{Name: "bandwidth"}, fabric.Measurement{BitsPerSecond: int64(min(rate, 392e9))})
+				result := d.Result("bandwidth", v1alpha1.TrafficLineRate, v1alpha1.OutcomePassed)
+				result.BitsPerSecond = int64(min(rate, 392e9))
 				if has("gpu-7", 0) || has("gpu-3", rails-1) && has("gpu-10", rails-1) {
-					result = d.Result("bandwidth", v1alpha1.OutcomeFailed)
+					result = d.Result("bandwidth", v1alpha1.TrafficLineRate, v1alpha1.OutcomeFailed)
 					result.Stage, result.Cause = "connect", "Timeout"
 				}
 				result.Retest, result.ClientPort.Rail, result.ServerPort.Rail = retest, &d.Client.Rail, &d.Server.Rail
@@ -57,7 +60,7 @@ func simulated(t *testing.T, nodes, rails, peers int) *report.Report {
 	}
 	planned := len(results)
 	for {
-		diagnosis := fabric.Diagnose(results)
+		diagnosis := diagnose.Diagnose(results)
 		round, number := diagnosis.Retest(ports)
 		if len(round) == 0 {
 			phase, sentence := diagnosis.Verdict(planned)
@@ -80,7 +83,7 @@ func hostile(text string) *report.Report {
 		Findings:  []v1alpha1.Finding{{Kind: v1alpha1.FindingPortFault, Node: text, Summary: text, Evidence: text, Advice: text}},
 		NotTested: []v1alpha1.NotTested{{Node: text, Reason: v1alpha1.NotTestedReason(text), Message: text}},
 		Tests:     []v1alpha1.TestFigures{{Name: text, BitsPerSecond: v1alpha1.Spread{Min: 1, Median: 1, Max: 1}}},
-		Results:   []v1alpha1.Result{{Client: port, Server: port, Test: text, Outcome: v1alpha1.OutcomeFailed, Stage: text, Cause: text, Message: text}},
+		Results:   []v1alpha1.Result{{Client: port, Server: port, Test: text, Outcome: v1alpha1.OutcomeFailed, Stage: cause.Stage(text), Cause: cause.Cause(text), Message: text}},
 	}
 }
 
@@ -94,7 +97,7 @@ func render(t *testing.T, write func(io.Writer) error) string {
 }
 
 func TestTextOpensWithTheVerdictAndFitsAScreen(t *testing.T) {
-	text := render(t, simulated(t, 64, 2, fabric.AllPeers).WriteText)
+	text := render(t, simulated(t, 64, 2, plan.AllPeers).WriteText)
 	if want := "FAILED: Port gpu-7 mlx5_0:1 fails with every partner: check"; !strings.HasPrefix(text, want) {
 		t.Errorf("does not start with %q", want)
 	}
@@ -153,7 +156,7 @@ func parseJUnit(t *testing.T, r *report.Report) junit {
 }
 
 func TestJUnit(t *testing.T) {
-	r := simulated(t, 12, 1, fabric.AllPeers)
+	r := simulated(t, 12, 1, plan.AllPeers)
 	// The verdict, 3 findings and 132 runs, of which 22 meet the dead port, 20 the slow one and 2 the cut path.
 	if got := parseJUnit(t, r); got.Tests != 1+3+132 || got.Failures != 1+3+22+20+2 {
 		t.Errorf("%d tests and %d failures", got.Tests, got.Failures)

@@ -1,7 +1,9 @@
 package v1alpha1
 
+import "github.com/kubedapl/kubedapl/internal/cause"
+
 // FindingKind is what a finding blames.
-// +kubebuilder:validation:Enum=PortFault;PortSlow;PortMissing;NodeFault;Partition;PathFault;Inconclusive;Setup
+// +kubebuilder:validation:Enum=PortFault;PortSlow;PortMissing;NodeFault;RailFault;FabricFault;Partition;PathFault;Inconclusive;Setup
 type FindingKind string
 
 // The kinds of finding.
@@ -12,8 +14,12 @@ const (
 	FindingPortSlow FindingKind = "PortSlow"
 	// FindingPortMissing is a node that lacks a rail which most others have.
 	FindingPortMissing FindingKind = "PortMissing"
-	// FindingNodeFault is a node with several ports, all of which fail or are slow.
+	// FindingNodeFault is a node with several ports, all or nearly all of which fail or are slow.
 	FindingNodeFault FindingKind = "NodeFault"
+	// FindingRailFault is one rail that fails or is slow on most nodes.
+	FindingRailFault FindingKind = "RailFault"
+	// FindingFabricFault is trouble throughout the pool, in which no one part stands out.
+	FindingFabricFault FindingKind = "FabricFault"
 	// FindingPartition is a group of nodes that reaches the rest slowly or not at all.
 	FindingPartition FindingKind = "Partition"
 	// FindingPathFault is two ports that work with others, but not with each other.
@@ -22,14 +28,6 @@ const (
 	FindingInconclusive FindingKind = "Inconclusive"
 	// FindingSetup is trouble with software or configuration. It says nothing about hardware.
 	FindingSetup FindingKind = "Setup"
-)
-
-// The causes that fault location gives or acts on.
-const (
-	// CauseBelowPeers marks a run that is Slow because comparable ports are much faster.
-	CauseBelowPeers = "BelowPeers"
-	// CauseLinkDown marks a run in which one end found its own link down.
-	CauseLinkDown = "LinkDown"
 )
 
 // Finding names one thing that is wrong, and what to do about it.
@@ -51,13 +49,16 @@ type Finding struct {
 	// Group is the topology value of the nodes that a Partition cuts off.
 	// +optional
 	Group string `json:"group,omitempty"`
+	// Rail is the rail of a RailFault.
+	// +optional
+	Rail *int32 `json:"rail,omitempty"`
 	// Nodes holds the first 20 nodes of a finding about several.
 	// +optional
 	// +listType=atomic
 	Nodes []string `json:"nodes,omitempty"`
-	// Cause classifies a Setup finding, as in Memlock.
+	// Cause says in one word what lies behind the finding, as in PacketLoss or Memlock, if the evidence shows it.
 	// +optional
-	Cause string `json:"cause,omitempty"`
+	Cause cause.Cause `json:"cause,omitempty"`
 	// Confirmed is set once retests, or the port's own link state, have borne the finding out.
 	// +optional
 	Confirmed bool `json:"confirmed,omitempty"`
@@ -75,52 +76,4 @@ type Finding struct {
 // Ref returns the place that f names. Its device is empty unless f is about one port.
 func (f Finding) Ref() PortRef {
 	return PortRef{Node: f.Node, Device: f.Device, Port: f.Port}
-}
-
-// Role is one end of a run.
-// +kubebuilder:validation:Enum=Client;Server
-type Role string
-
-// The roles.
-const (
-	RoleClient Role = "Client"
-	RoleServer Role = "Server"
-)
-
-// Circumstances is what a result may add to sharpen fault location.
-type Circumstances struct {
-	// Retest numbers the extra round that the run belongs to, from 1. Planned runs have none.
-	// +optional
-	Retest int32 `json:"retest,omitempty"`
-	// RaisedBy is the end that met the trouble at first hand, or that had no runner.
-	// +optional
-	RaisedBy Role `json:"raisedBy,omitempty"`
-	// ClientPort describes the client's port during the run.
-	// +optional
-	ClientPort PortFacts `json:"clientPort,omitzero"`
-	// ServerPort describes the server's port during the run.
-	// +optional
-	ServerPort PortFacts `json:"serverPort,omitzero"`
-}
-
-// PortFacts describes a port during one run.
-type PortFacts struct {
-	// Rail is the port's rail. It is given only if the test covers all of the node's rails.
-	// +optional
-	Rail *int32 `json:"rail,omitempty"`
-	// Group is the node's value of the test's topology key.
-	// +optional
-	Group string `json:"group,omitempty"`
-	// Busy is set if other pods held the port.
-	// +optional
-	Busy bool `json:"busy,omitempty"`
-	// State is the link's state. It may be left out when that is ACTIVE.
-	// +optional
-	State string `json:"state,omitempty"`
-	// LinkBitsPerSecond is the link's nominal rate.
-	// +optional
-	LinkBitsPerSecond int64 `json:"linkBitsPerSecond,omitempty"`
-	// Errors gives the increase of each error counter that rose during the run.
-	// +optional
-	Errors map[string]int64 `json:"errors,omitempty"`
 }

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "github.com/kubedapl/kubedapl/internal/cause"
+
 // Outcome is the verdict on one run.
 // +kubebuilder:validation:Enum=Passed;Slow;Failed;NotRun
 type Outcome string
@@ -12,16 +14,18 @@ const (
 	OutcomeNotRun Outcome = "NotRun"
 )
 
-// The causes that the operator gives. A failed run carries dapltest's own, such as Timeout.
+// Traffic is the kind of load that a test puts on a port.
+// +kubebuilder:validation:Enum=Small;Large;LineRate
+type Traffic string
+
+// The kinds of traffic.
 const (
-	// CauseBelowExpectation marks a Slow run.
-	CauseBelowExpectation = "BelowExpectation"
-	// CauseRunnerUnavailable marks a run that lacked a runner at one end. It says nothing about the fabric.
-	CauseRunnerUnavailable = "RunnerUnavailable"
-	// CauseNoConnection marks a run that was skipped because the first test could not connect the same ends.
-	CauseNoConnection = "NoConnection"
-	// CauseDeadlineExceeded marks a run that activeDeadlineSeconds prevented or cut short.
-	CauseDeadlineExceeded = "DeadlineExceeded"
+	// TrafficSmall is messages that fit in a packet of any MTU.
+	TrafficSmall Traffic = "Small"
+	// TrafficLarge has larger messages, but the processor, the distance or the test's shortness limits its rate.
+	TrafficLarge Traffic = "Large"
+	// TrafficLineRate should fill the link.
+	TrafficLineRate Traffic = "LineRate"
 )
 
 // Result is one run of one test, in one direction between two ports.
@@ -32,14 +36,17 @@ type Result struct {
 	Server PortRef `json:"server"`
 	// Test is the test's name.
 	Test string `json:"test"`
+	// Traffic is the kind of load. Without it, a test named bandwidth is LineRate, one named latency Small, and any other Large.
+	// +optional
+	Traffic Traffic `json:"traffic,omitempty"`
 	// Outcome is the verdict.
 	Outcome Outcome `json:"outcome"`
 	// Stage is where a failed run stopped: open, resolve, connect, exchange, transfer or disconnect.
 	// +optional
-	Stage string `json:"stage,omitempty"`
+	Stage cause.Stage `json:"stage,omitempty"`
 	// Cause classifies what went wrong, in one word.
 	// +optional
-	Cause string `json:"cause,omitempty"`
+	Cause cause.Cause `json:"cause,omitempty"`
 	// Message explains what went wrong.
 	// +optional
 	Message string `json:"message,omitempty"`
@@ -52,12 +59,19 @@ type Result struct {
 	// BitsPerSecond is the payload's bandwidth.
 	// +optional
 	BitsPerSecond int64 `json:"bitsPerSecond,omitempty"`
+	// ExpectedBitsPerSecond is the least bandwidth that the test's expect allows. It replaces the usual share of line rate.
+	// +optional
+	ExpectedBitsPerSecond int64 `json:"expectedBitsPerSecond,omitempty"`
 	// LatencyNanoseconds times one operation from post to completion (-T P), or one iteration (-T T).
 	// +optional
 	LatencyNanoseconds Latency `json:"latencyNanoseconds,omitzero"`
-	// Repeats counts the runs that passed before this one in the same round of a long burn-in, and are not kept.
+	// Repeats counts the other runs in the same round of a long burn-in, which passed and are not kept.
+	// The one that is kept is the one that did not pass, or else the slowest.
 	// +optional
 	Repeats int32 `json:"repeats,omitempty"`
+	// MedianBitsPerSecond is the median bandwidth of this run and its repeats.
+	// +optional
+	MedianBitsPerSecond int64 `json:"medianBitsPerSecond,omitempty"`
 
 	Circumstances `json:",inline"`
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // The values of "outcome".
@@ -19,10 +20,10 @@ const (
 
 // A verdict is the part that every JSON report has.
 type verdict struct {
-	Outcome string         `json:"outcome"`
-	Stage   dapltest.Stage `json:"stage,omitempty"`
-	Cause   dapltest.Cause `json:"cause,omitempty"`
-	Message string         `json:"message,omitempty"`
+	Outcome string      `json:"outcome"`
+	Stage   cause.Stage `json:"stage,omitempty"`
+	Cause   cause.Cause `json:"cause,omitempty"`
+	Message string      `json:"message,omitempty"`
 }
 
 func verdictOf(err error) verdict {

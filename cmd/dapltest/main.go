@@ -18,9 +18,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
-	"github.com/kubedapl/kubedapl/dapltest/runner"
 	"github.com/kubedapl/kubedapl/internal/processors"
 	"github.com/kubedapl/kubedapl/internal/version"
+	"github.com/kubedapl/kubedapl/runner"
 )
 
 // Exit statuses.

@@ -10,6 +10,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/provider"
 	"github.com/kubedapl/kubedapl/dapltest"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // A suite is a set of tests, and the options that they share.
@@ -82,7 +83,7 @@ func (p program) runSuite(ctx context.Context, ia *dapl.IA, s suite) int {
 			report.Outcome = outcomeFailed
 		}
 		// Without a server, each further test would only wait out its timeout.
-		hopeless = hopeless || ctx.Err() != nil || r.Stage == dapltest.StageResolve || r.Stage == dapltest.StageConnect
+		hopeless = hopeless || ctx.Err() != nil || r.Stage == cause.StageResolve || r.Stage == cause.StageConnect
 		report.Tests = append(report.Tests, r)
 		if !cmd.JSON {
 			p.printSuiteLine(r)

@@ -16,10 +16,10 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/testrun"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
 	"github.com/kubedapl/kubedapl/e2e/sim"
 	"github.com/kubedapl/kubedapl/e2e/sim/standin"
 	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 var soakRuns = flag.Int("runs", 20, "how often TestManyRunsLeaveNothingBehind has the schedule run")

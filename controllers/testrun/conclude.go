@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/report"
 )
 
 // endingPatience is how long RDMANodes that cannot be written may hold up a verdict.
@@ -64,12 +65,13 @@ func (r *reconciler) noteLastTest(ctx context.Context, test *v1alpha1.DaplTest, 
 		if !judged || end.noted[node] {
 			continue
 		}
+		sentence := report.NodeSentence(verdict)
 		if absence, missed := rec.absences[node]; missed && verdict.Phase == v1alpha1.PhaseIncomplete {
-			verdict.Sentence = fmt.Sprintf("Not tested (%s): %s", absence.Reason, absence.Message)
+			sentence = fmt.Sprintf("Not tested (%s): %s", absence.Reason, absence.Message)
 		}
 		last := &v1alpha1.LastTest{
 			Namespace: test.Namespace, Name: test.Name, Pool: rec.plan.Pool,
-			Phase: verdict.Phase, Summary: clip(verdict.Sentence, maxMessageBytes) + ".", Time: metav1.NewTime(end.began),
+			Phase: verdict.Phase, Summary: clip(sentence, maxMessageBytes) + ".", Time: metav1.NewTime(end.began),
 		}
 		writes.Go(func() error {
 			err := r.patchLastTest(ctx, node, last)

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/display"
+	"github.com/kubedapl/kubedapl/report"
 )
 
 // observation is the state of a test that has rounds to run.
@@ -69,23 +71,23 @@ func decide(test *v1alpha1.DaplTest, seen observation, now time.Time) decision {
 func verdict(test *v1alpha1.DaplTest, rec *record, done custody, now time.Time) v1alpha1.DaplTestStatus {
 	diagnosis := rec.diagnose()
 	status := progress(test, rec, &diagnosis.Summary, rec.absences)
-	status.Findings, status.FindingCount = firstOf(diagnosis.Findings, maxFindings), int32(len(diagnosis.Findings))
+	status.Findings, status.FindingCount = firstOf(report.Findings(diagnosis), maxFindings), int32(len(diagnosis.Findings))
 	status.Quarantined = firstOf(done.quarantined, maxQuarantined)
 
-	phase, sentence := diagnosis.Verdict(rec.planned)
+	phase, sentence := report.Verdict(diagnosis, rec.planned)
 	clauses, reason := []string{sentence}, string(phase)
 	if missed := len(rec.plan.Missed) + len(rec.absences); missed > 0 && phase != v1alpha1.PhaseFailed {
 		phase, reason = v1alpha1.PhaseIncomplete, reasonNodesNotTested
 	}
 	if deadline := rec.plan.deadline(test); status.NotRun > 0 && !now.Before(deadline) {
-		reason = v1alpha1.CauseDeadlineExceeded
+		reason = string(cause.DeadlineExceeded)
 		clauses = append(clauses, fmt.Sprintf("the deadline of %.0f seconds passed", deadline.Sub(rec.plan.Start).Seconds()))
 	}
 	if count := int(status.NotTestedCount); count > 0 {
 		first := status.NotTested[0]
 		clauses = append(clauses, fmt.Sprintf("%s not tested (%s: %s)", display.Plural(count, "node"), first.Node, first.Reason))
 	}
-	if key := test.Spec.TopologyKey; key != "" && !slices.ContainsFunc(rec.ports, func(p fabric.Port) bool { return p.Group != "" }) {
+	if key := test.Spec.TopologyKey; key != "" && !slices.ContainsFunc(rec.ports, func(p plan.Port) bool { return p.Group != "" }) {
 		clauses = append(clauses, "no node has the label "+key)
 	}
 	return finished(status, phase, reason, strings.Join(append(clauses, done.clauses()...), "; "), now)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapltest/args"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
 const defaultPeers = 3
@@ -31,10 +31,10 @@ type cluster struct {
 }
 
 // draft returns the plan that a test would have if it started now.
-func (c cluster) draft(spec *v1alpha1.DaplTestSpec, now time.Time) (p *plan, err error) {
-	p = &plan{
+func (c cluster) draft(spec *v1alpha1.DaplTestSpec, now time.Time) (p *testPlan, err error) {
+	p = &testPlan{
 		Version: planVersion, Start: now, Pool: cmp.Or(spec.Pool, c.defaultPool),
-		Peers: fabric.AllPeers, Cross: spec.Rails == v1alpha1.RailsCross,
+		Peers: plan.AllPeers, Cross: spec.Rails == v1alpha1.RailsCross,
 	}
 	if p.Tests, err = testsOf(spec); err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (c cluster) draft(spec *v1alpha1.DaplTestSpec, now time.Time) (p *plan, err
 }
 
 // selectPorts adds the nodes that the selectors choose to p.
-func (c cluster) selectPorts(p *plan, spec *v1alpha1.DaplTestSpec) error {
+func (c cluster) selectPorts(p *testPlan, spec *v1alpha1.DaplTestSpec) error {
 	subjects, err := metav1.LabelSelectorAsSelector(cmp.Or(spec.NodeSelector, &metav1.LabelSelector{}))
 	if err != nil {
 		return fmt.Errorf("nodeSelector: %w", err)
@@ -79,26 +79,26 @@ func (c cluster) selectPorts(p *plan, spec *v1alpha1.DaplTestSpec) error {
 		case subject && absence.Reason != "":
 			p.leaveOut(absence, !subjects.Empty())
 		case subject && partner:
-			p.enlist(ports, fabric.SubjectAndPartner)
+			p.enlist(ports, plan.SubjectAndPartner)
 		case subject:
-			p.enlist(ports, fabric.SubjectOnly)
+			p.enlist(ports, plan.SubjectOnly)
 		case c.healthy(node.Name, p.Pool): // a partner that is known to be sick would fail a sound subject's test
-			p.enlist(ports, fabric.PartnerOnly)
+			p.enlist(ports, plan.PartnerOnly)
 		}
 	}
 	p.requirePartners()
 	return nil
 }
 
-func (p *plan) enlist(ports []fabric.Port, duty fabric.Duty) {
+func (p *testPlan) enlist(ports []plan.Port, role plan.Role) {
 	for _, port := range ports {
-		port.Duty = duty
+		port.Role = role
 		p.Ports = append(p.Ports, port)
 	}
 }
 
 // leaveOut notes a node that cannot take part, which the user may have asked for by name or label.
-func (p *plan) leaveOut(absence v1alpha1.NotTested, askedFor bool) {
+func (p *testPlan) leaveOut(absence v1alpha1.NotTested, askedFor bool) {
 	if absence.Reason == v1alpha1.NotTestedNodeNotReady || askedFor && absence.Reason != v1alpha1.NotTestedBusy {
 		p.Missed = append(p.Missed, absence)
 	} else {
@@ -107,19 +107,19 @@ func (p *plan) leaveOut(absence v1alpha1.NotTested, askedFor bool) {
 }
 
 // requirePartners empties a plan that has no subject, or could only pass in loopback what was not asked for.
-func (p *plan) requirePartners() {
-	has := func(holds func(fabric.Port) bool) bool { return slices.ContainsFunc(p.Ports, holds) }
+func (p *testPlan) requirePartners() {
+	has := func(holds func(plan.Port) bool) bool { return slices.ContainsFunc(p.Ports, holds) }
 	var why string
 	switch {
-	case !has(func(port fabric.Port) bool { return port.Duty != fabric.PartnerOnly }):
-	case !has(func(port fabric.Port) bool { return port.Duty != fabric.SubjectOnly }):
+	case !has(func(port plan.Port) bool { return port.Role != plan.PartnerOnly }):
+	case !has(func(port plan.Port) bool { return port.Role != plan.SubjectOnly }):
 		why = "peerSelector matches no node that is available and whose ports are all healthy"
-	case p.Cross && !has(func(port fabric.Port) bool { return port.Rail != p.Ports[0].Rail }):
+	case p.Cross && !has(func(port plan.Port) bool { return port.Rail != p.Ports[0].Rail }):
 		why = "the nodes have only one rail; use rails Same"
 	default:
 		return
 	}
-	p.Ports = slices.DeleteFunc(p.Ports, func(port fabric.Port) bool { return port.Duty == fabric.PartnerOnly })
+	p.Ports = slices.DeleteFunc(p.Ports, func(port plan.Port) bool { return port.Role == plan.PartnerOnly })
 	for _, node := range p.nodes() {
 		p.leaveOut(absent(node, v1alpha1.NotTestedNoPartner, why), true)
 	}
@@ -127,7 +127,7 @@ func (p *plan) requirePartners() {
 }
 
 // offer returns node's ports in pool, or else why it cannot take part.
-func (c cluster) offer(node *corev1.Node, pool string, spec *v1alpha1.DaplTestSpec) ([]fabric.Port, v1alpha1.NotTested) {
+func (c cluster) offer(node *corev1.Node, pool string, spec *v1alpha1.DaplTestSpec) ([]plan.Port, v1alpha1.NotTested) {
 	ports := c.portsOf(node, pool)
 	if reason, message := obstacle(node, len(ports), spec.Runner.Tolerations); reason != "" {
 		return nil, v1alpha1.NotTested{Node: node.Name, Reason: reason, Message: message}
@@ -189,15 +189,15 @@ func (c cluster) firstPool() string {
 }
 
 // portsOf includes unhealthy ports: a dead link must fail the test, not drop out of it.
-func (c cluster) portsOf(node *corev1.Node, pool string) []fabric.Port {
+func (c cluster) portsOf(node *corev1.Node, pool string) []plan.Port {
 	if pool == v1alpha1.PoolSoft { // which needs no device plugin
 		if cmp.Or(node.Labels[corev1.LabelOSStable], "linux") != "linux" {
 			return nil
 		}
 		ref := v1alpha1.PortRef{Node: node.Name, Device: v1alpha1.SoftDevice, Port: 1}
-		return []fabric.Port{{PortRef: ref, Transport: v1alpha1.TransportSoft}}
+		return []plan.Port{{PortRef: ref, Transport: v1alpha1.TransportSoft}}
 	}
-	var ports []fabric.Port
+	var ports []plan.Port
 	for _, port := range c.status(node.Name).Ports {
 		if port.Pool != pool {
 			continue
@@ -206,8 +206,8 @@ func (c cluster) portsOf(node *corev1.Node, pool string) []fabric.Port {
 		if rail, shifted := c.realigned[ref]; shifted {
 			port.Rail = rail
 		}
-		ports = append(ports, fabric.Port{
-			PortRef: ref, Rail: port.Rail, Transport: port.Transport, Netdev: port.Netdev, LinkBitsPerSecond: port.BitsPerSecond,
+		ports = append(ports, plan.Port{
+			PortRef: ref, Rail: port.Rail, Transport: port.Transport, Netdev: port.Netdev, Params: port.Params, LinkBitsPerSecond: port.BitsPerSecond,
 		})
 	}
 	return ports
@@ -237,11 +237,11 @@ func obstacle(node *corev1.Node, ports int, tolerations []corev1.Toleration) (v1
 }
 
 // needsHostNetwork settles network Auto. RoCE, iWARP and stock cma need an address on the port itself.
-func needsHostNetwork(spec *v1alpha1.DaplTestSpec, ports []fabric.Port) bool {
+func needsHostNetwork(spec *v1alpha1.DaplTestSpec, ports []plan.Port) bool {
 	if spec.Network != v1alpha1.NetworkAuto {
 		return spec.Network == v1alpha1.NetworkHost
 	}
-	onEthernet := func(port fabric.Port) bool {
+	onEthernet := func(port plan.Port) bool {
 		return port.Transport == v1alpha1.TransportRoCE || port.Transport == v1alpha1.TransportIWARP
 	}
 	return len(spec.Runner.Interfaces) == 0 && (spec.Provider == v1alpha1.ProviderCMA || slices.ContainsFunc(ports, onEthernet))

@@ -59,7 +59,7 @@ func reasons(absences []v1alpha1.NotTested) (all []v1alpha1.NotTestedReason) {
 
 func TestOnlyAMissedNodePreventsAPass(t *testing.T) {
 	absence := []v1alpha1.NotTested{{Node: "n9"}}
-	for want, p := range map[v1alpha1.Phase]*plan{v1alpha1.PhasePassed: {Excused: absence}, v1alpha1.PhaseIncomplete: {Missed: absence}} {
+	for want, p := range map[v1alpha1.Phase]*testPlan{v1alpha1.PhasePassed: {Excused: absence}, v1alpha1.PhaseIncomplete: {Missed: absence}} {
 		rec := &record{plan: p, planned: 1, done: 1, results: []v1alpha1.Result{{Outcome: v1alpha1.OutcomePassed}}}
 		if got := verdict(defaulted(v1alpha1.DaplTestSpec{}), rec, custody{}, time.Now()); got.Phase != want || !strings.Contains(got.Summary, "1 node not tested (n9") {
 			t.Errorf("got %s %q, want %s", got.Phase, got.Summary, want)

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 const (
@@ -20,13 +21,12 @@ const (
 // driver makes one attempt's calls to runners.
 type driver struct {
 	spec     v1alpha1.DaplTestSpec
-	plan     *plan
+	plan     *testPlan
 	key      runnerapi.Key
 	retest   int32
 	until    time.Time
 	runners  map[string]runner
 	identity runnerapi.Identity
-	busy     func(context.Context, v1alpha1.PortRef) bool
 
 	mu    sync.Mutex
 	links map[string]*link
@@ -46,7 +46,7 @@ func (e *runnerError) Error() string {
 type accounts struct{ client, server runnerapi.Reply }
 
 // call runs test once. Its error is a *runnerError unless round has ended.
-func (d *driver) call(round context.Context, direction fabric.Direction, test v1alpha1.Test) (accounts, error) {
+func (d *driver) call(round context.Context, direction plan.Direction, test v1alpha1.Test) (accounts, error) {
 	if err := round.Err(); err != nil {
 		return accounts{}, err
 	}
@@ -90,7 +90,7 @@ func (d *driver) call(round context.Context, direction fabric.Direction, test v1
 	last.Port = ready.Port
 	if reply.Failure == nil {
 		last.Failure = &runnerapi.Failure{
-			Stage: runnerapi.StageDisconnect, Cause: runnerapi.CauseTimeout,
+			Stage: cause.StageDisconnect, Cause: cause.Timeout,
 			Message: fmt.Sprintf("still running %s after its client had finished", wait),
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 // flight is a round that runs in the background. Until ended is set, parts and reports are its own.
@@ -24,13 +24,13 @@ type flight struct {
 
 // begin runs parts, and wakes the reconciler when they have ended. A round that is cancelled
 // never ends, so none of its results is stored.
-func (r *reconciler) begin(test *v1alpha1.DaplTest, p *plan, parts []part, runners map[string]runner) *flight {
+func (r *reconciler) begin(test *v1alpha1.DaplTest, p *testPlan, parts []part, runners map[string]runner) *flight {
 	ctx, cancel := context.WithCancel(r.leading)
 	f := &flight{cancel: cancel, parts: parts}
 	key := runnerapi.Key{Test: string(test.UID), Round: int32(parts[0].round), Attempt: test.Status.Attempts}
 	d := &driver{
 		spec: test.Spec, plan: p, key: key, retest: parts[0].retest, until: parts[0].until,
-		runners: runners, identity: r.opts.Identity, busy: r.busy, links: map[string]*link{},
+		runners: runners, identity: r.opts.Identity, links: map[string]*link{},
 	}
 	deadline, request := p.deadline(test), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(test)}
 	go func() {
@@ -44,12 +44,6 @@ func (r *reconciler) begin(test *v1alpha1.DaplTest, p *plan, parts []part, runne
 		}
 	}()
 	return f
-}
-
-// busy reports whether the cache shows a pod, other than a runner, holding port.
-func (r *reconciler) busy(ctx context.Context, port v1alpha1.PortRef) bool {
-	var node v1alpha1.RDMANode
-	return r.client.Get(ctx, client.ObjectKey{Name: port.Node}, &node, client.UnsafeDisableDeepCopy) == nil && holder(&node.Status, port) != ""
 }
 
 // runRound runs every pair of parts at once, and returns a report for each part.

@@ -2,12 +2,12 @@ package testrun
 
 import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 // job returns port's end of test.
-func (d *driver) job(port fabric.Port, test v1alpha1.Test) runnerapi.Job {
+func (d *driver) job(port plan.Port, test v1alpha1.Test) runnerapi.Job {
 	job := runnerapi.Job{Key: d.key, Adapter: d.adapter(port), Args: test.Args, Timeout: defaultTimeout}
 	if test.Timeout != nil {
 		job.Timeout = test.Timeout.Duration
@@ -18,7 +18,7 @@ func (d *driver) job(port fabric.Port, test v1alpha1.Test) runnerapi.Job {
 	return job
 }
 
-func (d *driver) adapter(port fabric.Port) runnerapi.Adapter {
+func (d *driver) adapter(port plan.Port) runnerapi.Adapter {
 	adapter := runnerapi.Adapter{
 		Device: port.Device, Port: port.Port,
 		Soft:  port.Transport == v1alpha1.TransportSoft,

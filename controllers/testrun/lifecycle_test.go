@@ -13,8 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 func TestLifeCycle(t *testing.T) {
@@ -122,7 +123,7 @@ func (w *world) testDeadlineAndTTL(t *testing.T) {
 	w.start(t, fabric)
 	test := w.apply(t, "default", "deadline", v1alpha1.DaplTestSpec{Pool: "soft", Tests: oneTest, ActiveDeadlineSeconds: 3})
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{NotRun: 12})
-	if reason := test.Status.Conditions[0].Reason; reason != v1alpha1.CauseDeadlineExceeded {
+	if reason := test.Status.Conditions[0].Reason; reason != string(cause.DeadlineExceeded) {
 		t.Errorf("the reason is %s", reason)
 	}
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 // A link is the connection to a runner that all of a round's pairs on its node share.

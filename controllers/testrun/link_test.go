@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
 	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 type countingListener struct {

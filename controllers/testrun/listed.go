@@ -8,14 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
 // listing turns spec.pairs into a plan's ports and pairs.
 type listing struct {
 	cluster
 
-	plan  *plan
+	plan  *testPlan
 	spec  *v1alpha1.DaplTestSpec
 	index map[v1alpha1.PortRef]int
 	// whole counts all of each node's ports in the pool.
@@ -24,7 +24,7 @@ type listing struct {
 }
 
 // listPairs adds the pairs that spec lists to p.
-func (c cluster) listPairs(p *plan, spec *v1alpha1.DaplTestSpec) {
+func (c cluster) listPairs(p *testPlan, spec *v1alpha1.DaplTestSpec) {
 	l := listing{c, p, spec, map[v1alpha1.PortRef]int{}, map[string]int{}, map[string]bool{}}
 	for _, pair := range spec.Pairs {
 		l.add(pair)
@@ -51,18 +51,18 @@ func (l listing) add(pair v1alpha1.Pair) {
 		}
 		return
 	}
-	pairs := fabric.Match(a, b, l.plan.Cross)
+	pairs := plan.Match(a, b, l.plan.Cross)
 	switch {
 	case pair.Client.Device != "" && pair.Server.Device != "" && len(a) == 1 && len(b) == 1:
-		pairs = []fabric.Pair{{A: a[0], B: b[0]}}
+		pairs = []plan.Pair{{A: a[0], B: b[0]}}
 	case len(pairs) == 0:
 		message := fmt.Sprintf("no port of %s lines up with it under rails %s; name a device at both ends", pair.Server.Node, l.spec.Rails)
 		l.leaveOut(absent(pair.Client.Node, v1alpha1.NotTestedNoPartner, message), true)
 	case pair.Client.Device == "" && pair.Server.Device == "":
 		// A port whose counterpart is missing meets itself, so that the results show the gap.
 		for _, port := range slices.Concat(a, b) {
-			if !slices.ContainsFunc(pairs, func(p fabric.Pair) bool { return p.A == port || p.B == port }) {
-				pairs = append(pairs, fabric.Pair{A: port, B: port})
+			if !slices.ContainsFunc(pairs, func(p plan.Pair) bool { return p.A == port || p.B == port }) {
+				pairs = append(pairs, plan.Pair{A: port, B: port})
 			}
 		}
 	}
@@ -72,7 +72,7 @@ func (l listing) add(pair v1alpha1.Pair) {
 }
 
 // resolve returns end's ports. The absence always has its node, and has a reason if there are no ports.
-func (l listing) resolve(end v1alpha1.PairEnd) ([]fabric.Port, v1alpha1.NotTested) {
+func (l listing) resolve(end v1alpha1.PairEnd) ([]plan.Port, v1alpha1.NotTested) {
 	i, found := slices.BinarySearchFunc(l.nodes, end.Node, func(node corev1.Node, name string) int { return cmp.Compare(node.Name, name) })
 	if !found {
 		return nil, absent(end.Node, v1alpha1.NotTestedNotFound, "there is no such node; kubectl get nodes lists them")
@@ -82,7 +82,7 @@ func (l listing) resolve(end v1alpha1.PairEnd) ([]fabric.Port, v1alpha1.NotTeste
 		return nil, absence
 	}
 	l.whole[end.Node] = len(ports)
-	ports = slices.DeleteFunc(ports, func(port fabric.Port) bool {
+	ports = slices.DeleteFunc(ports, func(port plan.Port) bool {
 		return cmp.Or(end.Device, port.Device) != port.Device || cmp.Or(end.Port, port.Port) != port.Port
 	})
 	if len(ports) == 0 {
@@ -102,7 +102,7 @@ func (l listing) leaveOut(absence v1alpha1.NotTested, askedFor bool) {
 	l.plan.leaveOut(absence, askedFor)
 }
 
-func (l listing) indexOf(port fabric.Port) int {
+func (l listing) indexOf(port plan.Port) int {
 	if _, known := l.index[port.PortRef]; !known {
 		l.index[port.PortRef] = len(l.plan.Ports)
 		l.plan.Ports = append(l.plan.Ports, port)

@@ -18,8 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 func TestFaultLocation(t *testing.T) {
@@ -40,7 +41,7 @@ func (run standInRun) uses(node, device string) bool {
 func failing(stage string, chosen func(standInRun) bool) *standIn {
 	return &standIn{behave: func(_ context.Context, run standInRun) (runnerapi.Reply, *runnerapi.Failure) {
 		if chosen(run) {
-			return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: stage, Cause: "Timeout", Message: "no answer"}}, nil
+			return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.Stage(stage), Cause: "Timeout", Message: "no answer"}}, nil
 		}
 		return measured, nil
 	}}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // pairOutcome holds one result for each direction and test of a pair, whatever happened.
@@ -24,7 +24,7 @@ func (o pairOutcome) passed() bool {
 
 // runPair runs pair's tests. In a burn-in it goes on until the round's time is up or something goes
 // wrong, and the last results stand for all.
-func (d *driver) runPair(ctx context.Context, pair fabric.Pair) pairOutcome {
+func (d *driver) runPair(ctx context.Context, pair plan.Pair) pairOutcome {
 	outcome := d.meet(ctx, pair)
 	for outcome.passed() && time.Now().Before(d.until) {
 		earlier := outcome.results
@@ -40,7 +40,7 @@ func (d *driver) runPair(ctx context.Context, pair fabric.Pair) pairOutcome {
 }
 
 // meet runs each test once in each direction.
-func (d *driver) meet(ctx context.Context, pair fabric.Pair) pairOutcome {
+func (d *driver) meet(ctx context.Context, pair plan.Pair) pairOutcome {
 	var outcome pairOutcome
 	for _, node := range slices.Compact([]string{pair.A.Node, pair.B.Node}) {
 		if runner := d.runners[node]; !runner.ready() {
@@ -60,47 +60,33 @@ func (d *driver) meet(ctx context.Context, pair fabric.Pair) pairOutcome {
 
 // runTest runs test unless there is no point, given the earlier results in the same direction.
 func (d *driver) runTest(
-	ctx context.Context, direction fabric.Direction, test v1alpha1.Test, earlier []v1alpha1.Result, outcome *pairOutcome,
+	ctx context.Context, direction plan.Direction, test v1alpha1.Test, earlier []v1alpha1.Result, outcome *pairOutcome,
 ) v1alpha1.Result {
-	notRun := func(cause, message string) v1alpha1.Result {
-		result := direction.Result(test.Name, v1alpha1.OutcomeNotRun)
-		result.Cause, result.Message = cause, clip(message, maxMessageBytes)
+	notRun := func(why cause.Cause, message string) v1alpha1.Result {
+		result := direction.Result(test.Name, "", v1alpha1.OutcomeNotRun)
+		result.Cause, result.Message = why, clip(message, maxMessageBytes)
 		return result
 	}
-	if len(earlier) > 0 && neverConnected(earlier[0]) {
-		return notRun(v1alpha1.CauseNoConnection, fmt.Sprintf("test %s failed at stage %s", earlier[0].Test, earlier[0].Stage))
+	if why, message := plan.Skip("", earlier); why != "" {
+		return notRun(why, message)
 	}
 	if len(outcome.absences) == 0 {
-		d.noteBusy(ctx, &direction)
 		said, err := d.call(ctx, direction, test)
 		if err == nil {
-			d.noteBusy(ctx, &direction)
 			return resultOf(said, direction, test)
 		}
 		lost, ok := errors.AsType[*runnerError](err)
 		if !ok || ctx.Err() != nil {
-			return notRun(v1alpha1.CauseDeadlineExceeded, "activeDeadlineSeconds had passed")
+			return notRun(cause.DeadlineExceeded, "activeDeadlineSeconds had passed")
 		}
 		outcome.absences = append(outcome.absences, absent(lost.node, v1alpha1.NotTestedRunnerUnavailable, lost.Error()))
 	}
 	absence := outcome.absences[0]
-	result := notRun(v1alpha1.CauseRunnerUnavailable, fmt.Sprintf("node %s: %s", absence.Node, absence.Message))
+	result := notRun(cause.RunnerUnavailable, fmt.Sprintf("node %s: %s", absence.Node, absence.Message))
 	// With neither runner there, each direction names its client, and so the pair names both.
 	result.RaisedBy = v1alpha1.RoleServer
 	if slices.ContainsFunc(outcome.absences, func(a v1alpha1.NotTested) bool { return a.Node == direction.Client.Node }) {
 		result.RaisedBy = v1alpha1.RoleClient
 	}
 	return result
-}
-
-// noteBusy is called before and after a run, since a workload may start or end during it.
-func (d *driver) noteBusy(ctx context.Context, direction *fabric.Direction) {
-	for _, port := range []*fabric.Port{&direction.Client, &direction.Server} {
-		port.Busy = port.Busy || d.busy(ctx, port.PortRef)
-	}
-}
-
-// neverConnected reports a failure that each later test would take as long to repeat.
-func neverConnected(result v1alpha1.Result) bool {
-	return result.Stage == runnerapi.StageResolve || result.Stage == runnerapi.StageConnect
 }

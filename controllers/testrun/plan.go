@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
 const (
@@ -25,8 +25,8 @@ const (
 	resultsPerPart = 128
 )
 
-// plan is all that a test learns from the cluster at its start. Its rounds follow from it.
-type plan struct {
+// testPlan is all that a test learns from the cluster at its start. Its rounds follow from it.
+type testPlan struct {
 	Version     int             `json:"version"`
 	Start       time.Time       `json:"start"`
 	Pool        string          `json:"pool"`
@@ -35,7 +35,7 @@ type plan struct {
 	Cross       bool            `json:"cross"`
 	Duration    time.Duration   `json:"duration"`
 	Tests       []v1alpha1.Test `json:"tests"`
-	Ports       []fabric.Port   `json:"ports"`
+	Ports       []plan.Port     `json:"ports"`
 	// Pairs holds indexes into Ports, if the test lists its pairs.
 	Pairs [][2]int `json:"pairs"`
 	// Missed lists the nodes that should have been tested. With any, the test cannot pass.
@@ -45,24 +45,24 @@ type plan struct {
 }
 
 // rounds returns one pass through p.
-func (p *plan) rounds() ([]fabric.Round, error) {
+func (p *testPlan) rounds() ([]plan.Round, error) {
 	if len(p.Pairs) == 0 {
-		return fabric.Plan(p.Ports, fabric.Options{Peers: p.Peers, Tests: len(p.Tests), Cross: p.Cross})
+		return plan.Rounds(p.Ports, plan.Options{Peers: p.Peers, Tests: len(p.Tests), Cross: p.Cross})
 	}
-	pairs := make([]fabric.Pair, len(p.Pairs))
+	pairs := make([]plan.Pair, len(p.Pairs))
 	for i, ends := range p.Pairs {
 		if min(ends[0], ends[1]) < 0 || max(ends[0], ends[1]) >= len(p.Ports) {
 			return nil, errors.New("a pair names a port that is not in the plan")
 		}
-		pairs[i] = fabric.Pair{A: p.Ports[ends[0]], B: p.Ports[ends[1]]}
+		pairs[i] = plan.Pair{A: p.Ports[ends[0]], B: p.Ports[ends[1]]}
 	}
-	return fabric.Schedule(slices.Values(pairs), len(p.Tests))
+	return plan.Schedule(slices.Values(pairs), len(p.Tests))
 }
 
 // nodes returns the sorted names of the nodes that may take part.
-func (p *plan) nodes() []string { return nodesOf(p.Ports) }
+func (p *testPlan) nodes() []string { return nodesOf(p.Ports) }
 
-func nodesOf(ports []fabric.Port) []string {
+func nodesOf(ports []plan.Port) []string {
 	names := make([]string, len(ports))
 	for i, port := range ports {
 		names[i] = port.Node
@@ -72,8 +72,8 @@ func nodesOf(ports []fabric.Port) []string {
 }
 
 // portsOf returns the ports that do take part, in no order.
-func portsOf(rounds []fabric.Round) []fabric.Port {
-	ports := map[v1alpha1.PortRef]fabric.Port{}
+func portsOf(rounds []plan.Round) []plan.Port {
+	ports := map[v1alpha1.PortRef]plan.Port{}
 	for _, round := range rounds {
 		for _, pair := range round {
 			ports[pair.A.PortRef], ports[pair.B.PortRef] = pair.A, pair.B
@@ -82,7 +82,7 @@ func portsOf(rounds []fabric.Round) []fabric.Port {
 	return slices.Collect(maps.Values(ports))
 }
 
-func (p *plan) deadline(test *v1alpha1.DaplTest) time.Time {
+func (p *testPlan) deadline(test *v1alpha1.DaplTest) time.Time {
 	if seconds := test.Spec.ActiveDeadlineSeconds; seconds > 0 {
 		return p.Start.Add(time.Duration(seconds) * time.Second)
 	}
@@ -90,7 +90,7 @@ func (p *plan) deadline(test *v1alpha1.DaplTest) time.Time {
 }
 
 // encode compresses p, so that even a large one is frozen by a single write.
-func (p *plan) encode() ([]byte, error) {
+func (p *testPlan) encode() ([]byte, error) {
 	var out bytes.Buffer
 	zip := gzip.NewWriter(&out)
 	if err := errors.Join(json.NewEncoder(zip).Encode(p), zip.Close()); err != nil {
@@ -102,12 +102,12 @@ func (p *plan) encode() ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-func decodePlan(encoded []byte) (*plan, error) {
+func decodePlan(encoded []byte) (*testPlan, error) {
 	zip, err := gzip.NewReader(bytes.NewReader(encoded))
 	if err != nil {
 		return nil, fmt.Errorf("decode plan: %w", err)
 	}
-	p := &plan{}
+	p := &testPlan{}
 	if err := json.NewDecoder(io.LimitReader(zip, maxExpandedPlanBytes)).Decode(p); err != nil {
 		return nil, fmt.Errorf("decode plan: %w", err)
 	}

@@ -11,7 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/report"
 )
 
 // sketch freezes and thaws spec's plan, and gives its pairs as "n0.1-n1.1" (node and rail) and the nodes left out.
@@ -98,7 +99,7 @@ type rehearsal struct {
 	stored map[string]*v1alpha1.DaplTestReport
 }
 
-func rehearse(t testing.TB, c cluster, spec v1alpha1.DaplTestSpec, fails func(fabric.Direction) bool) rehearsal {
+func rehearse(t testing.TB, c cluster, spec v1alpha1.DaplTestSpec, fails func(plan.Direction) bool) rehearsal {
 	t.Helper()
 	p, err := c.draft(&defaulted(spec).Spec, time.Now())
 	must(t, err)
@@ -119,7 +120,7 @@ func rehearse(t testing.TB, c cluster, spec v1alpha1.DaplTestSpec, fails func(fa
 	return r
 }
 
-func rehearsedReport(p *plan, part part, fails func(fabric.Direction) bool) *v1alpha1.DaplTestReport {
+func rehearsedReport(p *testPlan, part part, fails func(plan.Direction) bool) *v1alpha1.DaplTestReport {
 	report := &v1alpha1.DaplTestReport{}
 	for _, pair := range part.pairs {
 		for _, direction := range pair.Directions() {
@@ -135,7 +136,7 @@ func rehearsedReport(p *plan, part part, fails func(fabric.Direction) bool) *v1a
 	return report
 }
 
-func failsOnN1(d fabric.Direction) bool {
+func failsOnN1(d plan.Direction) bool {
 	return d.Client.Rail == 0 && (d.Client.Node == "n1" || d.Server.Node == "n1")
 }
 
@@ -150,7 +151,7 @@ func TestABurnInLastsItsDurationWithinTheLimitsAndIsReadBack(t *testing.T) {
 	for duration, rounds := range map[time.Duration]int{time.Second: 3, 10 * time.Second: 12, 720 * time.Hour: 999} {
 		spec := v1alpha1.DaplTestSpec{Tests: oneTest, Duration: &metav1.Duration{Duration: duration}}
 		r := rehearse(t, clusterOf(4, v1alpha1.TransportIB, 1), spec, failsOnN1)
-		if r.planned != rounds*4 || r.done != r.planned || r.now.Sub(r.plan.Start) < duration || len(r.diagnose().ConfirmedPortFaults()) != 1 {
+		if r.planned != rounds*4 || r.done != r.planned || r.now.Sub(r.plan.Start) < duration || len(report.Findings(r.diagnose())) != 1 {
 			t.Errorf("%s: %d of %d results in %s, want %d; findings %+v", duration, r.done, r.planned, r.now.Sub(r.plan.Start), rounds*4, r.diagnose().Findings)
 		}
 		again, err := newRecord(r.plan)

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 func runnerSuffix(node string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(node))) }
 
 // runnerPod returns test's runner for node. But for host networking, it meets Pod Security's restricted level.
-func runnerPod(test *v1alpha1.DaplTest, p *plan, node string, opts Options) *corev1.Pod {
+func runnerPod(test *v1alpha1.DaplTest, p *testPlan, node string, opts Options) *corev1.Pod {
 	user := test.Spec.Runner.DeepCopy()
 	meta := ownedMeta(test, runnerSuffix(node))
 	meta.Annotations = user.Annotations

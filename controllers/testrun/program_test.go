@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	runnerprogram "github.com/kubedapl/kubedapl/dapltest/runner"
+	runnerprogram "github.com/kubedapl/kubedapl/runner"
 )
 
 // TestMain lets the test binary serve as "dapltest runner".

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/display"
+	"github.com/kubedapl/kubedapl/report"
 )
 
 // custody is what a test does to the quarantine of ports.
@@ -97,7 +98,9 @@ func (r *reconciler) takeCustody(ctx context.Context, test *v1alpha1.DaplTest, r
 		cleared: rec.diagnose().ClearedPorts(), percent: r.opts.QuarantinePercent,
 	}
 	if test.Spec.OnFault == v1alpha1.OnFaultQuarantine {
-		w.faults = rec.diagnose().ConfirmedPortFaults()
+		w.faults = slices.DeleteFunc(report.Findings(rec.diagnose()), func(f v1alpha1.Finding) bool {
+			return f.Kind != v1alpha1.FindingPortFault || !f.Confirmed
+		})
 	}
 	// The cache may lack what the test before this one did, and the limit would be overshot.
 	var seen v1alpha1.RDMANodeList

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
 // claim is another unfinished test's hold on nodes.
@@ -66,7 +66,7 @@ func (r *reconciler) freeze(ctx context.Context, test *v1alpha1.DaplTest, run *r
 func decideAdmission(
 	test *v1alpha1.DaplTest, c cluster, claims []claim, now time.Time, patience time.Duration,
 ) ([]byte, v1alpha1.DaplTestStatus) {
-	var rounds []fabric.Round
+	var rounds []plan.Round
 	p, err := c.draft(&test.Spec, now)
 	if err == nil {
 		rounds, err = p.rounds()
@@ -101,7 +101,7 @@ func decideAdmission(
 }
 
 // yetToReport names a node that p leaves out only for want of word from its device plugin, if there is one.
-func (c cluster) yetToReport(p *plan) string {
+func (c cluster) yetToReport(p *testPlan) string {
 	for _, absence := range slices.Concat(p.Missed, p.Excused) {
 		if absence.Reason == v1alpha1.NotTestedNoPorts && len(c.status(absence.Node).Ports) == 0 {
 			return absence.Node
@@ -110,7 +110,7 @@ func (c cluster) yetToReport(p *plan) string {
 	return ""
 }
 
-func whyEmpty(p *plan) string {
+func whyEmpty(p *testPlan) string {
 	switch {
 	case len(p.Missed)+len(p.Excused) == 0:
 		return "no node matches nodeSelector"

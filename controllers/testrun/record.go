@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
 // maxBurnInRounds bounds the reports of a small plan that is repeated for long.
@@ -15,7 +16,7 @@ const maxBurnInRounds = 1000
 // part is the pairs of one round whose results share a report. Rounds and indexes count from 1.
 type part struct {
 	round, index int
-	pairs        fabric.Round
+	pairs        plan.Round
 	// retest is the round's number among the retests, or zero.
 	retest int32
 	// until is when a burn-in's round is due to end.
@@ -24,10 +25,10 @@ type part struct {
 
 // record is a copy of what a test's reports hold, and the parts that follow from it.
 type record struct {
-	plan *plan
+	plan *testPlan
 	// pass is one pass through the plan, by ports on nodes.
-	pass  []fabric.Round
-	ports []fabric.Port
+	pass  []plan.Round
+	ports []plan.Port
 	nodes []string
 	// passRounds is the most rounds that passes may take. Retests come on top.
 	passRounds int
@@ -47,13 +48,13 @@ type record struct {
 	// lastMissed and lastRan give each node's latest round without a runner, and with a run.
 	lastMissed, lastRan map[string]int
 
-	summary    fabric.Summary
+	summary    diagnose.Summary
 	summarized int
 	// diagnosis is nil when results have been added since it was made.
-	diagnosis *fabric.Diagnosis
+	diagnosis *diagnose.Diagnosis
 }
 
-func newRecord(p *plan) (*record, error) {
+func newRecord(p *testPlan) (*record, error) {
 	pass, err := p.rounds()
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func newRecord(p *plan) (*record, error) {
 	}
 	rec.nodes = nodesOf(rec.ports)
 	if results := slices.Concat(pass...).Runs() * len(p.Tests); p.Duration > 0 && results > 0 {
-		rec.passRounds *= max(1, min(fabric.MaxResults/results, maxBurnInRounds/len(pass)))
+		rec.passRounds *= max(1, min(plan.MaxResults/results, maxBurnInRounds/len(pass)))
 	}
 	rec.addPass()
 	return rec, nil
@@ -82,14 +83,14 @@ func (rec *record) addPass() {
 
 // addRetest adds the round that the results call for, if any, among the nodes that still have runners.
 func (rec *record) addRetest() {
-	present := slices.DeleteFunc(slices.Clone(rec.ports), func(p fabric.Port) bool { return rec.lastMissed[p.Node] >= rec.lastRan[p.Node] })
+	present := slices.DeleteFunc(slices.Clone(rec.ports), func(p plan.Port) bool { return rec.lastMissed[p.Node] >= rec.lastRan[p.Node] })
 	if round, number := rec.diagnose().Retest(present); len(round) > 0 {
 		rec.retesting = true
 		rec.addRound(round, part{retest: number})
 	}
 }
 
-func (rec *record) addRound(round fabric.Round, next part) {
+func (rec *record) addRound(round plan.Round, next part) {
 	rec.rounds++
 	next.round = rec.rounds
 	for next.pairs = range slices.Chunk(round, max(1, resultsPerPart/(2*len(rec.plan.Tests)))) {
@@ -172,7 +173,7 @@ func (rec *record) nextRound() []part {
 func (rec *record) describe(running part) string {
 	switch {
 	case running.retest > 0:
-		return fmt.Sprintf("Retesting suspects, in extra round %d of at most %d", running.retest, fabric.MaxRetests)
+		return fmt.Sprintf("Retesting suspects, in extra round %d of at most %d", running.retest, diagnose.MaxRetests)
 	case rec.plan.Duration > 0:
 		return fmt.Sprintf("Running round %d of a burn-in that lasts until %s", running.round,
 			rec.plan.Start.Add(rec.plan.Duration).UTC().Format(time.RFC3339))
@@ -182,17 +183,17 @@ func (rec *record) describe(running part) string {
 
 // summarize condenses the planned results so far. Its counts are exact. The rest is worked out again
 // only when the results have grown by an eighth, which keeps the cost of many rounds linear.
-func (rec *record) summarize() *fabric.Summary {
+func (rec *record) summarize() *diagnose.Summary {
 	if rec.done > rec.summarized+rec.summarized/8 {
-		rec.summary, rec.summarized = fabric.Summarize(rec.results[:rec.done]), rec.done
+		rec.summary, rec.summarized = diagnose.Summarize(rec.results[:rec.done]), rec.done
 	}
 	rec.summary.Counts = rec.counts
 	return &rec.summary
 }
 
-func (rec *record) diagnose() *fabric.Diagnosis {
+func (rec *record) diagnose() *diagnose.Diagnosis {
 	if rec.diagnosis == nil {
-		rec.diagnosis = fabric.Diagnose(rec.results)
+		rec.diagnosis = diagnose.Diagnose(rec.results)
 	}
 	return rec.diagnosis
 }

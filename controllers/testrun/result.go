@@ -7,38 +7,40 @@ import (
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 // resultOf judges a run. It bounds all that the runners said, since their image may be anyone's.
-func resultOf(said accounts, direction fabric.Direction, test v1alpha1.Test) v1alpha1.Result {
+func resultOf(said accounts, direction plan.Direction, test v1alpha1.Test) v1alpha1.Result {
 	var result v1alpha1.Result
 	if failure, raisedBy := blame(direction, said); failure != nil {
-		result = direction.Result(test.Name, v1alpha1.OutcomeFailed)
-		result.Stage, result.Cause = clip(failure.Stage, maxWordBytes), clip(failure.Cause, maxWordBytes)
+		result = direction.Result(test.Name, "", v1alpha1.OutcomeFailed)
+		result.Stage, result.Cause = cause.Stage(clip(string(failure.Stage), maxWordBytes)), cause.Cause(clip(string(failure.Cause), maxWordBytes))
 		result.Message = clip(failure.Message, maxMessageBytes)
 		if !failure.Secondhand {
 			result.RaisedBy = raisedBy
 		}
 	} else {
 		latency := said.client.Latency
-		result = fabric.Judge(direction, test, fabric.Measurement{
-			BitsPerSecond: said.client.BitsPerSecond,
-			Latency:       v1alpha1.Latency{P50: int64(latency.P50), P99: int64(latency.P99), Max: int64(latency.Max)},
-		})
+		result = direction.Result(test.Name, "", v1alpha1.OutcomePassed)
+		result.BitsPerSecond = said.client.BitsPerSecond
+		result.LatencyNanoseconds = v1alpha1.Latency{P50: int64(latency.P50), P99: int64(latency.P99), Max: int64(latency.Max)}
 	}
 	note(&result.ClientPort, said.client.Port)
 	if direction.Client.PortRef == direction.Server.PortRef {
 		said.server.Port.Errors = nil // both ends have counted the same errors
 	}
 	note(&result.ServerPort, said.server.Port)
+	diagnose.Judge(&result, test.Expect)
 	return result
 }
 
 // blame joins the failures of a run's two ends, if any. When one end fails the other sees only that
 // it has gone, so the stage and cause are those of the end that knows more, whose role is returned.
-func blame(direction fabric.Direction, said accounts) (*runnerapi.Failure, v1alpha1.Role) {
+func blame(direction plan.Direction, said accounts) (*runnerapi.Failure, v1alpha1.Role) {
 	client, server := at("client", direction.Client, said.client.Failure), at("server", direction.Server, said.server.Failure)
 	switch {
 	case client == nil:
@@ -53,7 +55,7 @@ func blame(direction fabric.Direction, said accounts) (*runnerapi.Failure, v1alp
 	return client, v1alpha1.RoleClient
 }
 
-func at(role string, port fabric.Port, failure *runnerapi.Failure) *runnerapi.Failure {
+func at(role string, port plan.Port, failure *runnerapi.Failure) *runnerapi.Failure {
 	if failure == nil {
 		return nil
 	}

@@ -15,7 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 // standIn plays the kubelets and the fabric. It gives each runner pod a real runnerapi.Server on a
@@ -143,7 +144,7 @@ func (e standInEngine) Run(ctx context.Context, job runnerapi.Job) runnerapi.Rep
 	if e.fabric.behave != nil {
 		reply, verdict = e.fabric.behave(ctx, standInRun{e.node, server.engine.node, job, server.engine.crash})
 	}
-	if reply.Failure == nil || reply.Failure.Stage != runnerapi.StageConnect {
+	if reply.Failure == nil || reply.Failure.Stage != cause.StageConnect {
 		server.verdict <- verdict
 	}
 	return reply

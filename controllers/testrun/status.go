@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
 )
 
-// The reasons of conditions, beside the names of the phases and v1alpha1.CauseDeadlineExceeded.
+// The reasons of conditions, beside the names of the phases and cause.DeadlineExceeded.
 const (
 	reasonRefused        = "Refused"
 	reasonNothingToRun   = "NothingToRun"
@@ -34,7 +34,7 @@ const (
 )
 
 // progress returns test's status brought up to date with rec.
-func progress(test *v1alpha1.DaplTest, rec *record, summary *fabric.Summary, absences map[string]v1alpha1.NotTested) v1alpha1.DaplTestStatus {
+func progress(test *v1alpha1.DaplTest, rec *record, summary *diagnose.Summary, absences map[string]v1alpha1.NotTested) v1alpha1.DaplTestStatus {
 	status := test.Status
 	status.StartTime = new(metav1.NewTime(rec.plan.Start))
 	status.Planned, status.Retests = int32(rec.planned), int32(len(rec.results)-rec.done)
@@ -48,7 +48,7 @@ func firstOf[T any](list []T, limit int) []T { return list[:min(len(list), limit
 func byNode(a, b v1alpha1.NotTested) int { return strings.Compare(a.Node, b.Node) }
 
 // withAbsences sets the pool, and lists first the absences that keep the test from passing.
-func withAbsences(status v1alpha1.DaplTestStatus, p *plan, runners ...v1alpha1.NotTested) v1alpha1.DaplTestStatus {
+func withAbsences(status v1alpha1.DaplTestStatus, p *testPlan, runners ...v1alpha1.NotTested) v1alpha1.DaplTestStatus {
 	all := slices.Concat(runners, p.Missed, p.Excused)
 	status.Pool, status.NotTested, status.NotTestedCount = p.Pool, firstOf(all, maxNotTested), int32(len(all))
 	return status

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 func TestLargestReportFits(t *testing.T) {
 	hostile := strings.Repeat("<\x00é\xff", 10_000)
-	port := fabric.Port{
+	port := plan.Port{
 		PortRef: v1alpha1.PortRef{Node: strings.Repeat("n", 253), Device: strings.Repeat("d", 64), Port: math.MaxInt32},
 		Rail:    255, Transport: v1alpha1.TransportIWARP, Group: strings.Repeat("g", 63), Busy: true, LinkBitsPerSecond: math.MaxInt64,
 	}
@@ -29,8 +30,8 @@ func TestLargestReportFits(t *testing.T) {
 	for i := range 20 {
 		reply.Port.Errors[fmt.Sprint(i, strings.Repeat("c", 100))] = math.MaxInt64
 	}
-	result := resultOf(accounts{reply, reply}, fabric.Direction{Client: port, Server: other}, v1alpha1.Test{Name: strings.Repeat("t", 63)})
-	result.Retest, result.Repeats = fabric.MaxRetests, math.MaxInt32
+	result := resultOf(accounts{reply, reply}, plan.Direction{Client: port, Server: other}, v1alpha1.Test{Name: strings.Repeat("t", 63)})
+	result.Retest, result.Repeats = diagnose.MaxRetests, math.MaxInt32
 	for name, report := range map[string]v1alpha1.DaplTestReport{
 		"results": {
 			Results:   slices.Repeat([]v1alpha1.Result{result}, resultsPerPart),

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 var oneTest = []v1alpha1.Test{{Name: "read", Args: "-T P RR 4096"}}

@@ -8,14 +8,16 @@ import (
 	"strings"
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // Ready starts the line that the server prints whenever it waits for a client.
 const Ready = "Dapltest: Service Point Ready"
 
-// A Failure is what was wrong with a run. Stage and Cause have the values of package dapltest's.
+// A Failure is what was wrong with a run.
 type Failure struct {
-	Stage, Cause string
+	Stage cause.Stage
+	Cause cause.Cause
 	// Line is the line of output that shows it, or says what is missing.
 	Line string
 }
@@ -26,31 +28,32 @@ func (f *Failure) Error() string {
 
 // signs recognises lines that report a failure. Those that say most come first.
 var signs = []struct {
-	line         *regexp.Regexp
-	stage, cause string
+	line   *regexp.Regexp
+	stage  cause.Stage
+	reason cause.Cause
 }{
-	{regexp.MustCompile(`reg_mr.* Cannot allocate memory`), "open", "Memlock"},
-	{regexp.MustCompile(`Could not open .*DAT_INVALID_ADDRESS`), "open", "NoAddress"},
-	{regexp.MustCompile(`no userspace device-specific driver|couldn't load driver`), "open", "DriverMismatch"},
-	{regexp.MustCompile(`Could not open `), "open", "NoAdapter"},
-	{regexp.MustCompile(`Command line syntax error|cannot use \d+ segments|buffer too large|cannot supply`), "open", "Unsupported"},
-	{regexp.MustCompile(`DAT_CONN_QUAL_IN_USE`), "open", "PortInUse"},
-	{regexp.MustCompile(`dat_\w+_create .*(error|failed)|ERR cq_allocate|(?i:no memory)`), "open", "Resources"},
-	{regexp.MustCompile(`getaddrinfo \(.*\) failed`), "resolve", "NoAddress"},
-	{regexp.MustCompile(`ADDR_ERROR|ROUTE_ERROR|Cannot connect Endpoint`), "resolve", "Unreachable"},
-	{regexp.MustCompile(`conn_event_wait .*NON_PEER_REJECTED`), "connect", "Refused"},
-	{regexp.MustCompile(`conn_event_wait .*PEER_REJECTED`), "connect", "Rejected"},
-	{regexp.MustCompile(`conn_event_wait .*TIMED_OUT`), "connect", "Timeout"},
-	{regexp.MustCompile(`conn_event_wait .*UNREACHABLE`), "connect", "Unreachable"},
-	{regexp.MustCompile(`\bconn_event_wait DAT_|bad connection event|Connection Failed|dat_(ep_connect|cr_accept) .*error`), "connect", "PeerLost"},
-	{regexp.MustCompile(`VERSION MISMATCH|Unknown TestType`), "exchange", "Protocol"},
-	{regexp.MustCompile(`did not report ready`), "exchange", "Timeout"},
-	{regexp.MustCompile(`Test Error: .*(_Info|_Cmd)_`), "exchange", "PeerLost"},
-	{regexp.MustCompile(`Validation Error`), "transfer", "DataMismatch"},
-	{regexp.MustCompile(`DTO problem, status = (FAILURE|LengthError)|DTO completion ERR`), "transfer", "TransferError"},
-	{regexp.MustCompile(`Length mismatch`), "transfer", "LengthMismatch"},
-	{regexp.MustCompile(`Test Error|Test Failed|Internal Error|Error determining|swallowing`), "transfer", "TransferError"},
-	{regexp.MustCompile(`bad disconnect event|dat_\w+ .*(error|fails)`), "disconnect", "PeerLost"},
+	{regexp.MustCompile(`reg_mr.* Cannot allocate memory`), cause.StageOpen, cause.Memlock},
+	{regexp.MustCompile(`Could not open .*DAT_INVALID_ADDRESS`), cause.StageOpen, cause.NoAddress},
+	{regexp.MustCompile(`no userspace device-specific driver|couldn't load driver`), cause.StageOpen, cause.DriverMismatch},
+	{regexp.MustCompile(`Could not open `), cause.StageOpen, cause.NoAdapter},
+	{regexp.MustCompile(`Command line syntax error|cannot use \d+ segments|buffer too large|cannot supply`), cause.StageOpen, cause.Unsupported},
+	{regexp.MustCompile(`DAT_CONN_QUAL_IN_USE`), cause.StageOpen, cause.PortInUse},
+	{regexp.MustCompile(`dat_\w+_create .*(error|failed)|ERR cq_allocate|(?i:no memory)`), cause.StageOpen, cause.Resources},
+	{regexp.MustCompile(`getaddrinfo \(.*\) failed`), cause.StageResolve, cause.NoAddress},
+	{regexp.MustCompile(`ADDR_ERROR|ROUTE_ERROR|Cannot connect Endpoint`), cause.StageResolve, cause.Unreachable},
+	{regexp.MustCompile(`conn_event_wait .*NON_PEER_REJECTED`), cause.StageConnect, cause.Refused},
+	{regexp.MustCompile(`conn_event_wait .*PEER_REJECTED`), cause.StageConnect, cause.Rejected},
+	{regexp.MustCompile(`conn_event_wait .*TIMED_OUT`), cause.StageConnect, cause.Timeout},
+	{regexp.MustCompile(`conn_event_wait .*UNREACHABLE`), cause.StageConnect, cause.Unreachable},
+	{regexp.MustCompile(`\bconn_event_wait DAT_|bad connection event|Connection Failed|dat_(ep_connect|cr_accept) .*error`), cause.StageConnect, cause.PeerLost},
+	{regexp.MustCompile(`VERSION MISMATCH|Unknown TestType`), cause.StageExchange, cause.Protocol},
+	{regexp.MustCompile(`did not report ready`), cause.StageExchange, cause.Timeout},
+	{regexp.MustCompile(`Test Error: .*(_Info|_Cmd)_`), cause.StageExchange, cause.PeerLost},
+	{regexp.MustCompile(`Validation Error`), cause.StageTransfer, cause.DataMismatch},
+	{regexp.MustCompile(`DTO problem, status = (FAILURE|LengthError)|DTO completion ERR`), cause.StageTransfer, cause.TransferError},
+	{regexp.MustCompile(`Length mismatch`), cause.StageTransfer, cause.LengthMismatch},
+	{regexp.MustCompile(`Test Error|Test Failed|Internal Error|Error determining|swallowing`), cause.StageTransfer, cause.TransferError},
+	{regexp.MustCompile(`bad disconnect event|dat_\w+ .*(error|fails)`), cause.StageDisconnect, cause.PeerLost},
 }
 
 // harmless matches what a server now and then prints after a good test.
@@ -99,13 +102,13 @@ func findFailure(output string) error {
 	for _, sign := range signs {
 		if at := sign.line.FindStringIndex(output); at != nil {
 			line, _, _ := strings.Cut(output[strings.LastIndexByte(output[:at[0]], '\n')+1:], "\n")
-			return &Failure{sign.stage, sign.cause, strings.TrimSpace(line)}
+			return &Failure{sign.stage, sign.reason, strings.TrimSpace(line)}
 		}
 	}
 	return nil
 }
 
-func missing(stage, what, output string) error {
+func missing(stage cause.Stage, what, output string) error {
 	output = strings.TrimSpace(output)
 	last := output[strings.LastIndexByte(output, '\n')+1:]
 	return &Failure{stage, "Internal", fmt.Sprintf("it never printed %s; its last line was %q", what, last)}

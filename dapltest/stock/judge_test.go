@@ -66,7 +66,7 @@ func TestFailuresThatExitWithZero(t *testing.T) {
 	}
 	for _, test := range tests {
 		_, err := judge(t, test.text, test.output)
-		if f, ok := errors.AsType[*Failure](err); !ok || f.Stage != test.stage || f.Cause != test.cause || !strings.Contains(f.Line, test.line) {
+		if f, ok := errors.AsType[*Failure](err); !ok || string(f.Stage) != test.stage || string(f.Cause) != test.cause || !strings.Contains(f.Line, test.line) {
 			t.Errorf("got %v, want %s at %s with %q", err, test.cause, test.stage, test.line)
 		}
 	}

@@ -14,9 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
 	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 func TestFaults(t *testing.T) {
@@ -84,7 +85,7 @@ func (s *site) startLosing(node string, upset func(node string)) {
 			return standin.Measured(), nil
 		}
 		upset(node)
-		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: runnerapi.StageTransfer, Cause: "PeerLost", Secondhand: true}}, nil
+		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageTransfer, Cause: "PeerLost", Secondhand: true}}, nil
 	})
 }
 

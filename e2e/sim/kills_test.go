@@ -21,9 +21,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
 	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 var (
@@ -115,7 +116,7 @@ func operatorKilled(s *site, program string) {
 	s.start(func(_ context.Context, run standin.Run) (runnerapi.Reply, *runnerapi.Failure) {
 		trap.pass(inRun, fmt.Sprint("round ", run.Job.Key.Round))
 		if faulty(run.Client, run.Job) || faulty(run.Server, run.ServerJob) {
-			return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: runnerapi.StageTransfer, Cause: "TransferError"}}, nil
+			return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageTransfer, Cause: "TransferError"}}, nil
 		}
 		return standin.Measured(), nil
 	})

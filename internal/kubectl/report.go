@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/report"
 )
 
@@ -118,7 +118,7 @@ const unclaimed = "The operator has not taken the test up yet; if this lasts, ch
 
 // conclude works out r's counts, findings and verdict from its results.
 func conclude(r *report.Report) *report.Report {
-	diagnosis := fabric.Diagnose(r.Results)
+	diagnosis := diagnose.Diagnose(r.Results)
 	counts := diagnosis.Summary.Counts
 	r.Results, r.Counts, r.Tests, r.Findings = diagnosis.Results, counts, diagnosis.Summary.Tests, nil
 	r.Planned = max(r.Planned, counts.Passed+counts.Slow+counts.Failed+counts.NotRun)

@@ -5,7 +5,8 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 // Run is one run of one test, as its client is asked for it.
@@ -51,14 +52,14 @@ func (e engine) Serve(ctx context.Context, job runnerapi.Job, listening func(net
 func (e engine) Run(ctx context.Context, job runnerapi.Job) runnerapi.Reply {
 	peer, found := e.take(job.Server)
 	if !found {
-		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: runnerapi.StageConnect, Cause: "Refused", Message: "nothing listens there"}}
+		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageConnect, Cause: "Refused", Message: "nothing listens there"}}
 	}
 	reply, verdict := Measured(), (*runnerapi.Failure)(nil)
 	if e.Behave != nil {
 		reply, verdict = e.Behave(ctx, Run{e.node, peer.node, job, peer.job})
 	}
 	// A server that was never reached has nothing to say.
-	if reply.Failure == nil || reply.Failure.Stage != runnerapi.StageConnect {
+	if reply.Failure == nil || reply.Failure.Stage != cause.StageConnect {
 		peer.verdict <- verdict
 	}
 	return reply

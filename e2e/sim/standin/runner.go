@@ -20,7 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubedapl/kubedapl/dapltest/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 const retryInterval = 100 * time.Millisecond

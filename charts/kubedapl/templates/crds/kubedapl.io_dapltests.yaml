@@ -771,7 +771,8 @@ spec:
                         run.
                       properties:
                         busy:
-                          description: Busy is set if other pods held the port.
+                          description: Busy is set if the port was carrying other
+                            traffic, so that the run's speed says nothing about it.
                           type: boolean
                         errors:
                           additionalProperties:
@@ -788,6 +789,36 @@ spec:
                           description: LinkBitsPerSecond is the link's nominal rate.
                           format: int64
                           type: integer
+                        model:
+                          description: Model identifies the kind of adapter, as by
+                            its board ID.
+                          type: string
+                        partner:
+                          description: Partner is set if the port's node is not under
+                            test, and took part only as a partner.
+                          type: boolean
+                        pcie:
+                          description: PCIe is what the path from the adapter to the
+                            processor can carry, if the kernel shows it.
+                          properties:
+                            bitsPerSecond:
+                              description: BitsPerSecond is that of the slowest link,
+                                at the speed and width at which it came up.
+                              format: int64
+                              type: integer
+                            maxBitsPerSecond:
+                              description: MaxBitsPerSecond is the same with each
+                                link at the best speed and width that both of its
+                                ends have.
+                              format: int64
+                              type: integer
+                            sharedBitsPerSecond:
+                              description: |-
+                                SharedBitsPerSecond is this port's part while the node's other ports under test use the same links.
+                                It is absent if they take nothing from it.
+                              format: int64
+                              type: integer
+                          type: object
                         rail:
                           description: Rail is the port's rail. It is given only if
                             the test covers all of the node's rails.
@@ -795,11 +826,25 @@ spec:
                           maximum: 2147483647
                           minimum: -2147483648
                           type: integer
+                        software:
+                          description: Software is set for a port with no adapter
+                            behind it, such as rxe or siw. Its link rate limits nothing.
+                          type: boolean
                         state:
                           description: State is the link's state. It may be left out
                             when that is ACTIVE.
                           type: string
+                        throttled:
+                          description: Throttled is set if the runner was kept from
+                            the processor for much of the run.
+                          type: boolean
                       type: object
+                    expectedBitsPerSecond:
+                      description: ExpectedBitsPerSecond is the least bandwidth that
+                        the test's expect allows. It replaces the usual share of line
+                        rate.
+                      format: int64
+                      type: integer
                     latencyNanoseconds:
                       description: LatencyNanoseconds times one operation from post
                         to completion (-T P), or one iteration (-T T).
@@ -822,6 +867,11 @@ spec:
                       description: Loopback marks a port that was paired with itself,
                         so that no cable was tested.
                       type: boolean
+                    medianBitsPerSecond:
+                      description: MedianBitsPerSecond is the median bandwidth of
+                        this run and its repeats.
+                      format: int64
+                      type: integer
                     message:
                       description: Message explains what went wrong.
                       type: string
@@ -841,8 +891,9 @@ spec:
                       - Server
                       type: string
                     repeats:
-                      description: Repeats counts the runs that passed before this
-                        one in the same round of a long burn-in, and are not kept.
+                      description: |-
+                        Repeats counts the other runs in the same round of a long burn-in, which passed and are not kept.
+                        The one that is kept is the one that did not pass, or else the slowest.
                       format: int32
                       maximum: 2147483647
                       minimum: -2147483648
@@ -878,7 +929,8 @@ spec:
                         run.
                       properties:
                         busy:
-                          description: Busy is set if other pods held the port.
+                          description: Busy is set if the port was carrying other
+                            traffic, so that the run's speed says nothing about it.
                           type: boolean
                         errors:
                           additionalProperties:
@@ -895,6 +947,36 @@ spec:
                           description: LinkBitsPerSecond is the link's nominal rate.
                           format: int64
                           type: integer
+                        model:
+                          description: Model identifies the kind of adapter, as by
+                            its board ID.
+                          type: string
+                        partner:
+                          description: Partner is set if the port's node is not under
+                            test, and took part only as a partner.
+                          type: boolean
+                        pcie:
+                          description: PCIe is what the path from the adapter to the
+                            processor can carry, if the kernel shows it.
+                          properties:
+                            bitsPerSecond:
+                              description: BitsPerSecond is that of the slowest link,
+                                at the speed and width at which it came up.
+                              format: int64
+                              type: integer
+                            maxBitsPerSecond:
+                              description: MaxBitsPerSecond is the same with each
+                                link at the best speed and width that both of its
+                                ends have.
+                              format: int64
+                              type: integer
+                            sharedBitsPerSecond:
+                              description: |-
+                                SharedBitsPerSecond is this port's part while the node's other ports under test use the same links.
+                                It is absent if they take nothing from it.
+                              format: int64
+                              type: integer
+                          type: object
                         rail:
                           description: Rail is the port's rail. It is given only if
                             the test covers all of the node's rails.
@@ -902,10 +984,18 @@ spec:
                           maximum: 2147483647
                           minimum: -2147483648
                           type: integer
+                        software:
+                          description: Software is set for a port with no adapter
+                            behind it, such as rxe or siw. Its link rate limits nothing.
+                          type: boolean
                         state:
                           description: State is the link's state. It may be left out
                             when that is ACTIVE.
                           type: string
+                        throttled:
+                          description: Throttled is set if the runner was kept from
+                            the processor for much of the run.
+                          type: boolean
                       type: object
                     stage:
                       description: 'Stage is where a failed run stopped: open, resolve,
@@ -913,6 +1003,15 @@ spec:
                       type: string
                     test:
                       description: Test is the test's name.
+                      type: string
+                    traffic:
+                      description: Traffic is the kind of load. Without it, a test
+                        named bandwidth is LineRate, one named latency Small, and
+                        any other Large.
+                      enum:
+                      - Small
+                      - Large
+                      - LineRate
                       type: string
                     transport:
                       description: Transport is the protocol that carried the run.
@@ -947,7 +1046,8 @@ spec:
                       description: Advice is the next step.
                       type: string
                     cause:
-                      description: Cause classifies a Setup finding, as in Memlock.
+                      description: Cause says in one word what lies behind the finding,
+                        as in PacketLoss or Memlock, if the evidence shows it.
                       type: string
                     confirmed:
                       description: Confirmed is set once retests, or the port's own
@@ -971,6 +1071,8 @@ spec:
                       - PortSlow
                       - PortMissing
                       - NodeFault
+                      - RailFault
+                      - FabricFault
                       - Partition
                       - PathFault
                       - Inconclusive
@@ -1008,6 +1110,12 @@ spec:
                       type: object
                     port:
                       description: Port is the port's number on that device.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    rail:
+                      description: Rail is the rail of a RailFault.
                       format: int32
                       maximum: 2147483647
                       minimum: -2147483648
