@@ -12,6 +12,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
@@ -19,12 +20,12 @@ func TestLargestReportFits(t *testing.T) {
 	hostile := strings.Repeat("<\x00é\xff", 10_000)
 	port := plan.Port{
 		PortRef: v1alpha1.PortRef{Node: strings.Repeat("n", 253), Device: strings.Repeat("d", 64), Port: math.MaxInt32},
-		Rail:    255, Transport: v1alpha1.TransportIWARP, Group: strings.Repeat("g", 63), Busy: true, LinkBitsPerSecond: math.MaxInt64,
+		Rail:    255, Transport: v1alpha1.TransportIWARP, Group: strings.Repeat("g", 63), LinkBitsPerSecond: math.MaxInt64,
 	}
 	other := port
 	other.Port--
 	reply := runnerapi.Reply{
-		Failure: &runnerapi.Failure{Stage: hostile, Cause: hostile, Message: hostile},
+		Failure: &runnerapi.Failure{Stage: cause.Stage(hostile), Cause: cause.Cause(hostile), Message: hostile},
 		Port:    runnerapi.PortReport{State: hostile, Errors: map[string]int64{}},
 	}
 	for i := range 20 {
