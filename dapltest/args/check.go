@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The most that one command may ask for.
@@ -20,6 +21,10 @@ const (
 	MaxWidth       = 64
 	MaxMaximum     = 1 << 20
 	MaxName        = 255 // bytes in the name of a server or an adapter
+
+	MaxEndpoints = 64 // in mode P
+	MinDuration  = time.Millisecond
+	MaxDuration  = 24 * time.Hour // also of the warm-up
 )
 
 // A bound is one number and the range that it must lie in.
@@ -52,16 +57,28 @@ func (c Command) Check() error {
 	case Transaction:
 		return c.checkTransaction()
 	case Performance:
-		if len(c.Ops) != 1 || c.Ops[0].Kind == SendRecv {
-			return errors.New("-T P takes one operation, RR or RW, as in: RW 4096 1")
-		}
-		return c.checkSizes()
+		return c.checkPerformance()
 	case Limit:
 		return within(bound{"-w (width)", c.Width, 1, MaxWidth}, bound{"-m (maximum)", c.Maximum, 1, MaxMaximum})
 	case Server, Quit:
 		return nil
 	}
 	return fmt.Errorf("unknown mode %q; %s", c.Mode, modeChoices)
+}
+
+func (c Command) checkPerformance() error {
+	switch {
+	case len(c.Ops) != 1 || c.Ops[0].Kind == SendRecv:
+		return errors.New("-T P takes one operation, RR or RW, as in: RW 4096 1")
+	case c.Duration != 0 && (c.Duration < MinDuration || c.Duration > MaxDuration):
+		return fmt.Errorf("--duration is %v; give %v to %v", c.Duration, MinDuration, MaxDuration)
+	case c.Warmup < 0 || c.Warmup > MaxDuration:
+		return fmt.Errorf("--warmup is %v; give 0 to %v", c.Warmup, MaxDuration)
+	}
+	if err := within(bound{"--endpoints", c.Endpoints, 1, MaxEndpoints}); err != nil {
+		return err
+	}
+	return c.checkSizes()
 }
 
 func (c Command) checkTransaction() error {

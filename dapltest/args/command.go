@@ -47,11 +47,13 @@ type Command struct {
 	Ops        []Op // exactly one in mode P
 
 	Threads   int  // -t
-	Endpoints int  // -w in mode T: for each thread
+	Endpoints int  // -w in mode T, for each thread; --endpoints in mode P
 	Validate  bool // -V
 	RSP       bool // -r
 
-	Pipeline int // -p; zero is as deep as the adapter allows
+	Pipeline int           // -p, for each endpoint; zero is as deep as the adapter allows
+	Duration time.Duration // of the pipelined pass; zero makes Iterations its length
+	Warmup   time.Duration // untimed, before the pipelined pass
 
 	Width     int        // -w in mode L
 	Maximum   int        // -m in mode L
@@ -65,7 +67,7 @@ func New(mode Mode) Command {
 	case Transaction:
 		c.Iterations, c.Threads, c.Endpoints = defaultIterations, 1, 1
 	case Performance:
-		c.Iterations = defaultIterations
+		c.Iterations, c.Endpoints = defaultIterations, 1
 	case Limit:
 		c.Width, c.Maximum = 1, defaultMaximum
 	case Server, Quit:
@@ -83,7 +85,7 @@ func (c Command) With(shared Command) Command {
 // Connections counts the endpoints that each side of the test needs.
 func (c Command) Connections() int {
 	if c.Mode == Performance {
-		return 1
+		return c.Endpoints
 	}
 	return c.Threads * c.Endpoints
 }
@@ -93,6 +95,9 @@ func (c Command) Memory() int64 {
 	var perEndpoint int64
 	for _, op := range c.AllOps() {
 		perEndpoint += int64(op.Bytes())
+	}
+	if c.Mode == Performance {
+		return perEndpoint // its endpoints share one buffer
 	}
 	return perEndpoint * int64(c.Connections())
 }

@@ -10,11 +10,11 @@ import (
 	"time"
 )
 
-// optionsOf lists the short options that a mode takes.
+// optionsOf lists the options that a mode takes, besides --json and --timeout.
 func optionsOf(mode Mode) []string {
 	own := map[Mode]string{
 		Transaction: "-s -i -t -w -V -P -r",
-		Performance: "-s -i -p -m",
+		Performance: "-s -i -p -m --duration --warmup --endpoints",
 		Quit:        "-s",
 		Limit:       "-w -m",
 	}
@@ -25,7 +25,7 @@ func (c *Command) set(o option) error {
 	if o.name == "-T" {
 		return nil
 	}
-	if allowed := optionsOf(c.Mode); !strings.HasPrefix(o.name, "--") && !slices.Contains(allowed, o.name) {
+	if allowed := optionsOf(c.Mode); o.name != "--json" && o.name != "--timeout" && !slices.Contains(allowed, o.name) {
 		return fmt.Errorf("-T %s has no option %s; it takes %s", c.Mode, o.name, strings.Join(allowed, " "))
 	}
 	if err := c.setValue(o); err != nil {
@@ -51,7 +51,15 @@ func (c *Command) setValue(o option) (err error) {
 	case "-p":
 		c.Pipeline, err = parsePipeline(o.value)
 	case "--timeout":
-		c.Timeout, err = parseTimeout(o.value)
+		c.Timeout, err = parseDuration(o.value)
+	case "--duration":
+		if c.Duration, err = parseDuration(o.value); err == nil && c.Duration == 0 {
+			err = errors.New("a run takes some time; leave the option out to run -i operations")
+		}
+	case "--warmup":
+		c.Warmup, err = parseDuration(o.value)
+	case "--endpoints":
+		c.Endpoints, err = parseNumber(o.value)
 	case "-d":
 		c.Debug = true
 	case "-V":
@@ -116,7 +124,7 @@ func parseWaitMode(word string) (poll bool, err error) {
 	return false, fmt.Errorf("%q is not a way to wait; give b (block) or p (poll)", word)
 }
 
-func parseTimeout(word string) (time.Duration, error) {
+func parseDuration(word string) (time.Duration, error) {
 	if seconds, err := parseNumber(word); err == nil {
 		return time.Duration(seconds) * time.Second, nil
 	}

@@ -16,7 +16,7 @@ func TestParseGivesStockDefaults(t *testing.T) {
 		"":          func(c *Command) { c.Mode, c.Server = Server, "" },
 		"-T Q -s h": func(c *Command) { c.Mode = Quit },
 		"-T P -s h RW": func(c *Command) {
-			c.Mode, c.Iterations, c.Ops = Performance, 1000, []Op{{Kind: Write, Size: 4096, Segments: 1}}
+			c.Mode, c.Iterations, c.Endpoints, c.Ops = Performance, 1000, 1, []Op{{Kind: Write, Size: 4096, Segments: 1}}
 		},
 		"-T T -s h client SR server SR 7": func(c *Command) {
 			c.Mode, c.Iterations, c.Threads, c.Endpoints = Transaction, 1000, 1, 1
@@ -47,6 +47,8 @@ func TestParseReadsEverySpelling(t *testing.T) {
 		{"-T|S|-R|BE|-D|soft|-n|7|--timeout|2m", "-T S -D soft -n 7 --timeout 2m0s"},
 		{"-T|L|-w|8|-m|100|limit_lmr|limit_ia|limit_lmr", "-T L -w 8 -m 100 limit_ia limit_lmr"},
 		{"--json", "-T S --json"},
+		{"-T|P|-s|h|--duration=2|--warmup|250ms|--endpoints|4|RW", "-T P -s h --endpoints 4 --warmup 250ms --duration 2s RW 4096 1"},
+		{"-T|P|-s|h|--warmup|0|--endpoints=1|RW", "-T P -s h RW 4096 1"},
 	}
 	for _, test := range tests {
 		got, err := Parse(strings.Split(test.words, "|"))
@@ -82,6 +84,13 @@ func TestParseRefusesWithTheRemedy(t *testing.T) {
 		"-T P -s h -i 0 RW":                "-i (iterations) is 0",
 		"-T P -s h -i 99999999999 RW":      "too large",
 		"-T P -s h -p 0 RW":                "leave -p out",
+		"-T P -s h --duration 0 RW":        "leave the option out",
+		"-T P -s h --duration 25h RW":      "give 1ms to 24h",
+		"-T P -s h --duration 5us RW":      "give 1ms to 24h",
+		"-T P -s h --warmup 25h RW":        "give 0 to 24h",
+		"-T P -s h --endpoints 0 RW":       "give 1 to 64",
+		"-T P -s h --endpoints 65 RW":      "give 1 to 64",
+		"-T T -s h --duration 1s" + sends:  "-T T has no option --duration",
 		"-T P -s h -m x RW":                "b (block) or p (poll)",
 		"-T P -s h RW 4096 33":             "give 1 to 32",
 		"-T P -s h RW 1073741824 2":        "size times segments",
@@ -134,9 +143,10 @@ func TestStockWordsLeaveOutOurOptions(t *testing.T) {
 func TestWhateverParsesIsWrittenBackTheSame(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := strings.Split("-i 7|-t 3|-w 2|-V|-P|-r|-d|-p 9|-m p|-m 5|-n 9|-R PM|-D x|--json|--timeout 90s|RW|RR 1 2|"+
+		"--duration 3|--warmup 1.5s|--endpoints 4|RW 8|"+
 		"client SR|server SR 0 2|client RR 9|server RW|client SR -f server SR -f|limit_ep|-f|-|--|7||é", "|")
 	parsed := 0
-	for range 20000 {
+	for range 25000 {
 		words := []string{"-T", string("STPQL"[random.IntN(5)])}
 		if random.IntN(3) > 0 {
 			words = append(words, "-s", "h")

@@ -22,10 +22,16 @@ func (c Command) Words() []string {
 	add(c.QoS != usual.QoS, "-R", string(c.QoS))
 	number("-i", c.Iterations, usual.Iterations)
 	number("-t", c.Threads, usual.Threads)
-	number("-w", c.Endpoints, usual.Endpoints)
+	if c.Mode == Performance {
+		number("--endpoints", c.Endpoints, usual.Endpoints)
+	} else {
+		number("-w", c.Endpoints, usual.Endpoints)
+	}
 	number("-w", c.Width, usual.Width)
 	number("-m", c.Maximum, usual.Maximum)
 	number("-p", c.Pipeline, usual.Pipeline)
+	add(c.Warmup != 0, "--warmup", c.Warmup.String())
+	add(c.Duration != 0, "--duration", c.Duration.String())
 	add(c.Poll && c.Mode == Performance, "-m", "p")
 	add(c.Poll && c.Mode == Transaction, "-P")
 	add(c.Validate, "-V")
@@ -47,7 +53,13 @@ func (c Command) Words() []string {
 	return words
 }
 
-// StockWords is like [Command.Words] without the options that stock dapltest lacks.
+// StockCanRun reports whether stock dapltest has all the options that shape c's test.
+func (c Command) StockCanRun() bool {
+	return c.Mode != Performance || c.Duration == 0 && c.Warmup == 0 && c.Endpoints == 1
+}
+
+// StockWords is like [Command.Words] without --json and --timeout. Stock dapltest accepts them if
+// [Command.StockCanRun].
 func (c Command) StockWords() []string {
 	c.JSON, c.Timeout = false, DefaultTimeout
 	words := c.Words()

@@ -55,7 +55,7 @@ func (s *scanner) next() string {
 func (s *scanner) long(word string) error {
 	name, value, attached := strings.Cut(word, "=")
 	switch {
-	case name == "--timeout":
+	case name == "--timeout", name == "--duration", name == "--warmup", name == "--endpoints":
 		return s.valued(name, value)
 	case name == "--json" && !attached:
 		s.options = append(s.options, option{name: name})

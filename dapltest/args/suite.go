@@ -9,6 +9,8 @@ import (
 type Test struct {
 	Name string // a DNS label
 	Args string // for [ParseTest]
+	// StockArgs is a counted equivalent of Args if stock dapltest cannot run those, and else empty.
+	StockArgs string
 }
 
 // SuiteNames lists the suites, the usual one first.
@@ -21,10 +23,10 @@ func Suite(name string) ([]Test, error) {
 	switch name {
 	case "quick":
 		return []Test{
-			{"validate", "-T T -i 10 -V client RW 4096 2 server RW 4096 client RR 4096 server RR 4096 client SR 1024 2 server SR 256"},
-			{"bandwidth", "-T P -i 200 -p 16 RW 65536"},
+			{Name: "validate", Args: "-T T -i 10 -V client RW 4096 2 server RW 4096 client RR 4096 server RR 4096 client SR 1024 2 server SR 256"},
+			{Name: "bandwidth", Args: "-T P -i 200 -p 16 RW 65536"},
 			// A read, since on iWARP a write completes before it has arrived.
-			{"latency", "-T P -i 200 -p 1 RR 4"},
+			{Name: "latency", Args: "-T P -i 200 -p 1 RR 4"},
 		}, nil
 	case "regress":
 		return regress(), nil
@@ -32,16 +34,16 @@ func Suite(name string) ([]Test, error) {
 		return bandwidth(), nil
 	case "latency":
 		return []Test{
-			{"write", "-T P -i 10000 -p 1 RW 4"},
-			{"write-polled", "-T P -i 10000 -p 1 -m p RW 4"},
-			{"read", "-T P -i 10000 -p 1 RR 4"},
-			{"send-round-trip", "-T T -i 10000 client SR 4 -f server SR 4 -f"},
+			{Name: "write", Args: "-T P -i 10000 -p 1 RW 4"},
+			{Name: "write-polled", Args: "-T P -i 10000 -p 1 -m p RW 4"},
+			{Name: "read", Args: "-T P -i 10000 -p 1 RR 4"},
+			{Name: "send-round-trip", Args: "-T T -i 10000 client SR 4 -f server SR 4 -f"},
 		}, nil
 	case "connections":
 		return []Test{
-			{"endpoints-64", "-T T -i 4 -V -t 4 -w 16 client SR 256 server RW 256 server SR 256"},
-			{"endpoints-256", "-T T -i 4 -t 16 -w 16 client SR 256 server SR 256"},
-			{"endpoints-512", "-T T -i 4 -t 64 -w 8 client SR 256 server SR 256"},
+			{Name: "endpoints-64", Args: "-T T -i 4 -V -t 4 -w 16 client SR 256 server RW 256 server SR 256"},
+			{Name: "endpoints-256", Args: "-T T -i 4 -t 16 -w 16 client SR 256 server SR 256"},
+			{Name: "endpoints-512", Args: "-T T -i 4 -t 64 -w 8 client SR 256 server SR 256"},
 		}, nil
 	}
 	return nil, fmt.Errorf("unknown suite %q; give one of %s", name, strings.Join(SuiteNames(), ", "))
@@ -55,12 +57,12 @@ func regress() []Test {
 		mixed = write + " " + write + " client SR 4096 server SR 256"
 	)
 	return []Test{
-		{"send", run + "client SR 256 server SR 256"},
-		{"write", run + write},
-		{"read", run + "client SR 256 server RR 4096 server SR 256"},
-		{"mixed", run + mixed},
-		{"endpoints", run + "-w 8 " + mixed},
-		{"threads", run + "-t 4 -w 8 " + mixed},
+		{Name: "send", Args: run + "client SR 256 server SR 256"},
+		{Name: "write", Args: run + write},
+		{Name: "read", Args: run + "client SR 256 server RR 4096 server SR 256"},
+		{Name: "mixed", Args: run + mixed},
+		{Name: "endpoints", Args: run + "-w 8 " + mixed},
+		{Name: "threads", Args: run + "-t 4 -w 8 " + mixed},
 	}
 }
 
