@@ -124,6 +124,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"pools[0].name=a,pools[0].params=dscp=26":            "params",
 		"pools[0].name=a,pools[0].selector.deviceIDs={1017}": "deviceIDs",
 		"sharedDevPlugin.config=config.json":                 "text of a config.json",
+		"runner.image=mine":                                  "image",
+		"runner.resources.request.cpu=1":                     "request",
 		"operator.replicas=0":                                "replicas",
 		"devicePlugin.kubeletDir=kubelet":                    "kubeletDir",
 		"operater.replicas=1":                                "operater",

@@ -13,6 +13,9 @@ metadata:
 spec:
   # RoCE and iWARP need this, or an interface of the pod's own. InfiniBand and soft do not.
   hostNetwork: true
+  # Nodes with RDMA adapters are often GPU nodes, which have this taint.
+  tolerations:
+  - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
   terminationGracePeriodSeconds: 1
   securityContext:
     runAsNonRoot: true

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,6 +44,7 @@ type DaplTest struct {
 	// +kubebuilder:default={rails: Same, busyNodes: Test, network: Auto, provider: go, onFault: Report}
 	// +kubebuilder:validation:XValidation:rule="has(self.pool) ? has(oldSelf.pool) && self.pool == oldSelf.pool : !has(oldSelf.pool)",fieldPath=".pool",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	// +kubebuilder:validation:XValidation:rule="has(self.nodeSelector) ? has(oldSelf.nodeSelector) && self.nodeSelector == oldSelf.nodeSelector : !has(oldSelf.nodeSelector)",fieldPath=".nodeSelector",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
+	// +kubebuilder:validation:XValidation:rule="has(self.nodeNames) ? has(oldSelf.nodeNames) && self.nodeNames == oldSelf.nodeNames : !has(oldSelf.nodeNames)",fieldPath=".nodeNames",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	// +kubebuilder:validation:XValidation:rule="has(self.peerSelector) ? has(oldSelf.peerSelector) && self.peerSelector == oldSelf.peerSelector : !has(oldSelf.peerSelector)",fieldPath=".peerSelector",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	// +kubebuilder:validation:XValidation:rule="has(self.peers) ? has(oldSelf.peers) && self.peers == oldSelf.peers : !has(oldSelf.peers)",fieldPath=".peers",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	// +kubebuilder:validation:XValidation:rule="has(self.pairs) ? has(oldSelf.pairs) && self.pairs == oldSelf.pairs : !has(oldSelf.pairs)",fieldPath=".pairs",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
@@ -50,6 +53,7 @@ type DaplTest struct {
 	// +kubebuilder:validation:XValidation:rule="has(self.tests) ? has(oldSelf.tests) && self.tests == oldSelf.tests : !has(oldSelf.tests)",fieldPath=".tests",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	// +kubebuilder:validation:XValidation:rule="has(self.duration) ? has(oldSelf.duration) && self.duration == oldSelf.duration : !has(oldSelf.duration)",fieldPath=".duration",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	// +kubebuilder:validation:XValidation:rule="has(self.runner) ? has(oldSelf.runner) && self.runner == oldSelf.runner : !has(oldSelf.runner)",fieldPath=".runner",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
+	// +kubebuilder:validation:XValidation:rule="has(self.recordVerdicts) ? has(oldSelf.recordVerdicts) && self.recordVerdicts == oldSelf.recordVerdicts : !has(oldSelf.recordVerdicts)",fieldPath=".recordVerdicts",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	// +kubebuilder:validation:XValidation:rule="has(self.activeDeadlineSeconds) ? has(oldSelf.activeDeadlineSeconds) && self.activeDeadlineSeconds == oldSelf.activeDeadlineSeconds : !has(oldSelf.activeDeadlineSeconds)",fieldPath=".activeDeadlineSeconds",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	// +kubebuilder:validation:XValidation:rule="self.rails == oldSelf.rails && self.busyNodes == oldSelf.busyNodes && self.network == oldSelf.network && self.provider == oldSelf.provider && self.onFault == oldSelf.onFault",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	Spec DaplTestSpec `json:"spec,omitzero"`
@@ -62,6 +66,7 @@ type DaplTest struct {
 //
 // +kubebuilder:validation:XValidation:rule="!(has(self.suite) && has(self.tests))",message="give either suite or tests, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.pairs) || !(has(self.peers) || has(self.nodeSelector) || has(self.peerSelector))",message="pairs names the nodes and their partners; leave out peers, nodeSelector and peerSelector"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodeNames) || !(has(self.pairs) || has(self.nodeSelector))",message="nodeNames names the nodes to test; leave out nodeSelector and pairs"
 // +kubebuilder:validation:XValidation:rule="!has(self.pool) || self.pool != 'soft' || self.provider == 'go'",message="stock dapltest cannot open pool soft; use provider go or a hardware pool"
 // +kubebuilder:validation:XValidation:rule="!has(self.pool) || self.pool != 'soft' || self.rails == 'Same'",message="pool soft has one rail; use rails Same"
 // +kubebuilder:validation:XValidation:rule="self.network != 'Host' || !has(self.runner) || !has(self.runner.interfaces)",message="runner.interfaces are interfaces of the pod's own network; use network Auto or Pod"
@@ -75,7 +80,16 @@ type DaplTestSpec struct {
 	// NodeSelector chooses the nodes to test. The default is every node that has a port in the pool.
 	// +optional
 	NodeSelector *metav1.LabelSelector `json:"nodeSelector,omitempty"`
-	// PeerSelector chooses the nodes that partners come from. The default is the nodes under test.
+	// NodeNames lists nodes to test, cordoned or not, against healthy partners. The test passes only if each of them does.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=253
+	NodeNames []string `json:"nodeNames,omitempty"`
+	// PeerSelector chooses the nodes that partners come from. The default is the nodes under test, or
+	// all other nodes with nodeNames or when nodeSelector leaves only one.
 	// +optional
 	PeerSelector *metav1.LabelSelector `json:"peerSelector,omitempty"`
 	// Peers is the number of partners for each port, or "all". The default is 3.
@@ -117,7 +131,7 @@ type DaplTestSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self >= duration('1s') && self <= duration('720h')",message="must be between 1s and 720h"
 	Duration *metav1.Duration `json:"duration,omitempty"`
 	// BusyNodes says whether to Test or Skip a node on which other pods hold ports of the pool.
-	// A port that other pods hold is never judged Slow.
+	// With Test, a port that is carrying traffic gets only the light tests.
 	// +optional
 	// +kubebuilder:default=Test
 	BusyNodes BusyNodes `json:"busyNodes,omitempty"`
@@ -138,6 +152,10 @@ type DaplTestSpec struct {
 	// +optional
 	// +kubebuilder:default=Report
 	OnFault OnFault `json:"onFault,omitempty"`
+	// RecordVerdicts says whether the test writes each node's verdict to its RDMANode. Admission sets it: to
+	// true if it is absent and the author may create pods in the operator's namespace, and to false if they may not.
+	// +optional
+	RecordVerdicts *bool `json:"recordVerdicts,omitempty"`
 	// ActiveDeadlineSeconds bounds the test from its start. Time in the queue does not count.
 	// The default is an hour more than duration.
 	// +optional
@@ -228,6 +246,12 @@ const (
 	ProviderSCM Provider = "scm"
 )
 
+// Stock reports whether p is one of the stock providers, on which stock dapltest runs.
+func (p Provider) Stock() bool { return p == ProviderCMA || p == ProviderSCM }
+
+// DefaultTimeout is the timeout of a test that gives none.
+const DefaultTimeout = 5 * time.Minute
+
 // Test is one dapltest command line.
 type Test struct {
 	// Name identifies the test in results.
@@ -240,6 +264,7 @@ type Test struct {
 	// +kubebuilder:validation:MaxLength=4096
 	Args string `json:"args"`
 	// Timeout bounds one run of the test, in one direction between one pair. The default is 5m.
+	// It must be longer than --warmup and --duration together.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=duration
@@ -291,17 +316,18 @@ type Runner struct {
 	// Labels are added to the pods.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
-	// Resources are the container's requests and limits. The operator adds the ports.
+	// Resources are the container's requests and limits. A resource named here replaces the chart's
+	// runner.resources for it. The operator adds the ports, and requests for CPU and memory if there are none.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
-	// Tolerations let runners onto tainted or cordoned nodes.
+	// Tolerations let runners onto nodes that are cordoned, under pressure or being removed. Workload taints need none.
 	// +optional
 	// +listType=atomic
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 	// PriorityClassName is the pods' priority class.
 	// +optional
 	PriorityClassName string `json:"priorityClassName,omitempty"`
-	// ImagePullSecrets name Secrets in the test's namespace.
+	// ImagePullSecrets name Secrets in the test's namespace, beside the chart's runner.imagePullSecrets.
 	// +optional
 	// +listType=atomic
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`

@@ -84,7 +84,7 @@ type DaplTestStatus struct {
 	// NotTestedCount counts all such nodes.
 	// +optional
 	NotTestedCount int32 `json:"notTestedCount,omitempty"`
-	// Attempts counts the rounds begun. A round that a change of operator interrupts is begun again.
+	// Attempts counts the rounds begun. A round is begun again after a change of operator, or for a runner that was replaced.
 	// +optional
 	Attempts int32 `json:"attempts,omitempty"`
 	// StartTime is when the test left the queue.
@@ -175,7 +175,13 @@ const (
 	NotTestedTainted      NotTestedReason = "Tainted"
 	NotTestedNodeNotReady NotTestedReason = "NodeNotReady"
 	NotTestedBusy         NotTestedReason = "Busy"
-	// NotTestedNotFound is a node or port in spec.pairs that does not exist.
+	// NotTestedControlPlane is a control-plane node in a test of pool soft.
+	NotTestedControlPlane NotTestedReason = "ControlPlane"
+	// NotTestedBeingRemoved is a node that is being deleted, or that an autoscaler is about to delete.
+	NotTestedBeingRemoved NotTestedReason = "BeingRemoved"
+	// NotTestedMissingRail is a node that lacks a rail which most of its possible partners have.
+	NotTestedMissingRail NotTestedReason = "MissingRail"
+	// NotTestedNotFound is a node or port in spec.nodeNames or spec.pairs that does not exist.
 	NotTestedNotFound NotTestedReason = "NotFound"
 	// NotTestedNoPartner is a node with a port that peerSelector or rails leaves without a partner.
 	NotTestedNoPartner NotTestedReason = "NoPartner"

@@ -77,6 +77,7 @@ type DaplTestScheduleSpec struct {
 	FailedJobsHistoryLimit *int32 `json:"failedJobsHistoryLimit,omitempty"`
 	// JobTemplate is the DaplTest to create. The default is one with no spec.
 	// +optional
+	// +kubebuilder:default={spec: {rails: Same, busyNodes: Test, network: Auto, provider: go, onFault: Report}}
 	JobTemplate DaplTestTemplate `json:"jobTemplate,omitzero"`
 }
 
@@ -98,6 +99,7 @@ type DaplTestTemplate struct {
 	Metadata TemplateMetadata `json:"metadata,omitzero"`
 	// Spec is each test's spec.
 	// +optional
+	// +kubebuilder:default={rails: Same, busyNodes: Test, network: Auto, provider: go, onFault: Report}
 	Spec DaplTestSpec `json:"spec,omitzero"`
 }
 

@@ -92,9 +92,32 @@ type RDMANodeStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// LastTest is the last DaplTest that ended with the node in its plan. Only the operator writes it.
+	// Pools holds the node's latest verdict in each pool. Only the operator writes it. A Failed verdict
+	// stays until a test passes all of the node's ports in that pool, at line rate if they are hardware.
+	// +optional
+	// +listType=atomic
+	Pools []LastTest `json:"pools,omitempty"`
+	// LastTest is the worst verdict in pools, and of equal ones the latest. Only the operator writes it.
 	// +optional
 	LastTest *LastTest `json:"lastTest,omitempty"`
+}
+
+// Verdicts returns the node's latest verdict in each pool. Release 0.1.0 stored only LastTest.
+func (s *RDMANodeStatus) Verdicts() []LastTest {
+	if len(s.Pools) == 0 && s.LastTest != nil && s.LastTest.Pool != "" {
+		return []LastTest{*s.LastTest}
+	}
+	return s.Pools
+}
+
+// Verdict returns the node's latest verdict in pool, if it has one.
+func (s *RDMANodeStatus) Verdict(pool string) (LastTest, bool) {
+	for _, verdict := range s.Verdicts() {
+		if verdict.Pool == pool {
+			return verdict, true
+		}
+	}
+	return LastTest{}, false
 }
 
 // LastTest is how one node fared in a DaplTest.

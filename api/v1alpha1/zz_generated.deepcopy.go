@@ -6,7 +6,7 @@ package v1alpha1
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -306,6 +306,11 @@ func (in *DaplTestSpec) DeepCopyInto(out *DaplTestSpec) {
 		*out = new(v1.LabelSelector)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.NodeNames != nil {
+		in, out := &in.NodeNames, &out.NodeNames
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.PeerSelector != nil {
 		in, out := &in.PeerSelector, &out.PeerSelector
 		*out = new(v1.LabelSelector)
@@ -334,6 +339,11 @@ func (in *DaplTestSpec) DeepCopyInto(out *DaplTestSpec) {
 		**out = **in
 	}
 	in.Runner.DeepCopyInto(&out.Runner)
+	if in.RecordVerdicts != nil {
+		in, out := &in.RecordVerdicts, &out.RecordVerdicts
+		*out = new(bool)
+		**out = **in
+	}
 	if in.TTLSecondsAfterFinished != nil {
 		in, out := &in.TTLSecondsAfterFinished, &out.TTLSecondsAfterFinished
 		*out = new(int32)
@@ -774,6 +784,13 @@ func (in *RDMANodeStatus) DeepCopyInto(out *RDMANodeStatus) {
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
 		*out = make([]v1.Condition, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
+	if in.Pools != nil {
+		in, out := &in.Pools, &out.Pools
+		*out = make([]LastTest, len(*in))
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}

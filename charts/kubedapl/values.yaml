@@ -30,6 +30,15 @@ sharedDevPlugin:
   # Also grant the umad nodes, which send fabric management packets.
   umad: false
 
+runner:
+  # Added to every test's. Runners tolerate workload taints without this; it is for cordons, node pressure and the like.
+  tolerations: []
+  # Requests and limits for each resource that a test does not name. Without them a runner requests 50m of CPU and 64Mi,
+  # and 50m and 32Mi more for each port.
+  resources: {}
+  # Added to every test's. The Secrets must be in the test's namespace.
+  imagePullSecrets: []
+
 quarantine:
   # A test with onFault: Quarantine stops when this share of a pool's ports, rounded down, is in quarantine.
   maxPercent: 10
@@ -51,8 +60,8 @@ operator:
   priorityClassName: ""
   # The nodes that it may run on. They need no adapter.
   nodeSelector: {kubernetes.io/os: linux}
-  # The taints that it tolerates.
-  tolerations: []
+  # The taints that it tolerates. It prefers nodes without the label nvidia.com/gpu.present.
+  tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}, {key: amd.com/gpu, operator: Exists, effect: NoSchedule}]
   # Its container's requests and limits.
   resources: {requests: {cpu: 50m, memory: 128Mi}}
 

@@ -62,6 +62,10 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 	})
 	flags.StringVar(&o.tests.Image, "runner-image", "", "the image of runner pods (required)")
 	pullPolicy := flags.String("runner-image-pull-policy", string(corev1.PullIfNotPresent), "its pull policy")
+	flags.Func("runner-defaults", "the tolerations, resources and imagePullSecrets of every test's runners, as `JSON`", func(value string) (err error) {
+		o.tests.Runner, err = testrun.ParseRunnerDefaults(value)
+		return err
+	})
 	port := flags.Uint("runner-port", 61900, "the TCP port on which runners take calls")
 	flags.DurationVar(&o.tests.Patience, "runner-patience", 30*time.Second,
 		"how long a runner may be refused, unschedulable or without its image before a test goes on without it")

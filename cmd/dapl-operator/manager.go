@@ -46,7 +46,7 @@ func run(ctx context.Context, cluster *rest.Config, opts options) error {
 		podwebhook.Setup(ctx, mgr, podwebhook.Pools{Default: opts.tests.DefaultPool, Shares: opts.poolShares}),
 		poddatconf.Setup(ctx, mgr),
 		testrun.Setup(ctx, mgr, opts.tests),
-		schedule.Setup(ctx, mgr),
+		schedule.Setup(ctx, mgr, opts.namespace),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
 	)
@@ -95,7 +95,7 @@ func newManager(cluster *rest.Config, opts options, serving func(*tls.Config)) (
 func slimNode(object any) (any, error) {
 	if node, ok := object.(*corev1.Node); ok {
 		node.ManagedFields, node.Annotations = nil, nil
-		node.Status = corev1.NodeStatus{Conditions: node.Status.Conditions}
+		node.Status = corev1.NodeStatus{Conditions: node.Status.Conditions, Capacity: node.Status.Capacity}
 	}
 	return object, nil
 }

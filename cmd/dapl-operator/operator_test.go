@@ -41,6 +41,8 @@ func TestOperatorAsInstalled(t *testing.T) {
 	t.Run("a tenant cannot get into a runner", i.closedRunner)
 	t.Run("Pod Security holds for runners", i.hostNetwork)
 	t.Run("only the operator writes results", i.forgedPlan)
+	t.Run("only an administrator's test records verdicts", i.recordedVerdicts)
+	t.Run("a schedule's author decides whether its tests record verdicts", i.scheduledVerdicts)
 	t.Run("a wrong schedule is refused at apply", i.wrongSchedules)
 	t.Run("the certificate is rotated", i.rotation)
 	t.Run("a schedule's metrics outlast the operator", i.scheduleAndRestart) // which it stops

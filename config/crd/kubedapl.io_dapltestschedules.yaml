@@ -84,6 +84,13 @@ spec:
                 minimum: 0
                 type: integer
               jobTemplate:
+                default:
+                  spec:
+                    busyNodes: Test
+                    network: Auto
+                    onFault: Report
+                    provider: go
+                    rails: Same
                 description: JobTemplate is the DaplTest to create. The default is
                   one with no spec.
                 properties:
@@ -102,6 +109,12 @@ spec:
                         type: object
                     type: object
                   spec:
+                    default:
+                      busyNodes: Test
+                      network: Auto
+                      onFault: Report
+                      provider: go
+                      rails: Same
                     description: Spec is each test's spec.
                     properties:
                       activeDeadlineSeconds:
@@ -116,7 +129,7 @@ spec:
                         default: Test
                         description: |-
                           BusyNodes says whether to Test or Skip a node on which other pods hold ports of the pool.
-                          A port that other pods hold is never judged Slow.
+                          With Test, a port that is carrying traffic gets only the light tests.
                         enum:
                         - Test
                         - Skip
@@ -140,6 +153,18 @@ spec:
                         - Pod
                         - Host
                         type: string
+                      nodeNames:
+                        description: NodeNames lists nodes to test, cordoned or not,
+                          against healthy partners. The test passes only if each of
+                          them does.
+                        items:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        maxItems: 1024
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
                       nodeSelector:
                         description: NodeSelector chooses the nodes to test. The default
                           is every node that has a port in the pool.
@@ -266,8 +291,9 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       peerSelector:
-                        description: PeerSelector chooses the nodes that partners
-                          come from. The default is the nodes under test.
+                        description: |-
+                          PeerSelector chooses the nodes that partners come from. The default is the nodes under test, or
+                          all other nodes with nodeNames or when nodeSelector leaves only one.
                         properties:
                           matchExpressions:
                             description: matchExpressions is a list of label selector
@@ -349,6 +375,11 @@ spec:
                         - Same
                         - Cross
                         type: string
+                      recordVerdicts:
+                        description: |-
+                          RecordVerdicts says whether the test writes each node's verdict to its RDMANode. Admission sets it: to
+                          true if it is absent and the author may create pods in the operator's namespace, and to false if they may not.
+                        type: boolean
                       runner:
                         description: Runner adjusts the pods that run the tests.
                         properties:
@@ -363,7 +394,7 @@ spec:
                             type: string
                           imagePullSecrets:
                             description: ImagePullSecrets name Secrets in the test's
-                              namespace.
+                              namespace, beside the chart's runner.imagePullSecrets.
                             items:
                               description: |-
                                 LocalObjectReference contains enough information to let you locate the
@@ -400,8 +431,9 @@ spec:
                             description: PriorityClassName is the pods' priority class.
                             type: string
                           resources:
-                            description: Resources are the container's requests and
-                              limits. The operator adds the ports.
+                            description: |-
+                              Resources are the container's requests and limits. A resource named here replaces the chart's
+                              runner.resources for it. The operator adds the ports, and requests for CPU and memory if there are none.
                             properties:
                               claims:
                                 description: |-
@@ -461,8 +493,9 @@ spec:
                                 type: object
                             type: object
                           tolerations:
-                            description: Tolerations let runners onto tainted or cordoned
-                              nodes.
+                            description: Tolerations let runners onto nodes that are
+                              cordoned, under pressure or being removed. Workload
+                              taints need none.
                             items:
                               description: |-
                                 The pod this Toleration is attached to tolerates any taint that matches
@@ -566,8 +599,9 @@ spec:
                               pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
                               type: string
                             timeout:
-                              description: Timeout bounds one run of the test, in
-                                one direction between one pair. The default is 5m.
+                              description: |-
+                                Timeout bounds one run of the test, in one direction between one pair. The default is 5m.
+                                It must be longer than --warmup and --duration together.
                               format: duration
                               pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                               type: string
@@ -605,6 +639,9 @@ spec:
                         peers, nodeSelector and peerSelector
                       rule: '!has(self.pairs) || !(has(self.peers) || has(self.nodeSelector)
                         || has(self.peerSelector))'
+                    - message: nodeNames names the nodes to test; leave out nodeSelector
+                        and pairs
+                      rule: '!has(self.nodeNames) || !(has(self.pairs) || has(self.nodeSelector))'
                     - message: stock dapltest cannot open pool soft; use provider
                         go or a hardware pool
                       rule: '!has(self.pool) || self.pool != ''soft'' || self.provider

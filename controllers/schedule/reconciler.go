@@ -30,12 +30,12 @@ import (
 const longestSleep = 10 * time.Minute
 
 // Setup adds the reconciler to mgr, and the schedules' metrics to controller-runtime's registry.
-func Setup(ctx context.Context, mgr manager.Manager) error {
+func Setup(ctx context.Context, mgr manager.Manager, operatorNamespace string) error {
 	// Asking now starts the informer on a replica that does not lead, too, so that it has the metrics.
 	if _, err := mgr.GetCache().GetInformer(ctx, &v1alpha1.DaplTestSchedule{}); err != nil {
 		return fmt.Errorf("watch DaplTestSchedules: %w", err)
 	}
-	return errors.Join(metrics.Registry.Register(collector{mgr.GetCache()}), addReconciler(mgr, time.Now))
+	return errors.Join(metrics.Registry.Register(collector{mgr.GetCache()}), addReconciler(mgr, operatorNamespace, time.Now))
 }
 
 type reconciler struct {
@@ -44,9 +44,11 @@ type reconciler struct {
 	live   client.Reader
 	events events.EventRecorder
 	now    func() time.Time
+
+	operatorNamespace string
 }
 
-func addReconciler(mgr manager.Manager, now func() time.Time) error {
+func addReconciler(mgr manager.Manager, operatorNamespace string, now func() time.Time) error {
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.DaplTestSchedule{}).
 		Owns(&v1alpha1.DaplTest{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: hasEnded})).
@@ -56,7 +58,7 @@ func addReconciler(mgr manager.Manager, now func() time.Time) error {
 			// The usual back-off grows to 16 minutes, which would overshoot due times.
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 10*time.Second),
 		}).
-		Complete(&reconciler{mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(v1alpha1.Group + "/schedule"), now})
+		Complete(&reconciler{mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(v1alpha1.Group + "/schedule"), now, operatorNamespace})
 }
 
 func hasEnded(update ctrlevent.UpdateEvent) bool {
@@ -120,6 +122,10 @@ func (r *reconciler) start(ctx context.Context, schedule *v1alpha1.DaplTestSched
 		d.status.Active = slices.DeleteFunc(d.status.Active, func(active corev1.ObjectReference) bool { return active.UID == test.UID })
 		d.status.LastFailureTime = new(metav1.NewTime(r.now()))
 		d.events = append(d.events, warning(reasonReplaced, test, "%s had not ended when the next test was due, and is deleted", test.Name))
+	}
+	// A schedule from release 0.1.0 does not record its author's rights, and admission would go by the operator's.
+	if d.start.Spec.RecordVerdicts == nil {
+		d.start.Spec.RecordVerdicts = new(schedule.Namespace == r.operatorNamespace)
 	}
 	if err := r.client.Create(ctx, d.start); err != nil {
 		d.events = append(d.events, warning(reasonFailedCreate, nil, "Cannot create %s, and will try again: %v", d.start.Name, err))

@@ -41,7 +41,7 @@ func newManager(t *testing.T, api *rest.Config, c *clock) manager.Manager {
 		Scheme: testenv.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	must(t, err)
-	must(t, addReconciler(mgr, c.now))
+	must(t, addReconciler(mgr, "kubedapl", c.now))
 	return mgr
 }
 
@@ -158,6 +158,9 @@ func wakesAndFollowsItsTemplate(s *site) {
 	if first.Spec.Pool != "ib" || first.Labels["team"] != "hpc" || !metav1.IsControlledBy(first, s.schedule) ||
 		first.Annotations[v1alpha1.AnnotationScheduledTime] != s.due(0).Format(time.RFC3339) {
 		s.Errorf("got %+v", first)
+	}
+	if record := first.Spec.RecordVerdicts; record == nil || *record {
+		s.Error("a schedule outside the operator's namespace, whose author is unknown, may record verdicts")
 	}
 	s.awaitEvent(reasonCreated, first.Name)
 	s.end(first, v1alpha1.PhasePassed, "All is well.")

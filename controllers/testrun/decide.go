@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/display"
@@ -18,16 +19,20 @@ import (
 type observation struct {
 	record  *record
 	runners map[string]runner
-	// busy is set while a round is running or not yet stored.
-	busy     bool
+	// busy is set while a round is running, or has ended and has nothing to run again.
+	busy bool
+	// replacing is set while a round that has ended waits for the runners that it lost.
+	replacing bool
+	// lost holds the pairs of that round to run again, now that their runners are replaced.
+	lost     []*pairRun
 	storeErr error
 }
 
 // decision is what to do about an observation.
 type decision struct {
 	status v1alpha1.DaplTestStatus
-	// begin holds the parts to run, once the status is written.
-	begin []part
+	// begin says to run the lost pairs or else the next round, once the status is written.
+	begin bool
 	// recheck is when to look again if nothing happens, or zero.
 	recheck time.Duration
 }
@@ -48,8 +53,7 @@ func decide(test *v1alpha1.DaplTest, seen observation, now time.Time) decision {
 		}
 	}
 	status := progress(test, rec, rec.summarize(), absences)
-	parts := rec.nextRound()
-	running := rec.describe(parts[0])
+	running := rec.describe(rec.pending[0])
 	switch {
 	case seen.storeErr != nil && expired:
 		status.NotRun = status.Planned - status.Passed - status.Slow - status.Failed
@@ -57,6 +61,8 @@ func decide(test *v1alpha1.DaplTest, seen observation, now time.Time) decision {
 			"The deadline passed while waiting to "+seen.storeErr.Error(), now)}
 	case seen.storeErr != nil:
 		return decision{status: unfinished(status, v1alpha1.PhaseRunning, "Waiting to "+seen.storeErr.Error())}
+	case seen.replacing:
+		return decision{status: unfinished(status, v1alpha1.PhaseRunning, "Waiting for lost runners to be replaced"), recheck: pollInterval}
 	case seen.busy:
 		return decision{status: unfinished(status, v1alpha1.PhaseRunning, running)}
 	case waiting > 0 && !expired:
@@ -64,7 +70,7 @@ func decide(test *v1alpha1.DaplTest, seen observation, now time.Time) decision {
 	}
 	// Past the deadline a round ends at once, with each of its results recorded as NotRun.
 	status.Attempts++
-	return decision{status: unfinished(status, v1alpha1.PhaseRunning, running), begin: parts}
+	return decision{status: unfinished(status, v1alpha1.PhaseRunning, running), begin: true}
 }
 
 // verdict returns the status of a test whose every part is stored, and that has done what it will to ports.
@@ -79,6 +85,9 @@ func verdict(test *v1alpha1.DaplTest, rec *record, done custody, now time.Time) 
 	if missed := len(rec.plan.Missed) + len(rec.absences); missed > 0 && phase != v1alpha1.PhaseFailed {
 		phase, reason = v1alpha1.PhaseIncomplete, reasonNodesNotTested
 	}
+	if doubt := unproven(test.Spec.NodeNames, diagnosis); doubt != "" && phase == v1alpha1.PhasePassed {
+		phase, reason, clauses = v1alpha1.PhaseIncomplete, reasonNodesNotTested, append(clauses, doubt)
+	}
 	if deadline := rec.plan.deadline(test); status.NotRun > 0 && !now.Before(deadline) {
 		reason = string(cause.DeadlineExceeded)
 		clauses = append(clauses, fmt.Sprintf("the deadline of %.0f seconds passed", deadline.Sub(rec.plan.Start).Seconds()))
@@ -91,4 +100,22 @@ func verdict(test *v1alpha1.DaplTest, rec *record, done custody, now time.Time) 
 		clauses = append(clauses, "no node has the label "+key)
 	}
 	return finished(status, phase, reason, strings.Join(append(clauses, done.clauses()...), "; "), now)
+}
+
+// unproven says why one of the named nodes has not passed, if there is one. People uncordon nodes on such a test.
+func unproven(named []string, diagnosis *diagnose.Diagnosis) string {
+	if len(named) == 0 {
+		return ""
+	}
+	verdicts := diagnosis.NodeVerdicts()
+	atLineRate := slices.ContainsFunc(diagnosis.Results, func(r v1alpha1.Result) bool { return r.Traffic == v1alpha1.TrafficLineRate })
+	for _, node := range named {
+		switch verdict := verdicts[node]; {
+		case verdict.Phase != v1alpha1.PhasePassed:
+			return "node " + node + " has not passed with another node"
+		case atLineRate && !verdict.Full:
+			return "not every port of node " + node + " was measured at line rate, so try again with idle partners"
+		}
+	}
+	return ""
 }

@@ -2,14 +2,10 @@ package testrun
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -24,6 +20,8 @@ type cluster struct {
 	nodes       []corev1.Node
 	rdma        map[string]*v1alpha1.RDMANodeStatus
 	defaultPool string
+	// tolerations are those that every test's runners have.
+	tolerations []corev1.Toleration
 	// lastJoined is when the newest RDMANode was created.
 	lastJoined time.Time
 	// realigned overrides the rails of ports, within one draft.
@@ -49,99 +47,64 @@ func (c cluster) draft(spec *v1alpha1.DaplTestSpec, now time.Time) (p *testPlan,
 	if spec.Duration != nil {
 		p.Duration = spec.Duration.Duration
 	}
-	if len(spec.Pairs) > 0 {
+	switch {
+	case len(spec.Pairs) > 0:
 		c.listPairs(p, spec)
-	} else if err := c.selectPorts(p, spec); err != nil {
+	case len(spec.NodeNames) > 0:
+		err = c.selectNamed(p, spec)
+	default:
+		err = c.selectByLabel(p, spec)
+	}
+	if err != nil {
 		return nil, err
 	}
 	p.HostNetwork = needsHostNetwork(spec, p.Ports)
 	return p, nil
 }
 
-// selectPorts adds the nodes that the selectors choose to p.
-func (c cluster) selectPorts(p *testPlan, spec *v1alpha1.DaplTestSpec) error {
-	subjects, err := metav1.LabelSelectorAsSelector(cmp.Or(spec.NodeSelector, &metav1.LabelSelector{}))
-	if err != nil {
-		return fmt.Errorf("nodeSelector: %w", err)
+// find returns the node of that name, or else why it cannot take part.
+func (c cluster) find(name string) (*corev1.Node, v1alpha1.NotTested) {
+	i, found := slices.BinarySearchFunc(c.nodes, name, func(node corev1.Node, name string) int { return cmp.Compare(node.Name, name) })
+	if !found {
+		return nil, absent(name, v1alpha1.NotTestedNotFound, "there is no such node; kubectl get nodes lists them")
 	}
-	partners, err := metav1.LabelSelectorAsSelector(cmp.Or(spec.PeerSelector, spec.NodeSelector, &metav1.LabelSelector{}))
-	if err != nil {
-		return fmt.Errorf("peerSelector: %w", err)
-	}
-	for i := range c.nodes {
-		node := &c.nodes[i]
-		subject, partner := subjects.Matches(labels.Set(node.Labels)), partners.Matches(labels.Set(node.Labels))
-		if !subject && !partner {
-			continue
-		}
-		ports, absence := c.offer(node, p.Pool, spec)
-		switch {
-		case subject && absence.Reason != "":
-			p.leaveOut(absence, !subjects.Empty())
-		case subject && partner:
-			p.enlist(ports, plan.SubjectAndPartner)
-		case subject:
-			p.enlist(ports, plan.SubjectOnly)
-		case c.healthy(node.Name, p.Pool): // a partner that is known to be sick would fail a sound subject's test
-			p.enlist(ports, plan.PartnerOnly)
-		}
-	}
-	p.requirePartners()
-	return nil
+	return &c.nodes[i], v1alpha1.NotTested{}
 }
 
-func (p *testPlan) enlist(ports []plan.Port, role plan.Role) {
-	for _, port := range ports {
-		port.Role = role
-		p.Ports = append(p.Ports, port)
-	}
-}
-
-// leaveOut notes a node that cannot take part, which the user may have asked for by name or label.
-func (p *testPlan) leaveOut(absence v1alpha1.NotTested, askedFor bool) {
-	if absence.Reason == v1alpha1.NotTestedNodeNotReady || askedFor && absence.Reason != v1alpha1.NotTestedBusy {
-		p.Missed = append(p.Missed, absence)
-	} else {
-		p.Excused = append(p.Excused, absence)
-	}
-}
-
-// requirePartners empties a plan that has no subject, or could only pass in loopback what was not asked for.
-func (p *testPlan) requirePartners() {
-	has := func(holds func(plan.Port) bool) bool { return slices.ContainsFunc(p.Ports, holds) }
-	var why string
-	switch {
-	case !has(func(port plan.Port) bool { return port.Role != plan.PartnerOnly }):
-	case !has(func(port plan.Port) bool { return port.Role != plan.SubjectOnly }):
-		why = "peerSelector matches no node that is available and whose ports are all healthy"
-	case p.Cross && !has(func(port plan.Port) bool { return port.Rail != p.Ports[0].Rail }):
-		why = "the nodes have only one rail; use rails Same"
-	default:
-		return
-	}
-	p.Ports = slices.DeleteFunc(p.Ports, func(port plan.Port) bool { return port.Role == plan.PartnerOnly })
-	for _, node := range p.nodes() {
-		p.leaveOut(absent(node, v1alpha1.NotTestedNoPartner, why), true)
-	}
-	p.Ports = nil
-}
-
-// offer returns node's ports in pool, or else why it cannot take part.
-func (c cluster) offer(node *corev1.Node, pool string, spec *v1alpha1.DaplTestSpec) ([]plan.Port, v1alpha1.NotTested) {
+// availablePorts returns node's ports in pool, or else why it cannot take part.
+func (c cluster) availablePorts(node *corev1.Node, pool string, spec *v1alpha1.DaplTestSpec) ([]plan.Port, v1alpha1.NotTested) {
 	ports := c.portsOf(node, pool)
-	if reason, message := obstacle(node, len(ports), spec.Runner.Tolerations); reason != "" {
-		return nil, v1alpha1.NotTested{Node: node.Name, Reason: reason, Message: message}
+	if len(ports) == 0 && !c.hadPorts(node, pool) {
+		return nil, absent(node.Name, v1alpha1.NotTestedNoPorts, "the node has no port in the pool; see kubectl get rdmanode "+node.Name+" -o yaml")
+	}
+	if reason, message := obstacle(node, tolerationsOn(node, pool, spec, c.tolerations)); reason != "" {
+		return nil, absent(node.Name, reason, message)
+	}
+	if len(ports) == 0 {
+		return nil, absent(node.Name, v1alpha1.NotTestedNoPorts, "the node had ports in the pool and now shows none; "+
+			"see kubectl dapl ports "+node.Name+" or, if that is intended, leave it out with nodeSelector")
+	}
+	if pod := c.holder(ports); pod != "" && spec.BusyNodes == v1alpha1.BusyNodesSkip {
+		return nil, absent(node.Name, v1alpha1.NotTestedBusy, "pod "+pod+" holds a port; to test the node anyway, use busyNodes Test")
 	}
 	for i := range ports {
 		ports[i].Group = node.Labels[spec.TopologyKey]
-		if spec.BusyNodes != v1alpha1.BusyNodesSkip {
-			continue
-		}
-		if pod := holder(c.status(node.Name), ports[i].PortRef); pod != "" {
-			return nil, absent(node.Name, v1alpha1.NotTestedBusy, "pod "+pod+" holds a port; to test the node anyway, use busyNodes Test")
-		}
 	}
 	return ports, v1alpha1.NotTested{}
+}
+
+// hadPorts reports whether node has ever had a port in pool. When a device plugin withdraws a resource,
+// the kubelet leaves it in the Node's capacity as zero.
+func (c cluster) hadPorts(node *corev1.Node, pool string) bool {
+	if _, tested := c.status(node.Name).Verdict(pool); tested {
+		return true
+	}
+	for resource := range node.Status.Capacity {
+		if pool != "" && v1alpha1.ResourcePool(resource) == pool {
+			return true
+		}
+	}
+	return false
 }
 
 func (c cluster) status(node string) *v1alpha1.RDMANodeStatus {
@@ -151,15 +114,21 @@ func (c cluster) status(node string) *v1alpha1.RDMANodeStatus {
 	return &v1alpha1.RDMANodeStatus{}
 }
 
+// healthy reports whether nothing is known against node in pool. A partner with a fault would fail a good node's test.
 func (c cluster) healthy(node, pool string) bool {
-	return !slices.ContainsFunc(c.status(node).Ports, func(port v1alpha1.Port) bool { return port.Pool == pool && !port.Healthy })
+	status := c.status(node)
+	last, _ := status.Verdict(pool)
+	return last.Phase != v1alpha1.PhaseFailed &&
+		!slices.ContainsFunc(status.Ports, func(port v1alpha1.Port) bool { return port.Pool == pool && !port.Healthy })
 }
 
-// holder names a pod, other than a runner, that holds port. It is empty if there is none.
-func holder(status *v1alpha1.RDMANodeStatus, port v1alpha1.PortRef) string {
-	for _, grant := range status.Grants {
-		if grant.Resource != v1alpha1.ResourceProbe && slices.Contains(grant.Ports, port) {
-			return grant.Namespace + "/" + grant.Pod
+// holder names a pod, other than a runner, that holds one of ports. It is empty if there is none.
+func (c cluster) holder(ports []plan.Port) string {
+	for _, port := range ports {
+		for _, grant := range c.status(port.Node).Grants {
+			if grant.Resource != v1alpha1.ResourceProbe && slices.Contains(grant.Ports, port.PortRef) {
+				return grant.Namespace + "/" + grant.Pod
+			}
 		}
 	}
 	return ""
@@ -173,6 +142,9 @@ func testsOf(spec *v1alpha1.DaplTestSpec) ([]v1alpha1.Test, error) {
 	tests := make([]v1alpha1.Test, len(suite))
 	for i, test := range suite {
 		tests[i] = v1alpha1.Test{Name: test.Name, Args: test.Args}
+		if spec.Provider.Stock() {
+			tests[i].Args = cmp.Or(test.StockArgs, test.Args)
+		}
 	}
 	return tests, err
 }
@@ -211,29 +183,6 @@ func (c cluster) portsOf(node *corev1.Node, pool string) []plan.Port {
 		})
 	}
 	return ports
-}
-
-// obstacle says why node cannot take part, or returns an empty reason.
-func obstacle(node *corev1.Node, ports int, tolerations []corev1.Toleration) (v1alpha1.NotTestedReason, string) {
-	bars := func(taint corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.ContainsFunc(tolerations,
-			func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, true) })
-	}
-	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-	switch tainted := slices.IndexFunc(node.Spec.Taints, bars); {
-	case ports == 0:
-		return v1alpha1.NotTestedNoPorts, "the node has no port in the pool; see kubectl get rdmanode " + node.Name + " -o yaml"
-	case node.Spec.Unschedulable && bars(cordon):
-		return v1alpha1.NotTestedCordoned, "the node is cordoned; to test it, add " + cordon.ToString() + " to runner.tolerations"
-	case !ready:
-		return v1alpha1.NotTestedNodeNotReady, "the node is not Ready; see kubectl describe node " + node.Name
-	case tainted >= 0:
-		return v1alpha1.NotTestedTainted, "to test the node, add its taint " + node.Spec.Taints[tainted].ToString() + " to runner.tolerations"
-	}
-	return "", ""
 }
 
 // needsHostNetwork settles network Auto. RoCE, iWARP and stock cma need an address on the port itself.

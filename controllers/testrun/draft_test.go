@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/dapltest/args"
 )
 
 func clusterOf(nodes int, transport v1alpha1.Transport, rails int32) cluster {
@@ -27,34 +27,6 @@ func defaulted(spec v1alpha1.DaplTestSpec) *v1alpha1.DaplTest {
 		spec.Network = v1alpha1.NetworkAuto
 	}
 	return &v1alpha1.DaplTest{Spec: spec}
-}
-
-func TestNodesLeftOut(t *testing.T) {
-	c := clusterOf(5, v1alpha1.TransportIB, 1)
-	delete(c.rdma, "n1")
-	c.nodes[2].Spec.Unschedulable = true
-	c.nodes[3].Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
-	c.nodes[4].Status.Conditions = nil
-	tolerant := v1alpha1.Runner{Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
-	for want, spec := range map[string]v1alpha1.DaplTestSpec{
-		"[n0] missed [NodeNotReady] excused [NoPorts Cordoned Tainted]": {},
-		"[n0 n2 n3] missed [NodeNotReady] excused [NoPorts]":            {Runner: tolerant},
-		"[n0] missed [NoPorts Cordoned] excused []":                     {NodeSelector: onNodes("n0", "n1", "n2")},
-		"[n0 n1] missed [] excused []":                                  {NodeSelector: onNodes("n0", "n1"), Pool: "soft"},
-	} {
-		p, err := c.draft(&defaulted(spec).Spec, time.Now())
-		must(t, err)
-		if got := fmt.Sprint(p.nodes(), " missed ", reasons(p.Missed), " excused ", reasons(p.Excused)); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
-func reasons(absences []v1alpha1.NotTested) (all []v1alpha1.NotTestedReason) {
-	for _, absence := range absences {
-		all = append(all, absence.Reason)
-	}
-	return all
 }
 
 func TestOnlyAMissedNodePreventsAPass(t *testing.T) {
@@ -85,7 +57,7 @@ func TestHowRunnersConnect(t *testing.T) {
 		test := defaulted(c.spec)
 		p, err := clusterOf(1, c.transport, 1).draft(&test.Spec, time.Now())
 		must(t, err)
-		pod := runnerPod(test, p, "n0", Options{}).Spec
+		pod := runnerPod(test, p, new(readyNode("n0")), Options{}).Spec
 		_, probe := pod.Containers[0].Resources.Limits[v1alpha1.ResourceProbe]
 		adapter := (&driver{spec: test.Spec, plan: p}).adapter(p.Ports[0])
 		got := fmt.Sprintf("host=%t probe=%t socket=%t via=%s", pod.HostNetwork, probe, adapter.Socket, adapter.Interface+adapter.Netdev)
@@ -119,5 +91,17 @@ func TestLargeClusters(t *testing.T) {
 	frozen, status = decideAdmission(defaulted(v1alpha1.DaplTestSpec{Peers: new(intstr.FromString("all"))}), c, nil, time.Now(), 0)
 	if frozen != nil || status.Phase != v1alpha1.PhaseIncomplete || !strings.Contains(status.Summary, "lower peers") {
 		t.Errorf("a plan above the limit: %+v", status)
+	}
+}
+
+func TestStockProvidersGetArgumentsThatTheyCanRun(t *testing.T) {
+	for _, suite := range args.SuiteNames() {
+		tests, err := testsOf(&v1alpha1.DaplTestSpec{Suite: suite, Provider: v1alpha1.ProviderCMA})
+		must(t, err)
+		for _, test := range tests {
+			if command, err := args.ParseTest(test.Args); err != nil || !command.StockCanRun() {
+				t.Errorf("suite %s has %q: %v", suite, test.Args, err)
+			}
+		}
 	}
 }

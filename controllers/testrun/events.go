@@ -13,6 +13,7 @@ import (
 const (
 	eventStarted         = "Started"
 	eventNotTested       = "NotTested"
+	eventRunnerReplaced  = "RunnerReplaced"
 	eventQuarantined     = "Quarantined"
 	eventReleased        = "Released"
 	eventNodesNotUpdated = "NodesNotUpdated"

@@ -81,7 +81,7 @@ func (w *world) testHandOver(t *testing.T) {
 func (w *world) testLostPlan(t *testing.T) {
 	fabric, hanging := holdUp(func(standInRun) bool { return true })
 	stop := w.start(t, fabric)
-	test := w.apply(t, "default", "lost", v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes("n1")})
+	test := w.apply(t, "default", "lost", softAmong("n1"))
 	awaitCount(t, hanging, 1)
 	stop()
 	must(t, w.Delete(t.Context(), &v1alpha1.DaplTestReport{ObjectMeta: ownedMeta(test, planSuffix)}))
@@ -96,7 +96,7 @@ func (w *world) testQueue(t *testing.T) {
 	fabric, hanging := holdUp(func(run standInRun) bool { return run.client == "n1" })
 	w.start(t, fabric)
 	apply := func(name string, nodes ...string) *v1alpha1.DaplTest {
-		return w.apply(t, "default", name, v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes(nodes...), Tests: oneTest})
+		return w.apply(t, "default", name, softAmong(nodes...))
 	}
 	first := apply("queue-1", "n1", "n2")
 	awaitCount(t, hanging, 1)

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 )
@@ -73,11 +71,11 @@ func (l listing) add(pair v1alpha1.Pair) {
 
 // resolve returns end's ports. The absence always has its node, and has a reason if there are no ports.
 func (l listing) resolve(end v1alpha1.PairEnd) ([]plan.Port, v1alpha1.NotTested) {
-	i, found := slices.BinarySearchFunc(l.nodes, end.Node, func(node corev1.Node, name string) int { return cmp.Compare(node.Name, name) })
-	if !found {
-		return nil, absent(end.Node, v1alpha1.NotTestedNotFound, "there is no such node; kubectl get nodes lists them")
+	node, absence := l.find(end.Node)
+	if node == nil {
+		return nil, absence
 	}
-	ports, absence := l.offer(&l.nodes[i], l.plan.Pool, l.spec)
+	ports, absence := l.availablePorts(node, l.plan.Pool, l.spec)
 	if absence.Reason != "" {
 		return nil, absence
 	}

@@ -69,7 +69,7 @@ func (w *world) wantLastTests(t *testing.T, test *v1alpha1.DaplTest, want string
 	t.Helper()
 	var got []string
 	for _, node := range w.rdmaNodes(t) {
-		if last := node.Status.LastTest; last != nil && last.Name == test.Name && last.Time.Equal(test.Status.CompletionTime) {
+		if last, ok := node.Status.Verdict(test.Status.Pool); ok && last.Name == test.Name && last.Time.Equal(test.Status.CompletionTime) {
 			got = append(got, node.Name+" "+string(last.Phase))
 		}
 	}

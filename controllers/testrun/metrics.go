@@ -91,7 +91,7 @@ func (m nodeMetrics) Collect(samples chan<- prometheus.Metric) {
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		samples <- prometheus.MustNewConstMetric(portsInQuarantine, prometheus.GaugeValue, float64(len(node.Spec.Quarantine)), node.Name)
-		if last := node.Status.LastTest; last != nil {
+		for _, last := range node.Status.Verdicts() {
 			passed := 0.0
 			if last.Phase == v1alpha1.PhasePassed {
 				passed = 1

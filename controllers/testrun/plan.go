@@ -17,7 +17,7 @@ import (
 
 const (
 	// planVersion must rise whenever the same plan would give other parts.
-	planVersion = 2
+	planVersion = 3
 	// maxPlanBytes is what fits in a report of 512 KiB, as base64.
 	maxPlanBytes         = 380 << 10
 	maxExpandedPlanBytes = 64 << 20
@@ -36,12 +36,17 @@ type testPlan struct {
 	Duration    time.Duration   `json:"duration"`
 	Tests       []v1alpha1.Test `json:"tests"`
 	Ports       []plan.Port     `json:"ports"`
+	// Revised is set in a plan that has replaced the first.
+	Revised bool `json:"revised,omitempty"`
 	// Pairs holds indexes into Ports, if the test lists its pairs.
 	Pairs [][2]int `json:"pairs"`
 	// Missed lists the nodes that should have been tested. With any, the test cannot pass.
 	Missed []v1alpha1.NotTested `json:"missed"`
-	// Excused lists the nodes that no one asked for by selector, and that are not meant for such work.
+	// Excused lists the nodes that were left out on purpose, such as cordoned ones that no one asked for.
 	Excused []v1alpha1.NotTested `json:"excused"`
+
+	// portless lists the matching nodes that have never had a port in the pool. It is not stored.
+	portless []string
 }
 
 // rounds returns one pass through p.
@@ -61,6 +66,16 @@ func (p *testPlan) rounds() ([]plan.Round, error) {
 
 // nodes returns the sorted names of the nodes that may take part.
 func (p *testPlan) nodes() []string { return nodesOf(p.Ports) }
+
+func (p *testPlan) portCount(node string) int {
+	count := 0
+	for i := range p.Ports {
+		if p.Ports[i].Node == node {
+			count++
+		}
+	}
+	return count
+}
 
 func nodesOf(ports []plan.Port) []string {
 	names := make([]string, len(ports))
@@ -111,8 +126,11 @@ func decodePlan(encoded []byte) (*testPlan, error) {
 	if err := json.NewDecoder(io.LimitReader(zip, maxExpandedPlanBytes)).Decode(p); err != nil {
 		return nil, fmt.Errorf("decode plan: %w", err)
 	}
-	if p.Version != planVersion || p.Peers < 1 || len(p.Tests) == 0 {
-		return nil, errors.New("the plan was not made by this version of the operator")
+	if p.Version != planVersion {
+		return nil, errors.New("another version of the operator started it, and their results cannot be compared")
+	}
+	if p.Peers < 1 || len(p.Tests) == 0 {
+		return nil, errors.New("decode plan: it has no peers or no tests")
 	}
 	return p, nil
 }

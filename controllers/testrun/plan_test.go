@@ -72,7 +72,7 @@ func TestWhoMeetsWhom(t *testing.T) {
 		"no partner":          {v1alpha1.DaplTestSpec{NodeSelector: onNodes("n0"), PeerSelector: onNodes("n9")}, "missed:n0:NoPartner"},
 		"no subject":          {v1alpha1.DaplTestSpec{NodeSelector: onNodes("n9"), PeerSelector: onNodes("n0")}, ""},
 		"cross":               {v1alpha1.DaplTestSpec{NodeSelector: onNodes("n0", "n1"), Rails: "Cross"}, "n0.0-n1.1 n0.1-n1.0"},
-		"cross with one rail": {v1alpha1.DaplTestSpec{NodeSelector: onNodes("n3"), Rails: "Cross"}, "missed:n3:NoPartner"},
+		"cross with one rail": {v1alpha1.DaplTestSpec{NodeSelector: onNodes("n3"), PeerSelector: onNodes("n3"), Rails: "Cross"}, "missed:n3:NoPartner"},
 		"across leaves": {
 			v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes("n0", "n1", "n2", "n3"), Peers: one, TopologyKey: "leaf"}, "n0.0-n2.0 n1.0-n3.0",
 		},

@@ -29,26 +29,24 @@ const (
 func runnerSuffix(node string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(node))) }
 
 // runnerPod returns test's runner for node. But for host networking, it meets Pod Security's restricted level.
-func runnerPod(test *v1alpha1.DaplTest, p *testPlan, node string, opts Options) *corev1.Pod {
+func runnerPod(test *v1alpha1.DaplTest, p *testPlan, node *corev1.Node, opts Options) *corev1.Pod {
 	user := test.Spec.Runner.DeepCopy()
-	meta := ownedMeta(test, runnerSuffix(node))
+	user.Resources = runnerResources(user.Resources, opts.Runner.Resources, p.portCount(node.Name))
+	meta := ownedMeta(test, runnerSuffix(node.Name))
 	meta.Annotations = user.Annotations
 	meta.Labels = labels.Merge(user.Labels, meta.Labels)
 	meta.Labels[v1alpha1.LabelRole] = v1alpha1.RoleRunner
 	meta.Labels["app.kubernetes.io/name"] = "dapltest-runner"
 	if p.Pool != v1alpha1.PoolSoft {
-		if user.Resources.Limits == nil {
-			user.Resources.Limits = corev1.ResourceList{}
-		}
 		user.Resources.Limits[v1alpha1.ResourceProbe] = resource.MustParse("1")
 	}
 	return &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
-		Containers:                    []corev1.Container{runnerContainer(string(test.UID), node, user, opts)},
+		Containers:                    []corev1.Container{runnerContainer(string(test.UID), node.Name, user, opts)},
 		Volumes:                       []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
-		Affinity:                      affinityTo(node),
-		Tolerations:                   user.Tolerations,
+		Affinity:                      affinityTo(node.Name),
+		Tolerations:                   tolerationsOn(node, p.Pool, &test.Spec, opts.Runner.Tolerations),
 		PriorityClassName:             user.PriorityClassName,
-		ImagePullSecrets:              user.ImagePullSecrets,
+		ImagePullSecrets:              union(user.ImagePullSecrets, opts.Runner.ImagePullSecrets),
 		HostNetwork:                   p.HostNetwork,
 		RestartPolicy:                 corev1.RestartPolicyNever,
 		AutomountServiceAccountToken:  new(false),

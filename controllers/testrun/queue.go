@@ -36,7 +36,7 @@ func (r *reconciler) admit(ctx context.Context, test *v1alpha1.DaplTest, run *ru
 	}
 	frozen, status := decideAdmission(test, c, claims, now, r.opts.Patience)
 	if frozen != nil {
-		if err = r.freeze(ctx, test, run, frozen); err == nil {
+		if err = r.freeze(ctx, test, run, planSuffix, frozen); err == nil {
 			return r.advance(ctx, test, run)
 		}
 		status = queued(test, "Waiting to "+err.Error())
@@ -51,8 +51,8 @@ func (r *reconciler) admit(ctx context.Context, test *v1alpha1.DaplTest, run *ru
 	return reconcile.Result{RequeueAfter: pollInterval}, nil
 }
 
-func (r *reconciler) freeze(ctx context.Context, test *v1alpha1.DaplTest, run *run, frozen []byte) error {
-	stored, err := r.store(ctx, &v1alpha1.DaplTestReport{ObjectMeta: ownedMeta(test, planSuffix), Plan: frozen})
+func (r *reconciler) freeze(ctx context.Context, test *v1alpha1.DaplTest, run *run, suffix string, frozen []byte) error {
+	stored, err := r.store(ctx, &v1alpha1.DaplTestReport{ObjectMeta: ownedMeta(test, suffix), Plan: frozen})
 	if err == nil {
 		run.record, err = thaw(stored)
 	}
@@ -100,11 +100,17 @@ func decideAdmission(
 	return frozen, test.Status
 }
 
-// yetToReport names a node that p leaves out only for want of word from its device plugin, if there is one.
+// yetToReport names a node that p leaves out only because its device plugin has not reported, if there is one.
 func (c cluster) yetToReport(p *testPlan) string {
-	for _, absence := range slices.Concat(p.Missed, p.Excused) {
-		if absence.Reason == v1alpha1.NotTestedNoPorts && len(c.status(absence.Node).Ports) == 0 {
-			return absence.Node
+	nodes := slices.Clone(p.portless)
+	for _, absence := range p.Missed {
+		if absence.Reason == v1alpha1.NotTestedNoPorts {
+			nodes = append(nodes, absence.Node)
+		}
+	}
+	for _, node := range nodes {
+		if len(c.status(node).Ports) == 0 {
+			return node
 		}
 	}
 	return ""
@@ -112,10 +118,12 @@ func (c cluster) yetToReport(p *testPlan) string {
 
 func whyEmpty(p *testPlan) string {
 	switch {
-	case len(p.Missed)+len(p.Excused) == 0:
+	case len(p.Missed)+len(p.Excused)+len(p.portless) == 0:
 		return "no node matches nodeSelector"
 	case p.Pool == "":
 		return "no node has an ib, roce or iwarp port; name a pool, or use pool soft to test without adapters"
+	case len(p.Missed)+len(p.Excused) == 0:
+		return "no node has a port in pool " + p.Pool + "; kubectl get rdmanodes lists the pools"
 	}
 	return "no chosen node can run a test on pool " + p.Pool + "; notTested says why"
 }
@@ -128,7 +136,7 @@ func (r *reconciler) observeCluster(ctx context.Context) (cluster, error) {
 		return cluster{}, fmt.Errorf("list nodes: %w", err)
 	}
 	slices.SortFunc(nodes.Items, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
-	c := cluster{nodes: nodes.Items, rdma: map[string]*v1alpha1.RDMANodeStatus{}, defaultPool: r.opts.DefaultPool}
+	c := cluster{nodes: nodes.Items, rdma: map[string]*v1alpha1.RDMANodeStatus{}, defaultPool: r.opts.DefaultPool, tolerations: r.opts.Runner.Tolerations}
 	for i := range rdmaNodes.Items {
 		node := &rdmaNodes.Items[i]
 		c.rdma[node.Name] = &node.Status

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
@@ -15,9 +16,13 @@ import (
 // runner is the state of one node's runner. Unless it is ready, absence says why.
 type runner struct {
 	address netip.AddrPort
+	// pod tells a runner that is ready from the one that it replaced.
+	pod     types.UID
 	absence v1alpha1.NotTested
 	// troubled tells a runner that has met an obstacle from one that is merely starting.
 	troubled bool
+	// ended is set if its pod will never run again.
+	ended bool
 	// waitUntil is when rounds go ahead without it.
 	waitUntil time.Time
 }
@@ -36,6 +41,12 @@ func troubled(node string, reason v1alpha1.NotTestedReason, message string, wait
 	return runner{absence: absent(node, reason, message), troubled: true, waitUntil: waitUntil}
 }
 
+func crashed(node, message string, now time.Time) runner {
+	r := troubled(node, v1alpha1.NotTestedRunnerUnavailable, strings.TrimSpace(message), now)
+	r.ended = true
+	return r
+}
+
 // runnerAskedFor returns the state of a runner that has no pod.
 func runnerAskedFor(req request, node string, patience time.Duration) runner {
 	if req.err == nil {
@@ -48,7 +59,7 @@ func runnerAskedFor(req request, node string, patience time.Duration) runner {
 	return troubled(node, v1alpha1.NotTestedRunnerRefused, message, req.first.Add(patience))
 }
 
-// idledOut reports whether pod ended for want of calls, so that a new one should replace it.
+// idledOut reports whether pod exited after its idle timeout, so that a new one should replace it.
 func idledOut(pod *corev1.Pod, now time.Time) bool {
 	return pod.Status.Phase == corev1.PodSucceeded && now.Sub(pod.CreationTimestamp.Time) >= idleTimeout
 }
@@ -67,13 +78,11 @@ func runnerIn(pod *corev1.Pod, node string, now time.Time, patience time.Duratio
 	case pod.DeletionTimestamp != nil:
 		return starting(node, "pod "+pod.Name+" is being deleted", pod.DeletionTimestamp.Add(patience))
 	case idledOut(pod, now):
-		return starting(node, "pod "+pod.Name+" ended for want of calls", now.Add(patience))
+		return starting(node, "pod "+pod.Name+" exited after its idle timeout", now.Add(patience))
 	case ended != nil:
-		return troubled(node, v1alpha1.NotTestedRunnerUnavailable,
-			fmt.Sprintf("the runner ended with status %d (%s) %s", ended.ExitCode, ended.Reason, ended.Message), now)
+		return crashed(node, fmt.Sprintf("the runner ended with status %d (%s) %s", ended.ExitCode, ended.Reason, ended.Message), now)
 	case pod.Status.Phase == corev1.PodFailed:
-		return troubled(node, v1alpha1.NotTestedRunnerUnavailable,
-			fmt.Sprintf("the runner pod failed (%s) %s", pod.Status.Reason, pod.Status.Message), now)
+		return crashed(node, fmt.Sprintf("the runner pod failed (%s) %s", pod.Status.Reason, pod.Status.Message), now)
 	case unschedulable >= 0:
 		message := pod.Status.Conditions[unschedulable].Message
 		if strings.Contains(message, "free ports") {
@@ -88,7 +97,7 @@ func runnerIn(pod *corev1.Pod, node string, now time.Time, patience time.Duratio
 		return troubled(node, v1alpha1.NotTestedRunnerUnavailable, waiting.Reason+": "+waiting.Message, giveUp)
 	}
 	if address := addressOf(pod); address.IsValid() && container.Started != nil && *container.Started {
-		return runner{address: address}
+		return runner{address: address, pod: pod.UID}
 	}
 	return starting(node, "pod "+pod.Name+" did not start in time; see its events", pod.CreationTimestamp.Add(startTimeout))
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,8 @@ type Options struct {
 	// Image and PullPolicy are those of runners.
 	Image      string
 	PullPolicy corev1.PullPolicy
+	// Runner holds the settings that every test's runners start from.
+	Runner RunnerDefaults
 	// Port is the TCP port on which runners take calls.
 	Port uint16
 	// Patience is how long an obstacle, such as a failing image pull, may last before a test goes on without the node.
@@ -110,7 +113,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	run, err := r.recall(ctx, test)
 	switch {
 	case errors.Is(err, errBrokenRecord):
-		return reconcile.Result{}, r.writeStatus(ctx, test, abandoned(test, reasonRecordLost, err.Error(), time.Now()))
+		return reconcile.Result{}, r.writeStatus(ctx, test, interrupted(test, err, time.Now()))
 	case err != nil:
 		return reconcile.Result{}, err
 	case run.record == nil:
@@ -122,18 +125,37 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 // advance stores the round that has ended, if any, and begins the next.
 func (r *reconciler) advance(ctx context.Context, test *v1alpha1.DaplTest, run *run) (reconcile.Result, error) {
 	now := time.Now()
-	storeErr := r.collect(ctx, test, run)
-	if len(run.record.pending) == 0 && run.ending == nil && now.Before(run.record.plan.deadline(test)) {
-		run.record.extend(now)
-	}
-	if len(run.record.pending) == 0 {
+	if run.ending != nil {
 		return r.conclude(ctx, test, run, now)
 	}
 	runners, err := r.syncRunners(ctx, test, run, now)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	next := decide(test, observation{run.record, runners, run.flight != nil, storeErr}, now)
+	rec := run.record
+	inTime := now.Before(rec.plan.deadline(test))
+	seen := observation{record: rec, runners: runners}
+	if run.round != nil && run.round.hasEnded() {
+		if inTime {
+			seen.lost, seen.replacing = run.round.lostPairs(runners, rec.absences, now, min(r.opts.Patience, crashNotice))
+		}
+		if len(seen.lost) == 0 && !seen.replacing {
+			seen.storeErr = r.storeRound(ctx, test, run, runners)
+		}
+	}
+	if len(rec.pending) == 0 && inTime {
+		rec.extend(now)
+	}
+	if len(rec.pending) == 0 {
+		return r.conclude(ctx, test, run, now)
+	}
+	seen.busy = run.round != nil && len(seen.lost) == 0
+	next := decide(test, seen, now)
+	if next.begin && test.Status.Attempts == 0 && inTime {
+		if revised := rec.withoutAbsentPartners(runners); revised != nil {
+			return r.revisePlan(ctx, test, run, revised)
+		}
+	}
 	// The write fails if the test was read from a stale cache, so no attempt number is used twice.
 	if err := r.writeStatus(ctx, test, next.status); err != nil {
 		if apierrors.IsConflict(err) {
@@ -141,13 +163,30 @@ func (r *reconciler) advance(ctx context.Context, test *v1alpha1.DaplTest, run *
 		}
 		return reconcile.Result{}, err
 	}
-	if len(next.begin) > 0 {
-		run.flight = r.begin(test, run.record.plan, next.begin, runners)
+	if next.begin {
+		pairs := seen.lost
+		if run.round == nil {
+			run.round = newRound(rec.nextRound())
+			pairs = slices.Concat(run.round.pairs...)
+		}
+		r.begin(test, rec.plan, run.round, pairs, runners)
 	}
-	if storeErr != nil {
-		return reconcile.Result{}, storeErr
+	if seen.storeErr != nil {
+		return reconcile.Result{}, seen.storeErr
 	}
 	return reconcile.Result{RequeueAfter: next.recheck}, nil
+}
+
+// revisePlan replaces the plan of a test that has yet to begin a round. The revision is stored only once.
+func (r *reconciler) revisePlan(ctx context.Context, test *v1alpha1.DaplTest, run *run, revised *testPlan) (reconcile.Result, error) {
+	encoded, err := revised.encode()
+	if err == nil {
+		err = r.freeze(ctx, test, run, revisedPlanSuffix, encoded)
+	}
+	if err != nil {
+		return reconcile.Result{}, fmt.Errorf("leave out the partners that have no runner: %w", err)
+	}
+	return r.advance(ctx, test, run)
 }
 
 func (r *reconciler) writeStatus(ctx context.Context, test *v1alpha1.DaplTest, status v1alpha1.DaplTestStatus) error {

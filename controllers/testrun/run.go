@@ -14,10 +14,12 @@ type run struct {
 	uid types.UID
 	// record is nil while the test is queued.
 	record *record
-	// flight is the round that is running or not yet stored, if any.
-	flight *flight
+	// round is the round that is running or not yet stored, if any.
+	round *activeRound
 	// requests holds, by node, the runner pods that were asked for but have not been seen.
 	requests map[string]request
+	// pods holds, by node, the runner pods that have been seen.
+	pods map[string]podHistory
 	// ending is nil until the last round is stored.
 	ending *ending
 }
@@ -33,13 +35,13 @@ func (r *reconciler) recall(ctx context.Context, test *v1alpha1.DaplTest) (*run,
 	if err != nil {
 		return nil, err
 	}
-	r.runs[key] = &run{uid: test.UID, record: record, requests: map[string]request{}}
+	r.runs[key] = &run{uid: test.UID, record: record, requests: map[string]request{}, pods: map[string]podHistory{}}
 	return r.runs[key], nil
 }
 
 func (r *reconciler) forget(key types.NamespacedName) {
-	if known := r.runs[key]; known != nil && known.flight != nil {
-		known.flight.cancel()
+	if known := r.runs[key]; known != nil && known.round != nil {
+		known.round.cancel()
 	}
 	delete(r.runs, key)
 }

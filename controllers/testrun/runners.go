@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -19,6 +20,8 @@ import (
 const (
 	testIndex      = "dapltest"
 	parallelWrites = 16
+	// maxReplacements is how many times one operator replaces the runner of one node in one test.
+	maxReplacements = 3
 )
 
 func testOf(pod client.Object) []string {
@@ -33,6 +36,17 @@ type request struct {
 	first, last time.Time
 	err         error
 }
+
+// podHistory is the runner pods that one node has had.
+type podHistory struct {
+	latest types.UID
+	// count leaves out those that exited after their idle timeout.
+	count int
+	// retired is set once the latest has been counted as ended.
+	retired bool
+}
+
+func (h podHistory) mayReplace() bool { return h.count <= maxReplacements }
 
 // runnerPods returns test's pods by name. They belong to the cache and must not be changed.
 func (r *reconciler) runnerPods(ctx context.Context, test *v1alpha1.DaplTest) (map[string]*corev1.Pod, error) {
@@ -51,35 +65,66 @@ func (r *reconciler) runnerPods(ctx context.Context, test *v1alpha1.DaplTest) (m
 	return pods, nil
 }
 
-// syncRunners asks for the runners that are missing, and returns the state of each node's.
+// syncRunners asks for the runners that are missing, deletes those that are to be replaced or are not in
+// the plan, and returns the state of each node's.
 func (r *reconciler) syncRunners(ctx context.Context, test *v1alpha1.DaplTest, run *run, now time.Time) (map[string]runner, error) {
-	pods, err := r.runnerPods(ctx, test)
+	unwanted, err := r.runnerPods(ctx, test)
 	if err != nil {
 		return nil, err
 	}
 	rec := run.record
 	runners := make(map[string]runner, len(rec.nodes))
 	var missing []string
-	var idle []*corev1.Pod
 	for _, node := range rec.nodes {
-		pod := pods[ownedName(test, runnerSuffix(node))]
-		if pod == nil {
+		name := ownedName(test, runnerSuffix(node))
+		switch pod, history := unwanted[name], run.pods[node]; {
+		case pod != nil:
+			var replace bool
+			if runners[node], replace = r.observeRunner(test, run, node, pod, now); !replace {
+				delete(unwanted, name)
+			}
+		case history.mayReplace():
 			missing = append(missing, node)
-			continue
-		}
-		delete(run.requests, node)
-		runners[node] = runnerIn(pod, node, now, r.opts.Patience)
-		if idledOut(pod, now) {
-			idle = append(idle, pod)
+		default:
+			runners[node] = crashed(node, fmt.Sprintf("pod %s was deleted, and had been replaced %d times; see its events", name, maxReplacements), now)
 		}
 	}
 	if now.Before(rec.plan.deadline(test)) {
 		r.createRunners(ctx, test, run, missing, now)
+		err = r.deletePods(ctx, slices.Collect(maps.Values(unwanted)))
 	}
 	for _, node := range missing {
 		runners[node] = runnerAskedFor(run.requests[node], node, r.opts.Patience)
 	}
-	return runners, r.deletePods(ctx, idle)
+	return runners, err
+}
+
+// observeRunner returns the state of the runner in pod, and whether to replace the pod.
+func (r *reconciler) observeRunner(test *v1alpha1.DaplTest, run *run, node string, pod *corev1.Pod, now time.Time) (state runner, replace bool) {
+	history := run.pods[node]
+	defer func() { run.pods[node] = history }()
+	if history.latest != pod.UID {
+		history = podHistory{latest: pod.UID, count: history.count + 1}
+	}
+	delete(run.requests, node)
+
+	state = runnerIn(pod, node, now, r.opts.Patience)
+	switch {
+	case idledOut(pod, now):
+		if !history.retired {
+			history.retired, history.count = true, history.count-1
+		}
+		return state, true
+	case !state.ended:
+		return state, false
+	case !history.mayReplace():
+		return crashed(node, fmt.Sprintf("after %d replacements, %s", maxReplacements, state.absence.Message), now), false
+	}
+	if !history.retired {
+		history.retired = true
+		r.event(test, about(v1alpha1.PortRef{Node: node}), corev1.EventTypeWarning, eventRunnerReplaced, "Node "+node+": "+state.absence.Message)
+	}
+	return starting(node, state.absence.Message, now.Add(r.opts.Patience)), true
 }
 
 // createRunners notes each outcome in run.requests. It tries a refused pod again, since a new
@@ -97,7 +142,7 @@ func (r *reconciler) createRunners(ctx context.Context, test *v1alpha1.DaplTest,
 			req.first = now
 		}
 		writes.Go(func() error {
-			req.err = client.IgnoreAlreadyExists(r.client.Create(ctx, runnerPod(test, run.record.plan, node, r.opts)))
+			req.err = r.createRunner(ctx, test, run.record.plan, node)
 			return nil
 		})
 	}
@@ -105,6 +150,14 @@ func (r *reconciler) createRunners(ctx context.Context, test *v1alpha1.DaplTest,
 	for i, node := range nodes {
 		run.requests[node] = requests[i]
 	}
+}
+
+func (r *reconciler) createRunner(ctx context.Context, test *v1alpha1.DaplTest, p *testPlan, name string) error {
+	var node corev1.Node
+	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil {
+		return fmt.Errorf("read the node's taints: %w", err)
+	}
+	return client.IgnoreAlreadyExists(r.client.Create(ctx, runnerPod(test, p, &node, r.opts)))
 }
 
 func (r *reconciler) removeRunners(ctx context.Context, test *v1alpha1.DaplTest) error {

@@ -1,9 +1,12 @@
 package testrun
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -11,8 +14,8 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// A test that is running during an upgrade goes on from the plan and reports of the earlier release.
-func TestEveryReleasesRecordReplays(t *testing.T) {
+// A test that is running during an upgrade ends, since the earlier release measured in another way.
+func TestAnEarlierReleasesTestIsStopped(t *testing.T) {
 	read := func(file string, into client.Object) {
 		text, err := os.ReadFile(file)
 		must(t, err)
@@ -32,11 +35,15 @@ func TestEveryReleasesRecordReplays(t *testing.T) {
 			read(file, report)
 			reports[report.Name] = report
 		}
-		rec, err := recordFrom(test, reports)
-		must(t, err)
-		got := verdict(test, rec, custody{}, test.Status.CompletionTime.Time)
-		if len(rec.pending) > 0 || got.Phase != test.Status.Phase || got.Counts != test.Status.Counts {
-			t.Errorf("%s: got %s %+v with %d parts to run, want %s %+v", release, got.Phase, got.Counts, len(rec.pending), test.Status.Phase, test.Status.Counts)
+		_, err = recordFrom(test, reports)
+		if !errors.Is(err, errBrokenRecord) {
+			t.Fatalf("%s: got %v", release, err)
+		}
+		test.Status.Planned += 6 // as if a round were still to run
+		got, want := interrupted(test, err, time.Now()), test.Status.Counts
+		want.NotRun += 6
+		if got.Phase != v1alpha1.PhaseIncomplete || got.Counts != want || !strings.Contains(got.Summary, "another version of the operator started it") {
+			t.Errorf("%s: got %s %+v %q, want Incomplete %+v", release, got.Phase, got.Counts, got.Summary, want)
 		}
 	}
 }

@@ -79,6 +79,9 @@ func (s *standIn) run(ctx context.Context) error {
 
 func (s *standIn) start(ctx context.Context, pod *corev1.Pod) error {
 	node := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchFields[0].Values[0]
+	if keepsOut(gpuTaint, pod.Spec.Tolerations) {
+		return errors.New("the scheduler would not place it, as it does not tolerate the node's taint")
+	}
 	if status, stuck := s.stuck[node]; stuck {
 		pod.Status = status
 		return s.client.Status().Update(ctx, pod)
@@ -103,7 +106,7 @@ func (s *standIn) start(ctx context.Context, pod *corev1.Pod) error {
 	if err := s.client.Status().Update(ctx, pod); err != nil {
 		return err
 	}
-	ctx, crash := context.WithCancel(ctx)
+	alive, crash := context.WithCancel(ctx)
 	defer crash()
 	server := runnerapi.Server{
 		Engine: standInEngine{s, node, crash}, Identity: identity, Operator: operator, Test: env[runnerapi.EnvTest], Idle: time.Hour,
@@ -111,7 +114,12 @@ func (s *standIn) start(ctx context.Context, pod *corev1.Pod) error {
 			return func() runnerapi.PortReport { return s.ports[node+" "+adapter.Device] }
 		},
 	}
-	return server.Serve(ctx, listener)
+	if err := server.Serve(alive, listener); err != nil || ctx.Err() != nil {
+		return err
+	}
+	pod.Status.Phase = corev1.PodFailed
+	pod.Status.ContainerStatuses[0].State.Terminated = &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}
+	return s.client.Status().Update(ctx, pod)
 }
 
 type standInEngine struct {

@@ -63,6 +63,13 @@ func abandoned(test *v1alpha1.DaplTest, reason, why string, now time.Time) v1alp
 	return finished(test.Status, v1alpha1.PhaseIncomplete, reason, "Cannot run: "+why, now)
 }
 
+// interrupted ends a test whose record cannot be read back. Its reports and its counts stay.
+func interrupted(test *v1alpha1.DaplTest, why error, now time.Time) v1alpha1.DaplTestStatus {
+	status := test.Status
+	status.NotRun = status.Planned - status.Passed - status.Slow - status.Failed
+	return finished(status, v1alpha1.PhaseIncomplete, reasonRecordLost, "Stopped because "+why.Error()+"; create it again", now)
+}
+
 func unfinished(status v1alpha1.DaplTestStatus, phase v1alpha1.Phase, sentence string) v1alpha1.DaplTestStatus {
 	status.Phase, status.Summary = phase, clip(sentence, maxMessageBytes)+"."
 	return status

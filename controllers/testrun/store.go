@@ -1,6 +1,7 @@
 package testrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 
 const reportsPerPage = 50
 
-var errBrokenRecord = errors.New("the test's plan cannot be read back, so create the test again")
+var errBrokenRecord = errors.New("the test cannot be continued")
 
 // ownedMeta returns the metadata of a report or runner of test.
 func ownedMeta(test *v1alpha1.DaplTest, suffix string) metav1.ObjectMeta {
@@ -32,7 +33,11 @@ func ownedName(test *v1alpha1.DaplTest, suffix string) string {
 	return fmt.Sprintf("%s-%.8s-%s", test.Name, test.UID, suffix)
 }
 
-const planSuffix = "plan"
+const (
+	planSuffix = "plan"
+	// revisedPlanSuffix names the plan that replaces the first when partners drop out before any round has run.
+	revisedPlanSuffix = "plan-2"
+)
 
 func (p part) suffix() string { return fmt.Sprintf("%d-%d", p.round, p.index) }
 
@@ -55,7 +60,7 @@ func (r *reconciler) readRecord(ctx context.Context, test *v1alpha1.DaplTest) (*
 }
 
 func recordFrom(test *v1alpha1.DaplTest, reports map[string]*v1alpha1.DaplTestReport) (*record, error) {
-	frozen := reports[ownedName(test, planSuffix)]
+	frozen := cmp.Or(reports[ownedName(test, revisedPlanSuffix)], reports[ownedName(test, planSuffix)])
 	if frozen == nil && test.Status.StartTime != nil {
 		return nil, fmt.Errorf("%w: report %s has been deleted", errBrokenRecord, ownedName(test, planSuffix))
 	}
@@ -95,20 +100,20 @@ func (r *reconciler) store(ctx context.Context, report *v1alpha1.DaplTestReport)
 	return report, nil
 }
 
-// collect stores the reports of run's round if that has ended. After an error it can be called again.
-func (r *reconciler) collect(ctx context.Context, test *v1alpha1.DaplTest, run *run) error {
-	flight := run.flight
-	if flight == nil || !flight.ended.Load() {
-		return nil
+// storeRound stores the reports of run's round, which has ended. After an error it can be called again.
+func (r *reconciler) storeRound(ctx context.Context, test *v1alpha1.DaplTest, run *run, runners map[string]runner) error {
+	round := run.round
+	if round.reports == nil {
+		round.reports = round.makeReports(runners)
 	}
 	// The first report goes alone, since replay learns from it what kind of round this was.
-	for size := 1; len(flight.parts) > 0; size = parallelWrites {
-		parts := firstOf(flight.parts, size)
+	for size := 1; len(round.parts) > 0; size = parallelWrites {
+		parts := firstOf(round.parts, size)
 		stored := make([]*v1alpha1.DaplTestReport, len(parts))
 		var writes errgroup.Group
 		for i, part := range parts {
 			writes.Go(func() (err error) {
-				report := flight.reports[i].DeepCopy() // the reply is decoded into it, and it may be needed again
+				report := round.reports[i].DeepCopy() // the reply is decoded into it, and it may be needed again
 				report.ObjectMeta = ownedMeta(test, part.suffix())
 				stored[i], err = r.store(ctx, report)
 				return err
@@ -120,8 +125,8 @@ func (r *reconciler) collect(ctx context.Context, test *v1alpha1.DaplTest, run *
 		for i, part := range parts {
 			run.record.add(part, stored[i])
 		}
-		flight.parts, flight.reports = flight.parts[len(parts):], flight.reports[len(parts):]
+		round.parts, round.reports = round.parts[len(parts):], round.reports[len(parts):]
 	}
-	run.flight = nil
+	run.round = nil
 	return nil
 }

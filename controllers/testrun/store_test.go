@@ -54,7 +54,7 @@ func TestReportsThatCannotBeStoredEndTheTestAtItsDeadline(t *testing.T) {
 	rec, err := newRecord(p)
 	must(t, err)
 	seen := observation{record: rec, busy: true, storeErr: errBrokenRecord}
-	if got := decide(test, seen, start); got.status.Phase != v1alpha1.PhaseRunning || got.begin != nil {
+	if got := decide(test, seen, start); got.status.Phase != v1alpha1.PhaseRunning || got.begin {
 		t.Errorf("before the deadline: %+v", got)
 	}
 	if got := decide(test, seen, p.deadline(test)).status; got.Phase != v1alpha1.PhaseIncomplete || got.NotRun != 6 {

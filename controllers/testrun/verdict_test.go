@@ -3,6 +3,7 @@ package testrun
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,10 +20,11 @@ func TestVerdicts(t *testing.T) {
 	t.Run("healthy fabric", w.testHealthyFabric)
 	t.Run("real runners on soft in a restricted namespace", w.testSoftIsRestricted)
 	t.Run("only the server sees the fault", w.testServerVerdictCounts)
-	t.Run("slow", w.testSlow)
 	t.Run("runners that never start", w.testStuckRunners)
+	t.Run("slow", w.testSlow)
 	t.Run("runners refused", w.testRefusedRunners)
-	t.Run("runner crashes", w.testRunnerCrash)
+	t.Run("a runner crashes once", w.testRunnerCrashesOnce)
+	t.Run("a runner keeps crashing", w.testRunnerKeepsCrashing)
 	t.Run("nothing to run", w.testNothingToRun)
 }
 
@@ -52,7 +54,7 @@ func (w *world) testServerVerdictCounts(t *testing.T) {
 	w.start(t, &standIn{behave: func(context.Context, standInRun) (runnerapi.Reply, *runnerapi.Failure) {
 		return measured, &runnerapi.Failure{Stage: "transfer", Cause: "DataMismatch", Message: "byte 7"}
 	}})
-	test := w.apply(t, "default", "corrupt", v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes("n1"), Tests: oneTest})
+	test := w.apply(t, "default", "corrupt", softAmong("n1"))
 	if got := w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Failed: 1})[0]; got.Message != "server on n1: byte 7" || got.BitsPerSecond != 0 {
 		t.Errorf("result is %+v", got)
 	}
@@ -103,14 +105,43 @@ func (w *world) testRefusedRunners(t *testing.T) {
 	}
 }
 
-func (w *world) testRunnerCrash(t *testing.T) {
-	w.start(t, &standIn{behave: func(_ context.Context, run standInRun) (runnerapi.Reply, *runnerapi.Failure) {
+// crashing returns a fabric on which the server's runner crashes in the chosen runs.
+func crashing(chosen func(standInRun) bool) *standIn {
+	return &standIn{behave: func(_ context.Context, run standInRun) (runnerapi.Reply, *runnerapi.Failure) {
+		if !chosen(run) {
+			return measured, nil
+		}
 		run.crashServer()
 		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: "transfer", Cause: "PeerLost", Secondhand: true}}, nil
-	}})
-	test := w.apply(t, "default", "crash", v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes("n1", "n2"), Tests: oneTest})
+	}}
+}
+
+func (w *world) testRunnerCrashesOnce(t *testing.T) {
+	var bystanderRuns atomic.Int32
+	var victim atomic.Pointer[standInRun]
+	w.start(t, crashing(func(run standInRun) bool {
+		if run.job.Key.Attempt == 3 && !run.uses("n2", run.job.Adapter.Device) {
+			bystanderRuns.Add(1)
+		}
+		return run.job.Key.Round == 2 && run.server == "n2" && victim.CompareAndSwap(nil, &run)
+	}))
+	test := w.apply(t, "default", "crash-once", v1alpha1.DaplTestSpec{Tests: oneTest})
+	w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
+	wantNotTested(t, test, "")
+	w.awaitEvents(t, test.Name, "Passed RunnerReplaced Started")
+	if test.Status.Attempts != 4 || bystanderRuns.Load() > 0 {
+		t.Errorf("3 rounds took %d attempts, and %d runs without n2 were repeated", test.Status.Attempts, bystanderRuns.Load())
+	}
+}
+
+func (w *world) testRunnerKeepsCrashing(t *testing.T) {
+	w.start(t, crashing(func(run standInRun) bool { return run.server == "n2" }))
+	test := w.apply(t, "default", "crash", softAmong("n1", "n2"))
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{NotRun: 2})
 	wantNotTested(t, test, "n2 RunnerUnavailable")
+	if got := test.Status.NotTested[0].Message; got != "after 3 replacements, the runner ended with status 137 (OOMKilled)" || test.Status.Attempts != 4 {
+		t.Errorf("after %d attempts the message is %q", test.Status.Attempts, got)
+	}
 }
 
 func (w *world) testNothingToRun(t *testing.T) {

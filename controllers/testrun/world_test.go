@@ -1,6 +1,7 @@
 package testrun
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
@@ -18,7 +19,7 @@ import (
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
-// world is a real API server whose nodes n1 to n4 each have two RoCE ports.
+// world is a real API server whose nodes n1 to n4 each have two RoCE ports and a GPU taint.
 type world struct {
 	client.Client
 
@@ -38,7 +39,7 @@ func newWorld(t *testing.T) *world {
 	for i := range 4 {
 		node := readyNode(fmt.Sprint("n", i+1))
 		must(t, w.Create(t.Context(), &node))
-		node.Spec.Taints = nil // admission adds not-ready, and no node controller runs here
+		node.Spec.Taints = []corev1.Taint{gpuTaint} // admission adds not-ready, and no node controller runs here
 		must(t, w.Update(t.Context(), &node))
 		rdma := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}
 		must(t, w.Create(t.Context(), rdma))
@@ -72,6 +73,11 @@ func onNodes(names ...string) *metav1.LabelSelector {
 	}}
 }
 
+// softAmong returns a test of pool soft that borrows no partners.
+func softAmong(names ...string) v1alpha1.DaplTestSpec {
+	return v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes(names...), PeerSelector: onNodes(names...), Tests: oneTest}
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -102,6 +108,7 @@ func (w *world) startOperator(t *testing.T) (stop func()) {
 func (w *world) apply(t *testing.T, namespace, name string, spec v1alpha1.DaplTestSpec) *v1alpha1.DaplTest {
 	t.Helper()
 	test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec}
+	test.Spec.RecordVerdicts = cmp.Or(spec.RecordVerdicts, new(true)) // as admission does for an administrator
 	must(t, w.Create(t.Context(), test))
 	return test
 }

@@ -23,15 +23,11 @@ const shortestTTL = 60
 // admitSchedule holds whoever writes a schedule's spec to the rights that its test needs, since
 // the test will be created with the operator's.
 func (h *handler) admitSchedule(ctx context.Context, req admission.Request) admission.Response {
-	var schedule, old v1alpha1.DaplTestSchedule
-	err := h.decoder.Decode(req, &schedule)
-	if req.Operation == admissionv1.Update {
-		err = errors.Join(err, h.decoder.DecodeRaw(req.OldObject, &old))
-	}
+	schedule, onlySuspends, err := h.decodeSchedule(req)
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	if old.Spec.Suspend = true; equality.Semantic.DeepEqual(old.Spec, schedule.Spec) {
+	if onlySuspends {
 		return admission.Allowed("") // to stop a schedule takes no further right, and it need not be valid
 	}
 
@@ -41,6 +37,17 @@ func (h *handler) admitSchedule(ctx context.Context, req admission.Request) admi
 		return admission.Denied(err.Error())
 	}
 	return h.admitSpec(ctx, req, &schedule.Spec.JobTemplate.Spec, template.Child("spec"))
+}
+
+// decodeSchedule returns the schedule that req writes, and whether its only change to the spec is to suspend it.
+func (h *handler) decodeSchedule(req admission.Request) (schedule v1alpha1.DaplTestSchedule, onlySuspends bool, err error) {
+	var old v1alpha1.DaplTestSchedule
+	err = h.decoder.Decode(req, &schedule)
+	if req.Operation == admissionv1.Update {
+		err = errors.Join(err, h.decoder.DecodeRaw(req.OldObject, &old))
+	}
+	old.Spec.Suspend = true
+	return schedule, equality.Semantic.DeepEqual(old.Spec, schedule.Spec), err
 }
 
 func validateTemplate(template *v1alpha1.DaplTestTemplate, path *field.Path) field.ErrorList {

@@ -1,5 +1,6 @@
 // Package testwebhook checks what the schemas of DaplTest and DaplTestSchedule cannot: dapltest's
-// and cron's grammar, and that a test gives its author no power that they lack.
+// and cron's grammar, and that a test gives its author no power that they lack. It also records
+// whether the author may change the verdicts of nodes.
 package testwebhook
 
 import (
@@ -7,6 +8,7 @@ import (
 	"net/http"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -18,6 +20,8 @@ import (
 func Setup(mgr manager.Manager, operatorNamespace string) {
 	h := &handler{admission.NewDecoder(mgr.GetScheme()), mgr.GetClient(), mgr.GetAPIReader(), operatorNamespace}
 	for path, admit := range map[string]admission.HandlerFunc{
+		"/mutate-dapltest":           h.mutateTest,
+		"/mutate-dapltestschedule":   h.mutateSchedule,
 		"/validate-dapltest":         h.admitTest,
 		"/validate-dapltestschedule": h.admitSchedule,
 		"/validate-exec":             h.admitExec,
@@ -55,6 +59,9 @@ func (h *handler) admitSpec(ctx context.Context, req admission.Request, spec *v1
 	needs := []need{{req.Namespace, "a DaplTest runs pods there"}}
 	if spec.Runner.Image != "" && spec.Pool != v1alpha1.PoolSoft {
 		needs = append(needs, need{h.operatorNamespace, "runner.image would hold every port of a node; leave it out, or use pool soft"})
+	}
+	if ptr.Deref(spec.RecordVerdicts, false) { // a later mutating webhook may have set it
+		needs = append(needs, need{h.operatorNamespace, "recordVerdicts changes the verdicts of nodes"})
 	}
 	return h.authorize(ctx, req.UserInfo, needs...).WithWarnings(warnings(spec)...)
 }

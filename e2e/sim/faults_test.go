@@ -30,6 +30,7 @@ func TestFaults(t *testing.T) {
 		c.StartOperator(t, program, "--runner-patience=5s")
 		for name, test := range map[string]func(*site){
 			"runner killed":      runnerKilled,
+			"runner killed once": runnerKilledOnce,
 			"runner evicted":     runnerEvicted,
 			"node lost":          nodeLost,
 			"test deleted":       testDeleted,
@@ -95,6 +96,13 @@ func runnerKilled(s *site) {
 	s.wantOnlyMissed(s.nodes[1], test, s.finish(test, v1alpha1.PhaseIncomplete))
 }
 
+func runnerKilledOnce(s *site) {
+	test, hold := s.startHeld()
+	s.standIn.Kill(s.nodes[1])
+	hold.release()
+	s.finish(test, v1alpha1.PhasePassed)
+}
+
 // A lost node's runner neither answers nor hangs up, and its pod still looks well.
 func nodeLost(s *site) {
 	lost := s.nodes[1]
@@ -103,18 +111,16 @@ func nodeLost(s *site) {
 	s.wantOnlyMissed(lost, test, s.finish(test, v1alpha1.PhaseIncomplete, lost))
 }
 
-// A runner whose pod is deleted misses that round, and a new one takes part in the next.
+// A runner whose pod is deleted is replaced, and its pairs run again.
 func runnerEvicted(s *site) {
 	test, hold := s.startHeld()
 	evicted := s.runners(test)[0]
 	must(s, s.api.Delete(s.Context(), &evicted))
 	hold.await(siteNodes*siteRails/2 - siteRails)
 	hold.release()
-	s.wantOnlyMissed(evicted.Spec.NodeName, test, s.finish(test, v1alpha1.PhaseIncomplete))
-	for _, report := range s.reports(test) {
-		if report.Round != 2 && len(report.NotTested) > 0 {
-			s.Errorf("round %d lacked %+v", report.Round, report.NotTested)
-		}
+	s.finish(test, v1alpha1.PhasePassed)
+	if attempts := test.Status.Attempts; attempts != 4 {
+		s.Errorf("3 rounds took %d attempts, want 4", attempts)
 	}
 }
 

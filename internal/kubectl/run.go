@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,7 @@ func (p *plugin) runCommand() *cobra.Command {
 		Use:   "run [NAME]",
 		Short: "Create a test, follow it and show its report",
 		Example: `  kubectl dapl run
+  kubectl dapl run --node gpu-7 && kubectl uncordon gpu-7
   kubectl dapl run --pool ib --selector burnin=new --peers all -o junit > fabric.xml`,
 		Args: cobra.MaximumNArgs(1),
 	}
@@ -37,11 +39,14 @@ func (p *plugin) runCommand() *cobra.Command {
 	flags.StringVar(&test.Spec.Suite, "suite", "", "quick (the default), regress, bandwidth, latency or connections")
 	peers := flags.String("peers", "3", "partners for each port, or all")
 	selector := flags.StringP("selector", "l", "", "test only the nodes with these labels")
-	peerSelector := flags.String("peer-selector", "", "take partners from the nodes with these labels (default: the nodes under test)")
+	// Not a StringSlice, which would turn --node "$UNSET" into a test of every node.
+	nodes := flags.StringArray("node", nil, "test this node, cordoned or not, against healthy partners; repeat it for more")
+	peerSelector := flags.String("peer-selector", "", "take partners from the nodes with these labels (default: the nodes under test, or any for --node)")
 	flags.StringVar((*string)(&test.Spec.Rails), "rails", "", "Same (the default) or Cross")
 	flags.StringVar(&test.Spec.TopologyKey, "topology-key", "", "pair across the values of this node label, and name a group that is cut off")
 	duration := flags.Duration("duration", 0, "repeat the plan for this long")
 	timeout := flags.Duration("timeout", 2*time.Hour, "how long to wait for the verdict beyond --duration, time in the queue included")
+	command.MarkFlagsMutuallyExclusive("node", "selector")
 
 	command.RunE = func(command *cobra.Command, names []string) error {
 		if *timeout <= 0 {
@@ -51,6 +56,7 @@ func (p *plugin) runCommand() *cobra.Command {
 			test.Name, test.GenerateName = names[0], ""
 		}
 		test.Spec.Peers = new(intstr.Parse(*peers))
+		test.Spec.NodeNames = slices.Compact(slices.Sorted(slices.Values(*nodes)))
 		var err error
 		if *selector != "" {
 			if test.Spec.NodeSelector, err = metav1.ParseToLabelSelector(*selector); err != nil {
@@ -76,7 +82,8 @@ func (p *plugin) run(ctx context.Context, test *v1alpha1.DaplTest, timeout time.
 		return err
 	}
 	test.Namespace = c.namespace
-	if err := c.Create(ctx, test); err != nil {
+	// An older installation would drop a field that it does not know, and pass a test of other nodes.
+	if err := c.Create(ctx, test, client.FieldValidation(metav1.FieldValidationStrict)); err != nil {
 		return fmt.Errorf("create the test: %w", err)
 	}
 	p.note("Created DaplTest %s in namespace %s.", test.Name, test.Namespace)

@@ -106,7 +106,14 @@ func (w *world) testRunWithoutAVerdict(t *testing.T) {
 	w.dapl(t, "run", "--timeout", "1ms").want(exitError, "Created DaplTest run-", "which carries on")
 	w.dapl(t, "report", "absent").want(exitError, "error: read a test in namespace default", "not found")
 
-	run := w.dapl(t, "run", "doomed")
-	must(t, w.Delete(t.Context(), w.created(t, run, "doomed")))
+	w.dapl(t, "run", "--node", "").want(exitError, "error: create the test", "spec.nodeNames[0]")
+	w.dapl(t, "run", "--node", "a", "-l", "rack=1").want(exitError, "error: ", "[node selector]")
+
+	run := w.dapl(t, "run", "doomed", "--node", "b", "--node", "a", "--node", "b")
+	test := w.created(t, run, "doomed")
+	if got := fmt.Sprint(test.Spec.NodeNames); got != "[a b]" {
+		t.Errorf("nodeNames is %s", got)
+	}
+	must(t, w.Delete(t.Context(), test))
 	run.want(exitError, "Created", "test doomed was deleted before it ended")
 }

@@ -15,6 +15,14 @@ spec:
       serviceAccountName: kubedapl-operator
       imagePullSecrets: {{ .Values.imagePullSecrets | default list | toJson }}
       {{- include "kubedapl.placement" .Values.operator | nindent 6 }}
+      # So that it does not keep an autoscaler from removing an idle GPU node.
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            preference:
+              matchExpressions:
+              - {key: nvidia.com/gpu.present, operator: DoesNotExist}
       topologySpreadConstraints:
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname
@@ -35,6 +43,7 @@ spec:
         - --namespace={{ .Release.Namespace }}
         - --runner-image={{ include "kubedapl.image" . }}
         - --runner-image-pull-policy={{ .Values.image.pullPolicy }}
+        - {{ .Values.runner | default dict | toJson | printf "--runner-defaults=%s" | quote }}
         - --quarantine-percent={{ .Values.quarantine.maxPercent }}
         {{- with .Values.defaultPool }}
         - --default-pool={{ . }}

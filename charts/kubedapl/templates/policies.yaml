@@ -23,6 +23,9 @@ spec:
   - expression: "object.?status.?lastTest == (oldObject == null ? optional.none() : oldObject.?status.?lastTest)"
     reason: Forbidden
     message: a device plugin may not write status.lastTest
+  - expression: "object.?status.?pools == (oldObject == null ? optional.none() : oldObject.?status.?pools)"
+    reason: Forbidden
+    message: a device plugin may not write status.pools
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -31,6 +31,27 @@ webhooks:
     expression: has(object.metadata.annotations) && 'kubedapl.io/rdma' in object.metadata.annotations
   - name: not-a-mirror-pod
     expression: "!(has(object.metadata.annotations) && 'kubernetes.io/config.mirror' in object.metadata.annotations)"
+- name: dapltests.kubedapl.io
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 20
+  clientConfig:
+    service: {name: kubedapl-webhook, namespace: {{ .Release.Namespace | quote }}, path: /mutate-dapltest}
+  rules:
+  - {apiGroups: [kubedapl.io], apiVersions: [v1alpha1], resources: [dapltests], operations: [CREATE], scope: Namespaced}
+- name: dapltestschedules.kubedapl.io
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 20
+  clientConfig:
+    service: {name: kubedapl-webhook, namespace: {{ .Release.Namespace | quote }}, path: /mutate-dapltestschedule}
+  rules:
+  - {apiGroups: [kubedapl.io], apiVersions: [v1alpha1], resources: [dapltestschedules], operations: [CREATE, UPDATE], scope: Namespaced}
+  matchConditions:
+  - name: writes-the-spec
+    expression: oldObject == null || object.spec != oldObject.spec
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

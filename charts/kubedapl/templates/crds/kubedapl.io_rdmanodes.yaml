@@ -219,8 +219,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               lastTest:
-                description: LastTest is the last DaplTest that ended with the node
-                  in its plan. Only the operator writes it.
+                description: LastTest is the worst verdict in pools, and of equal
+                  ones the latest. Only the operator writes it.
                 properties:
                   name:
                     description: Name is the test's name.
@@ -255,6 +255,48 @@ spec:
                 - phase
                 - time
                 type: object
+              pools:
+                description: |-
+                  Pools holds the node's latest verdict in each pool. Only the operator writes it. A Failed verdict
+                  stays until a test passes all of the node's ports in that pool, at line rate if they are hardware.
+                items:
+                  description: LastTest is how one node fared in a DaplTest.
+                  properties:
+                    name:
+                      description: Name is the test's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the test's namespace.
+                      type: string
+                    phase:
+                      description: 'Phase is the verdict on this node: Passed, Failed
+                        or Incomplete.'
+                      enum:
+                      - Queued
+                      - Running
+                      - Passed
+                      - Failed
+                      - Incomplete
+                      type: string
+                    pool:
+                      description: Pool is the pool that was tested.
+                      type: string
+                    summary:
+                      description: Summary gives the verdict in one sentence.
+                      type: string
+                    time:
+                      description: Time is when the test ended.
+                      pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                      format: date-time
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  - phase
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               ports:
                 description: Ports lists every port that is in a pool, healthy or
                   not. The last is the port of pool soft.

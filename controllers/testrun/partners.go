@@ -1,0 +1,157 @@
+package testrun
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/chunk"
+)
+
+// candidate is a healthy node that could be a partner.
+type candidate struct {
+	ports []plan.Port
+	rails sets.Set[int32]
+	// held is set if other pods hold its ports, and passed if its last verdict is Passed.
+	held, passed bool
+}
+
+// borrowPartners makes p's ports subjects, and adds the best partners among the nodes that match selector.
+func (c cluster) borrowPartners(p *testPlan, spec *v1alpha1.DaplTestSpec, selector labels.Selector) {
+	for i := range p.Ports {
+		p.Ports[i].Role = plan.SubjectOnly
+	}
+	subjects := chunk.By(p.Ports, func(port plan.Port) string { return port.Node })
+	if len(subjects) == 0 {
+		return
+	}
+	candidates := c.candidates(p, spec, selector)
+	if len(candidates) == 0 {
+		return
+	}
+	usual := usualRails(candidates)
+	wanted := usual.Union(railsOf(p.Ports))
+	// A partner with fewer rails would be reported as lacking a port, and one with more would make the subject look so.
+	candidates = preferring(candidates, func(c candidate) bool { return c.rails.IsSuperset(wanted) })
+	candidates = preferring(candidates, func(c candidate) bool { return c.rails.Equal(wanted) })
+	rankCandidates(candidates, p.Ports)
+	// As many partners as subjects keep the number of rounds near peers.
+	for _, partner := range firstOf(candidates, max(p.Peers, len(subjects))) {
+		p.addPorts(partner.ports, plan.PartnerOnly)
+	}
+
+	offered := partnerRails(p.Ports)
+	for _, ports := range subjects {
+		node, rails := ports[0].Node, railsOf(ports)
+		if lacking := usual.Difference(rails); len(lacking) > 0 {
+			p.leaveOut(absent(node, v1alpha1.NotTestedMissingRail, fmt.Sprintf("it has no port on rails %v, which most other nodes have; "+
+				"look for the adapter in its lspci and kernel log, or choose nodes like it with peerSelector", sets.List(lacking))), true)
+		} else if alone := rails.Difference(offered); len(alone) > 0 {
+			p.leaveOut(absent(node, v1alpha1.NotTestedNoPartner, fmt.Sprintf("no healthy partner has a port on rails %v", sets.List(alone))), true)
+		}
+	}
+}
+
+// candidates returns the possible partners by name, starting after the first subject. Tests of different
+// nodes thus tend to get different partners, and need not wait for each other.
+func (c cluster) candidates(p *testPlan, spec *v1alpha1.DaplTestSpec, selector labels.Selector) []candidate {
+	subjects := p.nodes()
+	var before, after []candidate
+	for i := range c.nodes {
+		node := &c.nodes[i]
+		if _, subject := slices.BinarySearch(subjects, node.Name); subject || node.Spec.Unschedulable ||
+			!selector.Matches(labels.Set(node.Labels)) || !c.healthy(node.Name, p.Pool) {
+			continue
+		}
+		ports, _ := c.availablePorts(node, p.Pool, spec)
+		if len(ports) == 0 {
+			continue
+		}
+		last, _ := c.status(node.Name).Verdict(p.Pool)
+		next := candidate{ports: ports, rails: railsOf(ports), held: c.holder(ports) != "", passed: last.Phase == v1alpha1.PhasePassed}
+		if node.Name < subjects[0] {
+			before = append(before, next)
+		} else {
+			after = append(after, next)
+		}
+	}
+	return append(after, before...)
+}
+
+// preferring returns the candidates that are suitable, or all of them if none is.
+func preferring(candidates []candidate, suitable func(candidate) bool) []candidate {
+	if !slices.ContainsFunc(candidates, suitable) {
+		return candidates
+	}
+	return slices.DeleteFunc(candidates, func(c candidate) bool { return !suitable(c) })
+}
+
+// rankCandidates puts idle ones first, then those in another group than the subjects, then those that have passed.
+func rankCandidates(candidates []candidate, subjects []plan.Port) {
+	groups := sets.New[string]()
+	for _, port := range subjects {
+		groups.Insert(port.Group)
+	}
+	penalty := func(c candidate) (sum int) {
+		for _, drawback := range []bool{c.held, groups.Has(c.ports[0].Group), !c.passed} {
+			if sum *= 2; drawback { // so each outweighs all that follow it
+				sum++
+			}
+		}
+		return sum
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(penalty(a), penalty(b)) })
+}
+
+// usualRails returns the rails that more than half of the candidates have.
+func usualRails(candidates []candidate) sets.Set[int32] {
+	usual, counts := sets.New[int32](), map[int32]int{}
+	for _, candidate := range candidates {
+		for rail := range candidate.rails {
+			if counts[rail]++; 2*counts[rail] > len(candidates) {
+				usual.Insert(rail)
+			}
+		}
+	}
+	return usual
+}
+
+func railsOf(ports []plan.Port) sets.Set[int32] {
+	rails := sets.New[int32]()
+	for _, port := range ports {
+		rails.Insert(port.Rail)
+	}
+	return rails
+}
+
+// partnerRails returns the rails of the ports that are only partners.
+func partnerRails(ports []plan.Port) sets.Set[int32] {
+	return railsOf(slices.DeleteFunc(slices.Clone(ports), func(port plan.Port) bool { return port.Role != plan.PartnerOnly }))
+}
+
+// withoutAbsentPartners returns the plan less the partners whose runners did not start. It returns nil
+// if there are none, or if the others do not cover every rail. It adds no node, since another test may hold that.
+func (rec *record) withoutAbsentPartners(runners map[string]runner) *testPlan {
+	if rec.plan.Revised {
+		return nil
+	}
+	revised := *rec.plan
+	revised.Revised, revised.Ports, revised.Excused = true, nil, slices.Clone(revised.Excused)
+	for _, ports := range chunk.By(rec.plan.Ports, func(port plan.Port) string { return port.Node }) {
+		switch state, planned := runners[ports[0].Node]; {
+		case ports[0].Role != plan.PartnerOnly || state.ready():
+			revised.Ports = append(revised.Ports, ports...)
+		case planned:
+			revised.Excused = append(revised.Excused, state.absence)
+		}
+	}
+	if len(revised.Excused) == len(rec.plan.Excused) || !partnerRails(revised.Ports).Equal(partnerRails(rec.ports)) {
+		return nil
+	}
+	return &revised
+}
