@@ -1,6 +1,7 @@
 package dapl
 
 import (
+	"cmp"
 	"net/netip"
 
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
@@ -52,7 +53,7 @@ func attributesOf(name string, info transport.Info) Attributes {
 		NativeReadSegments: max(l.ReadSegments, 1),
 		MaxReadsIn:         l.ReadsIn,
 		MaxReadsOut:        l.ReadsOut,
-		MaxMessageSize:     min(l.MessageSize, 1<<31),
+		MaxMessageSize:     min(cmp.Or(l.MessageSize, 1<<31), 1<<31),
 		MaxLMRSize:         l.RegionSize,
 
 		MaxConnectData: l.ConnectData, MaxAcceptData: l.AcceptData, MaxRejectData: l.RejectData,

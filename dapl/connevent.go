@@ -84,6 +84,9 @@ func (c *connection) explain(e transport.ConnEvent) (EventKind, error) {
 		stage = StageResolve
 	}
 	fail := func(kind EventKind, code Code, cause error) (EventKind, error) {
+		if e.OutOfBand {
+			cause = withDetail(cause, ErrOutOfBand)
+		}
 		err := c.operation(stage).refuse(code, cause)
 		err.Event = kind
 		return kind, err

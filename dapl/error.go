@@ -18,6 +18,9 @@ var (
 	ErrNoAddress = transport.ErrNoAddress
 	// ErrNoDriver means that the device node or a matching driver library is missing.
 	ErrNoDriver = transport.ErrNoDriver
+	// ErrOutOfBand means that the TCP connection of cm=socket failed, and that it uses another
+	// network than the port's, so the failure says nothing about the port.
+	ErrOutOfBand = transport.ErrOutOfBand
 )
 
 // A Stage is the part of a connection's life in which something failed.

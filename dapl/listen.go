@@ -80,6 +80,15 @@ func (sp *servicePoint) Qualifier() Qualifier {
 	return Qualifier(sp.listener.Qualifier())
 }
 
+// Err returns why a peer that is waiting cannot be reported, such as a lack of descriptors, for as
+// long as that lasts. The service point keeps trying.
+func (sp *servicePoint) Err() error {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	what := fmt.Sprintf("accept at %v port %d", sp.ia.attrs.Addr, sp.listener.Qualifier())
+	return operation{sp.ia, StageConnect, what}.wrap(sp.listener.Err())
+}
+
 // Close stops listening. Requests already reported, and connections, live on.
 func (sp *servicePoint) Close() error {
 	return sp.close(func() error {

@@ -47,6 +47,11 @@ const (
 	// iWARP adapters also require it of the memory that an RDMA read fills.
 	RemoteWrite = Access(transport.RemoteWrite)
 
+	// RelaxedOrdering is not a right: it lets the adapter's writes reach the memory in any order,
+	// which some processors need for line rate. Read such memory only after a completion, and never
+	// watch its last byte. An adapter or kernel that lacks it ignores it.
+	RelaxedOrdering = Access(transport.RelaxedOrdering)
+
 	// FullAccess is every right.
 	FullAccess = LocalWrite | RemoteRead | RemoteWrite
 )

@@ -45,6 +45,7 @@ func (d *nullDevice) Listen(_ uint64, handle func(transport.ConnRequest)) (trans
 type nullListener struct{ nullCloser }
 
 func (nullListener) Qualifier() uint64 { return 1 }
+func (nullListener) Err() error        { return nil }
 
 type nullRequest struct{ rejected bool }
 

@@ -2,7 +2,6 @@ package dapltest
 
 import (
 	"os"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +24,7 @@ type usage struct{ clients, threads, connections, memory int }
 
 func (t *test) usage() usage {
 	connections := t.cmd.Connections()
-	return usage{threads: max(t.cmd.Threads, 1), connections: connections, memory: connections * t.linkMemory}
+	return usage{threads: max(t.cmd.Threads, 1), connections: connections, memory: connections*t.linkMemory + t.sharedMemory}
 }
 
 // A budget is what a server has left to give.
@@ -60,9 +59,6 @@ func (b *budget) take(want usage) error {
 }
 
 func (b *budget) give(u usage) {
-	if u.memory > 64<<20 {
-		debug.FreeOSMemory() // or the next client's buffers would come on top of these
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.used.add(u, -1)

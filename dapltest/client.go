@@ -97,19 +97,19 @@ func (c *client) run(ctx context.Context) (_ *Result, err error) {
 	t.result.Server = netip.AddrPortFrom(addr, uint16(c.cmd.Port))
 	// Preparing first means that a lack of memory here leaves no stock server waiting for ever.
 	if c.cmd.Mode != args.Quit {
-		tell(c.observer.Step, "preparing the endpoints (%d, with %d bytes each)", c.cmd.Connections(), t.linkMemory)
+		tell(c.observer.Step, "preparing the endpoints (%d, with %d bytes in all)", c.cmd.Connections(), t.usage().memory)
 		if err := timed(&t.result.Setup.Prepare, func() error { return t.prepare(ctx) }); err != nil {
 			return nil, err
 		}
 	}
-	if err := c.converse(ctx, addr); err != nil {
+	if err := c.request(ctx, addr); err != nil {
 		return nil, err
 	}
 	return t.summary(), nil
 }
 
-// converse asks for the test and runs it.
-func (c *client) converse(ctx context.Context, addr netip.Addr) (err error) {
+// request asks for the test and runs it.
+func (c *client) request(ctx context.Context, addr netip.Addr) (err error) {
 	t := c.test
 	control, err := newControl(c.ia, 1)
 	if err != nil {
@@ -117,49 +117,69 @@ func (c *client) converse(ctx context.Context, addr netip.Addr) (err error) {
 	}
 	defer func() { err = cmp.Or(err, failed(cause.StageDisconnect, control.Close())) }()
 
-	request := wire.Request{Command: c.cmd, Extended: true, Seed: rand.Uint64() | 1}
+	var p peer
 	var reply wire.Reply
 	err = timed(&t.result.Setup.Control, func() (err error) {
-		reply, err = c.ask(ctx, control, addr, request)
+		if p, err = c.connect(ctx, control, addr); err == nil {
+			reply, err = c.ask(ctx, control, p)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	defer control.hangUp(ctx, !reply.Extended && c.cmd.Mode == args.Quit)
-	if c.cmd.Mode == args.Quit {
-		t.peer.stock = !reply.Extended
-		return nil
-	}
+	defer func() { control.disconnect(ctx, err, p.stock && c.cmd.Mode == args.Quit) }()
 	t.firstPort = dapl.Qualifier(reply.FirstPort)
-	if !reply.Extended {
-		return c.runTest(ctx, peer{addr: addr, stock: true})
+	switch {
+	case c.cmd.Mode == args.Quit:
+		t.peer = p
+		return nil
+	case p.stock:
+		return c.runTest(ctx, p)
 	}
-	l := liaison{control: control, watch: t.watch, peer: "server"}
-	return l.supervise(ctx, max(reply.Timeout/4, time.Millisecond), func() error {
-		return c.runTest(ctx, peer{addr: addr, seed: request.Seed})
-	})
+	r := reporter{control: control, watch: t.watch, peer: "server"}
+	return r.supervise(ctx, max(reply.Timeout/reportsPerTimeout, time.Millisecond), func() error { return c.runTest(ctx, p) })
 }
 
-func (c *client) ask(ctx context.Context, control *control, addr netip.Addr, request wire.Request) (reply wire.Reply, err error) {
+// connect makes the control connection, which shows whose the server is.
+func (c *client) connect(ctx context.Context, control *control, addr netip.Addr) (peer, error) {
+	t := c.test
 	tell(c.observer.Step, "connecting to %v port %d", addr, c.cmd.Port)
-	if err := dial(ctx, control.ep, addr, dapl.Qualifier(c.cmd.Port), nil); err != nil {
-		return reply, err
+	if err := dial(ctx, control.ep, addr, dapl.Qualifier(c.cmd.Port), []byte(wire.Mark)); err != nil {
+		return peer{}, err
 	}
-	c.test.watch.moved()
+	t.watch.moved()
+	if wire.Marked(control.ep.PeerPrivateData()) {
+		return peer{addr: addr, seed: rand.Uint64() | 1}, nil
+	}
+	if t.cmd.Mode == args.Performance && t.cmd.Endpoints > 1 {
+		tell(c.observer.Notice, "a stock server takes one connection in mode P, so --endpoints %d has no effect", t.cmd.Endpoints)
+		t.cmd.Endpoints, t.workers[0].links = 1, t.workers[0].links[:1]
+	}
+	return peer{addr: addr, stock: true}, nil
+}
+
+func (c *client) ask(ctx context.Context, control *control, p peer) (reply wire.Reply, err error) {
+	t := c.test
 	tell(c.observer.Step, "sending the command")
-	info, command := make([]byte, wire.ControlSize), make([]byte, wire.ControlSize)
-	request.Encode(info, command)
+	receive, decode := control.receive, wire.DecodeReply
+	if p.stock {
+		receive, decode = control.receiveStock, wire.DecodeStockReply
+		info, command := wire.EncodeStockRequest(t.cmd)
+		err = control.send(ctx, info, command)
+	} else {
+		err = control.send(ctx, wire.Request{Command: t.cmd, Seed: p.seed}.Encode())
+	}
 	// A stock server disconnects once it has answered, which can overtake its acknowledgements.
-	if err := control.send(ctx, info, command); err != nil && causeOf(err) != cause.PeerLost {
+	if err != nil && causeOf(err) != cause.PeerLost {
 		return reply, failed(cause.StageExchange, fmt.Errorf("send the command: %w", err))
 	}
-	message, err := control.receive(ctx)
+	message, err := receive(ctx)
 	if err != nil {
 		return reply, failed(cause.StageExchange, fmt.Errorf("wait for the answer to the command: %w", err))
 	}
-	c.test.watch.moved()
-	switch reply, err = wire.DecodeReply(message); {
+	t.watch.moved()
+	switch reply, err = decode(message); {
 	case err != nil:
 		return reply, failed(cause.StageExchange, faultf(cause.Protocol, "%v", err))
 	case reply.Refusal != nil:
@@ -173,9 +193,9 @@ func (c *client) runTest(ctx context.Context, p peer) error {
 	tell(c.observer.Step, "running the test from port %d (stock server: %v)", t.firstPort, p.stock)
 	if c.observer.Progress != nil {
 		ctx, stop := context.WithCancel(ctx)
-		var reporter sync.WaitGroup
-		reporter.Go(func() { every(ctx, 250*time.Millisecond, func() { c.observer.Progress(t.progress()) }) })
-		defer reporter.Wait()
+		var progress sync.WaitGroup
+		progress.Go(func() { every(ctx, 250*time.Millisecond, func() { c.observer.Progress(t.progress()) }) })
+		defer progress.Wait()
 		defer stop()
 	}
 	if err := t.meet(ctx, p); err != nil {

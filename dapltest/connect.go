@@ -33,8 +33,6 @@ func (w *worker) connect(ctx context.Context) error {
 	return nil
 }
 
-func (t *test) portOf(l *link) dapl.Qualifier { return t.firstPort + dapl.Qualifier(l.number) }
-
 func (w *worker) dial(ctx context.Context, l *link) error {
 	var greeting []byte
 	if w.test.cmd.Mode == args.Transaction {
@@ -53,60 +51,46 @@ func dial(ctx context.Context, ep *dapl.EP, addr netip.Addr, port dapl.Qualifier
 		stage = cause.StageResolve
 	}
 	if ctx.Err() != nil {
-		err = fmt.Errorf("connect to port %d: %w", port, reason(ctx, ctx.Err()))
+		err = fmt.Errorf("connect to port %d: %w", port, handshakeFailure(ctx, err))
 	}
 	return failed(stage, err)
 }
 
-// listen opens a port for each link.
-func (w *worker) listen() (err error) {
-	t := w.test
-	if w.requests == nil {
-		w.requests, err = t.ia.NewEVD(2*len(w.links)+8, dapl.RequestEvents)
-		if err = w.own(w.requests, err); err != nil {
-			return err
-		}
-	}
-	for _, l := range w.links {
-		if t.cmd.RSP {
-			err = l.listener.own(t.ia.ListenReserved(t.portOf(l), w.requests, l.ep))
-		} else {
-			err = l.listener.own(t.ia.Listen(t.portOf(l), w.requests))
-		}
-		if err != nil {
-			return err
-		}
-		t.watch.moved()
-	}
-	return nil
-}
-
-func (w *worker) stopListening() error {
-	var errs []error
-	for _, l := range w.links {
-		errs = append(errs, l.listener.Close())
-	}
-	return errors.Join(errs...)
-}
-
 // accept waits for the client's request for l, and turns away any other.
 func (w *worker) accept(ctx context.Context, l *link) error {
-	port := w.test.portOf(l)
+	t := w.test
+	port, sp := t.portOf(l), w.listeners[0]
 	for {
-		e, err := w.requests.Wait(ctx)
+		cr, err := awaitRequest(ctx, w.requests, sp)
 		if err != nil {
-			return failed(cause.StageConnect, fmt.Errorf("wait for the client at port %d: %w", port, reason(ctx, err)))
+			return failed(cause.StageConnect, fmt.Errorf("wait for the client at port %d: %w", port, err))
 		}
-		if e.CR.Qualifier() != port || e.CR.Peer().Addr() != w.test.peer.addr {
-			_ = e.CR.Close() // a stranger that has left already is as good
+		if cr.Qualifier() != port || cr.Peer().Addr() != t.peer.addr {
+			_ = cr.Close() // a stranger that has left already is as good
 			continue
 		}
-		if err := e.CR.Accept(ctx, l.ep, nil); err != nil {
-			_ = e.CR.Close()
-			return failed(cause.StageConnect, reason(ctx, err))
+		if err := cr.Accept(ctx, l.ep, nil); err != nil {
+			_ = cr.Close()
+			return failed(cause.StageConnect, handshakeFailure(ctx, err))
 		}
-		return failed(cause.StageConnect, l.listener.Close())
+		if (l.number+1)%t.linksPerPort() != 0 {
+			return nil
+		}
+		w.listeners = w.listeners[1:]
+		return failed(cause.StageConnect, sp.Close())
 	}
+}
+
+// handshakeFailure is like [reason], but blames the network in which the handshake was waiting.
+func handshakeFailure(ctx context.Context, err error) error {
+	if ctx.Err() == nil {
+		return err
+	}
+	why := reason(ctx, ctx.Err())
+	if causeOf(why) == cause.Timeout && errors.Is(err, dapl.ErrOutOfBand) {
+		return faultf(cause.PodNetwork, "the handshake timed out: %v", dapl.ErrOutOfBand)
+	}
+	return why
 }
 
 // disconnect ends every link. The client sends the last message, so the server lets it go first:

@@ -10,11 +10,12 @@ import (
 )
 
 const (
-	// controlMessages is the most that either side sends before the test: the client's two.
+	// controlMessages is the most that either side sends before the test: a stock client's two.
 	controlMessages = 2
-	// reportSlots is how many reports may be waiting. A client sends four in the server's
-	// timeout, so they run out only if the server has stood still for twice that.
-	reportSlots = 8
+	// reportSlots is how many reports may be waiting. A client sends reportsPerTimeout in the
+	// server's timeout, so they run out only if the server has stood still for longer than that.
+	reportSlots       = 12
+	reportsPerTimeout = 8
 )
 
 // A control is the connection on which a test is asked for. One goroutine may send while another
@@ -43,7 +44,7 @@ func newControl(ia *dapl.IA, messages int) (_ *control, err error) {
 	}
 	// Outgoing messages come first in memory, and the sides' counts add up to the same.
 	offset := (controlMessages + 1 - messages) * wire.ControlSize
-	c.memory, err = pz.Alloc(offset+messages*wire.ControlSize+reportSlots*wire.ReportSize, dapl.LocalWrite)
+	c.memory, err = pz.Alloc(offset+messages*wire.ControlSize+reportSlots*wire.MaxReportSize, dapl.LocalWrite)
 	if err = c.own(c.memory, err); err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func newControl(ia *dapl.IA, messages int) (_ *control, err error) {
 		return nil, err
 	}
 	for i := range messages + reportSlots {
-		size := wire.ReportSize
+		size := wire.MaxReportSize
 		if i < messages {
 			size = wire.ControlSize
 		}
@@ -79,7 +80,7 @@ func (c *control) send(ctx context.Context, messages ...[]byte) error {
 		requests[i] = dapl.Request{Op: dapl.Send, Segments: []dapl.Segment{c.memory.Segment(offset, len(message))}}
 	}
 	if _, err := c.ep.Post(requests...); err != nil {
-		return err
+		return postFailure(c.ep, err)
 	}
 	for _, message := range messages {
 		e, err := c.sent.Wait(ctx)
@@ -99,24 +100,28 @@ func (c *control) receive(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, reason(ctx, err)
 	}
-	slot := c.inbox[e.Cookie]
-	if err := checkCompletion(&e, slot.Length); err != nil {
-		if causeOf(err) == cause.LengthMismatch {
-			return nil, faultf(cause.Protocol, "%v; the peer is not a dapltest", err)
-		}
+	if err := checkStatus(&e); err != nil {
 		return nil, err
 	}
-	message := slices.Clone(c.memory.Bytes()[slot.Offset:][:slot.Length])
-	if slot.Length == wire.ReportSize {
-		err = c.expect(e.Cookie)
+	message := slices.Clone(c.memory.Bytes()[c.inbox[e.Cookie].Offset:][:e.Length])
+	_ = c.expect(e.Cookie) // refused only on a broken connection, whose other receives report that
+	return message, nil
+}
+
+// receiveStock returns the next message of a stock peer.
+func (c *control) receiveStock(ctx context.Context) ([]byte, error) {
+	message, err := c.receive(ctx)
+	if err == nil && len(message) != wire.ControlSize {
+		return nil, faultf(cause.Protocol, "a message has %d bytes, not %d; the peer is not a dapltest", len(message), wire.ControlSize)
 	}
 	return message, err
 }
 
-// hangUp ends the connection. With peerFirst it gives the peer a moment to do so, since a
-// disconnect can overtake the acknowledgement of a message and so fail its send.
-func (c *control) hangUp(ctx context.Context, peerFirst bool) {
-	ctx, cancel := withGrace(ctx)
+// disconnect ends the connection after a test with the given outcome. With peerFirst it gives the
+// peer a moment to do so, since a disconnect can overtake the acknowledgement of a message and so
+// fail its send.
+func (c *control) disconnect(ctx context.Context, outcome error, peerFirst bool) {
+	ctx, cancel := withGrace(ctx, graceAfter(outcome))
 	defer cancel()
 	if peerFirst {
 		_ = awaitClose(ctx, c.ep.Done())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/dapltest/internal/numa"
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
@@ -22,12 +23,14 @@ type test struct {
 	watch  *watchdog
 	peer   peer
 
-	buffers    []buffer // the layout of each link
-	linkMemory int
-	pz         *dapl.PZ
-	workers    []*worker
-	firstPort  dapl.Qualifier
-	result     Result
+	buffers      []buffer // the layout of each link
+	linkMemory   int
+	sharedMemory int       // in mode P, where all links use one buffer
+	node         numa.Node // where the workers run, if it has room for them
+	pz           *dapl.PZ
+	workers      []*worker
+	firstPort    dapl.Qualifier
+	result       Result
 }
 
 // A peer is what the control connection tells about the other end.
@@ -39,18 +42,36 @@ type peer struct {
 
 func newTest(ia *dapl.IA, cmd args.Command, server bool, watch *watchdog) *test {
 	t := &test{ia: ia, cmd: cmd, server: server, watch: watch}
-	t.buffers, t.linkMemory = layOut(cmd.AllOps(), server, messagesSize)
+	if cmd.Mode == args.Performance {
+		t.buffers, t.sharedMemory = layOut(cmd.Ops, server, 0)
+		t.linkMemory = messagesSize
+	} else {
+		t.buffers, t.linkMemory = layOut(cmd.AllOps(), server, messagesSize)
+	}
+	if node := numa.Of(sysfs, ia.Attributes().Device); node.Processors() >= cmd.Threads {
+		t.node = node
+	}
 	return t
+}
+
+// sysfs is a variable for the sake of tests.
+var sysfs = "/sys"
+
+// checkFits refuses a command that asks for more than an adapter can do.
+func checkFits(cmd args.Command, attrs dapl.Attributes) error {
+	for _, op := range cmd.Ops {
+		if op.Segments > attrs.MaxSegments || int64(op.Bytes()) > attrs.MaxMessageSize {
+			return faultf(cause.Unsupported, "%s: %s takes at most %d segments and %d bytes in one transfer",
+				op, attrs.Device, attrs.MaxSegments, attrs.MaxMessageSize)
+		}
+	}
+	return nil
 }
 
 // prepare takes all that the test needs from the adapter. The caller closes the test even if it fails.
 func (t *test) prepare(ctx context.Context) (err error) {
-	attrs := t.ia.Attributes()
-	for _, op := range t.cmd.Ops {
-		if op.Segments > attrs.MaxSegments || int64(op.Bytes()) > attrs.MaxMessageSize {
-			return failed(cause.StageOpen, faultf(cause.Unsupported, "%s: %s takes at most %d segments and %d bytes in one transfer",
-				op, attrs.Device, attrs.MaxSegments, attrs.MaxMessageSize))
-		}
+	if err := checkFits(t.cmd, t.ia.Attributes()); err != nil {
+		return failed(cause.StageOpen, err)
 	}
 	if t.pz, err = t.ia.NewPZ(); err != nil {
 		return failed(cause.StageOpen, err)
@@ -66,7 +87,7 @@ func (t *test) prepare(ctx context.Context) (err error) {
 }
 
 func (t *test) endpointConfig() dapl.EPConfig {
-	config := dapl.EPConfig{PZ: t.pz, MaxRequests: 4, MaxRecvs: 3, RequestSegments: 1, RecvSegments: 1}
+	config := dapl.EPConfig{PZ: t.pz, MaxRequests: 4, MaxRecvs: messageRecvs, RequestSegments: 1, RecvSegments: 1}
 	for _, b := range t.buffers {
 		switch {
 		case b.initiator:
@@ -80,7 +101,7 @@ func (t *test) endpointConfig() dapl.EPConfig {
 		attrs := t.ia.Attributes()
 		config.ReadsIn, config.ReadsOut = min(attrs.MaxReadsIn, readsInFlight), min(attrs.MaxReadsOut, readsInFlight)
 		if !t.server {
-			config.MaxRequests = t.pipelineDepth()
+			_, config.MaxRequests = t.queueLength()
 		}
 	}
 	return config
@@ -121,9 +142,9 @@ func (t *test) run(ctx context.Context) error {
 	case t.cmd.Mode == args.Transaction:
 		err = t.transact(ctx)
 	case t.server:
-		err = failed(cause.StageTransfer, t.workers[0].serveTarget(ctx))
+		err = t.together(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.serveTarget(ctx) })
 	default:
-		err = failed(cause.StageTransfer, t.workers[0].perform(ctx))
+		err = t.together(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.perform(ctx) })
 	}
 	if err != nil {
 		return err
@@ -133,11 +154,14 @@ func (t *test) run(ctx context.Context) error {
 	})
 }
 
-// together runs one step on every worker at once, and returns the first failure.
+// together runs one step on every worker at once, next to the adapter, and returns the first failure.
 func (t *test) together(ctx context.Context, stage cause.Stage, step func(context.Context, int, *worker) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, w := range t.workers {
-		group.Go(func() error { return failed(stage, step(ctx, i, w)) })
+		group.Go(func() error {
+			defer w.interruptWhenDone(ctx)()
+			return failed(stage, t.node.Run(func() error { return step(ctx, i, w) }))
+		})
 	}
 	return group.Wait()
 }

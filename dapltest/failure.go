@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
@@ -37,11 +38,11 @@ func (f *Failure) Unwrap() error { return f.Err }
 // OpenFailure describes an error from opening an adapter.
 func OpenFailure(err error) *Failure {
 	f := &Failure{Stage: cause.StageOpen, Cause: causeOf(err), Err: err}
-	switch f.Cause {
-	case cause.Unreachable: // the address in question is the adapter's own
-		f.Cause = cause.NoAddress
-	case cause.Internal, cause.Unsupported:
+	switch {
+	case f.Cause == cause.Internal, f.Cause == cause.Unsupported, f.Cause == cause.NoAddress && errors.Is(err, syscall.ENODEV):
 		f.Cause = cause.NoAdapter
+	case f.Cause.Class() == cause.Fabric && f.Cause != cause.LinkDown: // nothing has been sent yet
+		f.Cause = cause.Internal
 	}
 	return f
 }
@@ -58,7 +59,11 @@ func asFailure(stage cause.Stage, err error) *Failure {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		return f
 	}
-	return &Failure{Stage: stage, Cause: causeOf(err), Err: err}
+	f := &Failure{Stage: stage, Cause: causeOf(err), Err: err}
+	if stage == cause.StageOpen && f.Cause == cause.Timeout { // preparing waits for nothing but this machine
+		f.Cause = cause.Internal
+	}
+	return f
 }
 
 // between names the ends in err, which is nil or a [*Failure].

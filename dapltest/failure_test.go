@@ -56,13 +56,13 @@ func TestTimeoutLetsALongRunGoOn(t *testing.T) {
 	defer cancel()
 	err := runUntilUnderWay(ctx, t, commandFor(t, server.addr.Addr(), endlessPerformance+briefly), 24, cancel)
 	wantFailure(t, err, cause.StageTransfer, cause.Canceled)
-	wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.PeerLost, "the client was stopped")
+	wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.Canceled, "the client was stopped")
 }
 
 func TestStoppedServerTellsItsClient(t *testing.T) {
 	server := startServer(t, patience)
 	err := runUntilUnderWay(t.Context(), t, commandFor(t, server.addr.Addr(), endlessTransaction), 1, server.stop)
-	wantFailure(t, err, cause.StageTransfer, cause.PeerLost, "the server was stopped")
+	wantFailure(t, err, cause.StageTransfer, cause.Canceled, "the server was stopped")
 	<-server.ended
 }
 
@@ -76,7 +76,7 @@ func TestNoServer(t *testing.T) {
 func TestFieldFailureGarbageAddress(t *testing.T) {
 	ia := openSoft(t)
 	_, err := Run(t.Context(), ia, commandFor(t, netip.MustParseAddr("240.255.255.255"), "-T P RW"), Observer{})
-	wantFailure(t, err, cause.StageResolve, cause.Unreachable, ia.Attributes().Addr.String(), "240.255.255.255", "soft")
+	wantFailure(t, err, cause.StageResolve, cause.NoAddress, ia.Attributes().Addr.String(), "240.255.255.255", "soft")
 }
 
 func TestFieldFailureManyEndpointsHangInSetUp(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 // A slot names a piece of work, of which an endpoint has at most one outstanding. It is the
 // work's cookie. The first slots are the command's operations; the rest are the messages around them.
-type slot int
+type slot uint8
 
 const (
 	regionsOut slot = args.MaxOps + iota
@@ -23,26 +23,32 @@ const (
 
 // A link is one connection of a test.
 type link struct {
-	number   int // among all of the test
-	ep       *dapl.EP
-	memory   *dapl.LMR
-	buffers  []buffer
-	work     [slots]*dapl.Request // nil for what this side does not post; receives have Op Receive
-	listener owned                // on the server
+	number  int // among all of the test
+	ep      *dapl.EP
+	memory  *dapl.LMR // for messages
+	data    *dapl.LMR // for buffers: memory again, or in mode P what all links share
+	buffers []buffer
+	work    [slots]*dapl.Request // nil for what this side does not post; receives have Op Receive
 }
 
-// messagesSize is the room that a link's memory has for messages, ahead of its buffers.
-const messagesSize = 2*args.MaxOps*wire.RegionSize + 4*wire.SyncSize
+const (
+	// messagesSize is the room that a link's memory has for messages, ahead of any buffers.
+	messagesSize = 2*args.MaxOps*wire.RegionSize + 4*wire.SyncSize
+	// messageRecvs is how many of them a link may be waiting for.
+	messageRecvs = 3
+)
 
 // messageSize returns the size of one of the messages around the operations.
-func messageSize(mode args.Mode, s slot) int {
+func (t *test) messageSize(s slot) int {
 	switch {
-	case mode == args.Performance:
+	case t.cmd.Mode == args.Performance:
 		return wire.RegionSize
-	case s == regionsOut || s == regionsIn:
+	case s != regionsOut && s != regionsIn:
+		return wire.SyncSize
+	case t.peer.stock:
 		return args.MaxOps * wire.RegionSize
 	}
-	return wire.SyncSize
+	return len(t.buffers) * wire.RegionSize
 }
 
 var initiatorOps = map[args.Kind]dapl.Op{args.SendRecv: dapl.Send, args.Read: dapl.RDMARead, args.Write: dapl.RDMAWrite}
@@ -51,26 +57,30 @@ var initiatorOps = map[args.Kind]dapl.Op{args.SendRecv: dapl.Send, args.Read: da
 func (l *link) describeWork(t *test) {
 	offset := 0
 	for s := regionsOut; s <= finishIn; s++ {
-		op, size := dapl.Send, messageSize(t.cmd.Mode, s)
+		op, size := dapl.Send, t.messageSize(s)
 		if s == regionsIn || s == startIn || s == finishIn {
 			op = dapl.Receive
 		}
 		l.work[s] = &dapl.Request{Op: op, Cookie: uint64(s), Segments: []dapl.Segment{l.memory.Segment(offset, size)}}
 		offset += size
 	}
+	key := t.peer.seed
+	if l.data == l.memory {
+		key = subkey(key, l.number)
+	}
 	for i := range l.buffers {
 		b := &l.buffers[i]
-		b.key = subkey(subkey(t.peer.seed, l.number), i)
+		b.key = subkey(key, i)
 		op := dapl.Receive
 		switch {
 		case b.isTarget():
-			remote := l.memory.Remote(b.offset)
+			remote := l.data.Remote(b.offset)
 			wire.Region{Key: remote.Key, Addr: remote.Addr}.Encode(l.message(regionsOut), i)
 			continue
 		case b.initiator:
 			op = initiatorOps[b.op.Kind]
 		}
-		l.work[i] = &dapl.Request{Op: op, Cookie: uint64(i), Segments: b.segments(l.memory, t.segmentSize(b.op))}
+		l.work[i] = &dapl.Request{Op: op, Cookie: uint64(i), Segments: b.segments(l.data, t.segmentSize(b.op))}
 	}
 }
 
@@ -95,7 +105,10 @@ func (l *link) post(s slot) (err error) {
 	} else {
 		_, err = l.ep.Post(*work)
 	}
-	return err
+	if err != nil {
+		return postFailure(l.ep, err)
+	}
+	return nil
 }
 
 // length returns how many bytes the work in s moves.

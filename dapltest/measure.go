@@ -28,6 +28,9 @@ func (t *test) progress() float64 {
 	for _, w := range t.workers {
 		done += w.done.Load()
 	}
+	if t.cmd.Duration > 0 {
+		return min(float64(done)/float64(t.cmd.Warmup+t.cmd.Duration), 1)
+	}
 	passes := len(t.workers)
 	if t.cmd.Mode == args.Performance {
 		passes = 2

@@ -1,28 +1,21 @@
 package dapltest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"math"
 	"time"
-
-	"github.com/kubedapl/kubedapl/dapl"
-	"github.com/kubedapl/kubedapl/dapltest/args"
 )
 
 const (
-	// deepestPipeline stands in for the adapter's limit, which on some is a million requests.
-	deepestPipeline = 4096
 	// readsInFlight is what common adapters allow, and need to reach their line rate.
 	readsInFlight = 16
 
-	// A batch is posted in one call.
-	batchRequests = 32
-	batchBytes    = 256 << 10
-	// Requests up to this size share one completion with their batch. Larger ones would gain
-	// little, and siw sends them page by page unless they ask for their own.
-	smallRequest = 8 << 10
+	// longestSettling is how long a warm-up may go on for the window to open. That takes about ten
+	// round trips.
+	longestSettling = time.Second
+	// The latency pass of a timed run gets a quarter of its duration, or this if it is more.
+	shortestLatencyPass = 250 * time.Millisecond
 
 	// transfer is the slot of the test's one operation.
 	transfer slot = 0
@@ -30,15 +23,6 @@ const (
 	// what a stock server's buffer holds.
 	sourceRound, blankRound byte = 0, 0xff
 )
-
-func (t *test) pipelineDepth() int {
-	attrs := t.ia.Attributes()
-	depth := min(cmp.Or(t.cmd.Pipeline, deepestPipeline), t.cmd.Iterations, attrs.MaxRequests, attrs.MaxEVDLength/2)
-	if t.cmd.Ops[0].Kind == args.Read {
-		depth = min(depth, attrs.MaxReadsOut)
-	}
-	return max(depth, 1)
-}
 
 func (w *worker) readyPerformance() error {
 	t := w.test
@@ -55,87 +39,99 @@ func (w *worker) readyPerformance() error {
 	return w.post(finishIn, w.links)
 }
 
-// perform is the client's part: a pipelined pass for bandwidth, then a single-file one for latency.
+// perform is the client's part: a warm-up, a pipelined pass for bandwidth, then one operation at a
+// time for latency.
 func (w *worker) perform(ctx context.Context) error {
 	t := w.test
 	w.polling = t.cmd.Poll
-	if err := t.measure(func() error { return w.stream(ctx) }); err != nil {
-		return fmt.Errorf("after %d of %d pipelined operations: %w", t.result.Operations, t.cmd.Iterations, err)
+	p := newPipeline(w)
+	if t.timed() {
+		if err := timed(&t.result.Warmup, func() error { return w.warmUp(ctx, p) }); err != nil {
+			return err
+		}
 	}
-	t.result.Bytes = t.result.Operations * int64(t.cmd.Ops[0].Bytes())
+	if err := t.measure(func() error { return w.measureBandwidth(ctx, p) }); err != nil {
+		return err
+	}
 	if err := w.validate(sourceRound); err != nil {
 		return err
 	}
-	for i := range t.cmd.Iterations {
-		if err := w.timeOne(ctx); err != nil {
-			return fmt.Errorf("after %d of %d single operations: %w", i, t.cmd.Iterations, err)
-		}
+	if err := w.measureLatency(ctx); err != nil {
+		return err
 	}
 	w.polling = false
 	return w.do(ctx, finishOut)
 }
 
-// stream keeps the pipeline full. Of a batch of small requests only the last asks for a completion:
-// requests complete in order, and one that fails completes regardless.
-func (w *worker) stream(ctx context.Context) error {
-	t, l, r := w.test, w.links[0], &w.test.result
-	r.Pipeline = t.pipelineDepth()
-	size := max(min(batchRequests, r.Pipeline/4, batchBytes/max(l.length(transfer), 1)), 1)
-	batch := slices.Repeat([]dapl.Request{*l.work[transfer]}, size)
-	perCompletion := 1
-	if l.length(transfer) <= smallRequest {
-		perCompletion = size
+// whileTime returns the limit of a pass that posts something, and goes on until it is over.
+func whileTime(over func(elapsed time.Duration) bool) func(time.Duration, int64) int64 {
+	return func(elapsed time.Duration, posted int64) int64 {
+		if posted > 0 && over(elapsed) {
+			return 0
+		}
+		return math.MaxInt64
 	}
-	for i := range perCompletion - 1 {
-		batch[i].Flags = dapl.Suppress
+}
+
+func (w *worker) warmUp(ctx context.Context, p *pipeline) error {
+	done, err := p.run(ctx, whileTime(func(elapsed time.Duration) bool {
+		return elapsed >= w.test.cmd.Warmup && (p.window.settled || elapsed >= longestSettling)
+	}))
+	if err != nil {
+		return fmt.Errorf("after %d operations of the warm-up: %w", done.completed, err)
 	}
-	total, posted, done := t.cmd.Iterations, 0, 0
+	return nil
+}
+
+// measureBandwidth starts and ends with nothing in flight, so every byte that it counts moved
+// within its time, however few operations complete.
+func (w *worker) measureBandwidth(ctx context.Context, p *pipeline) error {
+	cmd, r := &w.test.cmd, &w.test.result
+	left := whileTime(func(elapsed time.Duration) bool { return elapsed >= cmd.Duration })
+	if cmd.Duration == 0 {
+		p.window = nil
+		left = func(_ time.Duration, posted int64) int64 { return int64(cmd.Iterations) - posted }
+	}
 	start := time.Now()
-	for done < total {
-		for n := min(size, total-posted); n > 0 && posted+n-done <= r.Pipeline; n = min(size, total-posted) {
-			if _, err := l.ep.Post(batch[size-n:]...); err != nil {
-				return err
-			}
-			posted += n
-		}
-		r.Posting = time.Since(start) - r.Reaping
-		events, err := w.reap(ctx)
-		if err != nil {
-			return err
-		}
-		for i := range events {
-			if err := w.check(&events[i]); err != nil {
-				return err
-			}
-			done = min(done+perCompletion, total)
-		}
-		r.Operations, r.Reaping = int64(done), time.Since(start)-r.Posting
-		w.done.Store(r.Operations)
+	done, err := p.run(ctx, left)
+	r.Posting, r.Reaping = time.Since(start)-done.reaping, done.reaping
+	if err == nil && p.confirms == 0 && w.test.writesNeedConfirming() {
+		err = w.do(ctx, readBack)
 	}
-	return w.confirmWrites(ctx)
+	if err != nil {
+		return fmt.Errorf("after %d pipelined operations: %w", done.completed, err)
+	}
+	r.Operations, r.Bytes = done.completed, done.completed*int64(cmd.Ops[0].Bytes())
+	r.Endpoints, r.Pipeline, r.InFlight = len(w.links), p.depth, done.mostInFlight
+	return nil
 }
 
-// confirmWrites waits until the writes have arrived. On iWARP their completions say only that TCP
-// has taken them, and megabytes may still be queued there; a read cannot overtake them.
-func (w *worker) confirmWrites(ctx context.Context) error {
-	l, op, transport := w.links[0], w.test.cmd.Ops[0], w.test.ia.Attributes().Transport
-	if op.Kind != args.Write || op.Bytes() == 0 || transport != "iwarp" && transport != "soft" {
-		return nil
+// measureLatency uses each link in turn.
+func (w *worker) measureLatency(ctx context.Context) error {
+	cmd, start := &w.test.cmd, time.Now()
+	for i := range cmd.Iterations {
+		if err := w.timeOne(ctx, w.links[i%len(w.links):][:1]); err != nil {
+			return fmt.Errorf("after %d single operations: %w", i, err)
+		}
+		if cmd.Duration > 0 && time.Since(start) >= max(cmd.Duration/4, shortestLatencyPass) {
+			break
+		}
 	}
-	spare := l.work[finishIn].Segments[0] // the client receives no finish signal
-	spare.Length = 1
-	l.work[readBack] = &dapl.Request{Op: dapl.RDMARead, Cookie: uint64(readBack), Segments: []dapl.Segment{spare}, Remote: l.work[transfer].Remote}
-	return w.do(ctx, readBack)
+	return nil
 }
 
-// timeOne times one operation. Outside that time, it proves that every byte of a read arrived.
-func (w *worker) timeOne(ctx context.Context) error {
+// timeOne times one operation on one link. Outside that time, it proves that every byte of a read
+// arrived, and keeps the writes of a timed run from piling up in TCP.
+func (w *worker) timeOne(ctx context.Context, one []*link) error {
 	w.fill(blankRound, true)
 	start := time.Now()
-	if err := w.do(ctx, transfer); err != nil {
+	if err := w.doOn(ctx, transfer, one); err != nil {
 		return err
 	}
 	w.latency.Add(time.Since(start))
 	w.done.Add(1)
+	if w.test.cmd.Duration > 0 && w.test.writesNeedConfirming() {
+		return w.doOn(ctx, readBack, one)
+	}
 	return w.validate(sourceRound)
 }

@@ -3,6 +3,7 @@ package dapltest
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"sync"
 
 	"github.com/kubedapl/kubedapl/dapl"
@@ -26,9 +27,13 @@ type portRange struct {
 	next int // offset from first
 }
 
+// spareRange serves every server of this process that was given no port, so that servers on one
+// address do not compete for the same run.
+var spareRange = &portRange{first: sparePorts, next: rand.IntN(portSpan)}
+
 func newPortRange(serverPort int) *portRange {
 	if serverPort == 0 {
-		return &portRange{first: sparePorts}
+		return spareRange
 	}
 	return &portRange{first: serverPort + 1}
 }
@@ -45,7 +50,7 @@ func (p *portRange) take(count int) dapl.Qualifier {
 
 // listen opens a run of ports for t, passing over runs of which another program holds a port.
 func (p *portRange) listen(ctx context.Context, t *test) error {
-	count := t.cmd.Connections()
+	count := t.cmd.Connections() / t.linksPerPort()
 	for range portSpan / count {
 		t.firstPort = p.take(count)
 		err := t.together(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error { return w.listen() })

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
@@ -17,8 +19,10 @@ func resolve(ctx context.Context, host string, local netip.Addr) (netip.Addr, er
 	}
 	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && causeOf(reason(ctx, ctx.Err())) != cause.Timeout:
 		return netip.Addr{}, fmt.Errorf("look up %q: %w", host, reason(ctx, ctx.Err()))
+	case err != nil && strings.Contains(err.Error(), syscall.EMFILE.Error()): // a DNSError keeps only the text, which ENFILE's starts with too
+		return netip.Addr{}, faultf(cause.Resources, "%v; raise ulimit -n", err)
 	case err != nil:
 		return netip.Addr{}, faultf(cause.NoAddress, "%v; give -s the address of the server's RDMA interface", err)
 	}

@@ -26,9 +26,11 @@ type Result struct {
 	Latency Latency
 	Setup   Setup
 
-	// In mode P: the depth of the pipeline, and the time of Elapsed spent posting and reaping.
-	Pipeline         int
-	Posting, Reaping time.Duration
+	// In mode P: the connections, the operations that each could have in flight, and the most that
+	// all of them together had.
+	Endpoints, Pipeline, InFlight int
+	// In mode P: the untimed start, and the time of Elapsed spent posting and reaping.
+	Warmup, Posting, Reaping time.Duration
 }
 
 // BitsPerSecond is the bandwidth of the payload.

@@ -18,6 +18,7 @@ type ServerConfig struct {
 	// Port is where clients connect. Zero picks a free one.
 	Port int
 	// Timeout is how long a client may make no progress. Zero is [args.DefaultTimeout].
+	// Our own client can ask for less.
 	Timeout time.Duration
 	// OnSession, if not nil, is told of each client once it has gone and its resources are free.
 	// Calls do not overlap.
@@ -26,6 +27,7 @@ type ServerConfig struct {
 
 // A Session is one client's visit.
 type Session struct {
+	// Client is zero if the server had no descriptor with which to accept it.
 	Client netip.AddrPort
 	// Command is what it asked for. The mode is empty if it did not get that far.
 	Command args.Command
@@ -40,6 +42,7 @@ type Server struct {
 	config   ServerConfig
 	addr     netip.AddrPort
 	listener owned
+	psp      *dapl.PSP
 	requests *dapl.EVD
 	ports    *portRange
 	budget   *budget
@@ -59,14 +62,14 @@ func Listen(ia *dapl.IA, config ServerConfig) (_ *Server, err error) {
 	if err = s.listener.own(s.requests, err); err != nil {
 		return nil, err
 	}
-	psp, err := ia.Listen(dapl.Qualifier(config.Port), s.requests)
-	if err = s.listener.own(psp, err); err != nil {
+	s.psp, err = ia.Listen(dapl.Qualifier(config.Port), s.requests)
+	if err = s.listener.own(s.psp, err); err != nil {
 		if causeOf(err) == cause.PortInUse {
 			err = fmt.Errorf("%w; stop the other server, or choose another port with -n", err)
 		}
 		return nil, err
 	}
-	s.addr = netip.AddrPortFrom(ia.Attributes().Addr, uint16(psp.Qualifier()))
+	s.addr = netip.AddrPortFrom(ia.Attributes().Addr, uint16(s.psp.Qualifier()))
 	s.ports = newPortRange(config.Port)
 	return s, nil
 }
@@ -81,8 +84,16 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer quit()
 	var sessions sync.WaitGroup
 	defer sessions.Wait()
-	for {
-		e, err := s.requests.Wait(accepting)
+	for starved := false; ; {
+		cr, err := awaitRequest(accepting, s.requests, s.psp)
+		if err != nil && accepting.Err() == nil && causeOf(err) == cause.Resources {
+			if !starved { // once for each shortage
+				s.report(Session{Err: failed(cause.StageConnect, err)})
+			}
+			starved = true
+			continue
+		}
+		starved = false
 		if err != nil {
 			if accepting.Err() != nil {
 				err = nil
@@ -90,12 +101,12 @@ func (s *Server) Serve(ctx context.Context) error {
 			return between("", describeEnd(s.ia), failed(cause.StageConnect, cmp.Or(err, s.listener.Close())))
 		}
 		if err := s.budget.take(usage{clients: 1}); err != nil {
-			_ = e.CR.Close() // a client that has left already needs no answer
-			s.report(Session{Client: e.CR.Peer(), Err: failed(cause.StageConnect, err)})
+			_ = cr.Close() // a client that has left already needs no answer
+			s.report(Session{Client: cr.Peer(), Err: failed(cause.StageConnect, err)})
 			continue
 		}
 		sessions.Go(func() {
-			session := s.serve(ctx, e.CR)
+			session := s.serve(ctx, cr)
 			s.budget.give(usage{clients: 1})
 			if session.Command.Mode == args.Quit {
 				quit()
@@ -109,7 +120,11 @@ func (s *Server) report(session Session) {
 	if s.config.OnSession == nil {
 		return
 	}
-	session.Err = between(session.Client.Addr().String(), describeEnd(s.ia), session.Err)
+	var client string
+	if session.Client.IsValid() {
+		client = session.Client.Addr().String()
+	}
+	session.Err = between(client, describeEnd(s.ia), session.Err)
 	s.reporting.Lock()
 	defer s.reporting.Unlock()
 	s.config.OnSession(session)

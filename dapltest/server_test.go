@@ -18,15 +18,20 @@ import (
 
 const shortTest = "-T T -i 2 -V client SR server SR"
 
-// intrude opens a control connection and sends the messages on it.
+// intrude opens a control connection as a stock client does, and sends the messages on it.
 func (s *testServer) intrude(t *testing.T, messages ...[]byte) *control {
+	t.Helper()
+	return s.intrudeWith(t, "", messages...)
+}
+
+func (s *testServer) intrudeWith(t *testing.T, privateData string, messages ...[]byte) *control {
 	t.Helper()
 	c, err := newControl(openSoft(t), 1)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { c.Close() })
-	if err := dial(t.Context(), c.ep, s.addr.Addr(), testPort, nil); err != nil {
+	if err := dial(t.Context(), c.ep, s.addr.Addr(), testPort, []byte(privateData)); err != nil {
 		t.Fatal(err)
 	}
 	if len(messages) > 0 {
@@ -42,8 +47,7 @@ func request(t *testing.T, text string, change func(*args.Command)) [][]byte {
 	t.Helper()
 	cmd := commandFor(t, loopbackAddr(), text)
 	change(&cmd)
-	info, command := make([]byte, wire.ControlSize), make([]byte, wire.ControlSize)
-	wire.Request{Command: cmd, Extended: true, Seed: 1}.Encode(info, command)
+	info, command := wire.EncodeStockRequest(cmd)
 	return [][]byte{info, command}
 }
 
@@ -69,6 +73,10 @@ func TestServerSurvivesNonsense(t *testing.T) {
 		c.Close()
 		wantFailure(t, (<-server.sessions).Err, cause.StageExchange, test.reason, test.words)
 	}
+	c := server.intrudeWith(t, wire.Mark, noise)
+	_, _ = c.receive(t.Context())
+	c.Close()
+	wantFailure(t, (<-server.sessions).Err, cause.StageExchange, cause.Unsupported, "the client's command")
 	server.pass(t, shortTest)
 }
 
@@ -87,7 +95,7 @@ func TestFieldFailureHandshakeDiesAfterAccept(t *testing.T) {
 	server.intrude(t).Close()
 	wantFailure(t, (<-server.sessions).Err, cause.StageExchange, cause.PeerLost)
 
-	c := server.intrude(t, request(t, shortTest, func(*args.Command) {})...)
+	c := server.intrudeWith(t, wire.Mark, wire.Request{Command: commandFor(t, loopbackAddr(), shortTest)}.Encode())
 	if _, err := c.receive(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -163,7 +171,8 @@ func TestListenOnABusyPortNamesTheRemedy(t *testing.T) {
 func TestOpenFailureTellsSetUpFaultsApart(t *testing.T) {
 	for want, err := range map[cause.Cause]error{
 		cause.LinkDown: errors.Join(dapl.ErrNoAddress, syscall.ENETDOWN), cause.Memlock: dapl.ErrLockedMemory, cause.NoAddress: dapl.ErrNoAddress,
-		cause.DriverMismatch: dapl.ErrNoDriver, cause.NoAdapter: dapl.ProviderNotFound,
+		cause.DriverMismatch: dapl.ErrNoDriver, cause.NoAdapter: syscall.ENODEV,
+		cause.Resources: errors.Join(dapl.ErrNoAddress, syscall.EMFILE), cause.Internal: syscall.ETIMEDOUT,
 	} {
 		if f := OpenFailure(&dapl.Error{Code: dapl.InternalError, Err: err}); f.Cause != want || !strings.HasPrefix(f.Error(), "open failed") {
 			t.Errorf("got %v, want %s", f, want)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/netip"
+	"time"
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
@@ -15,10 +15,11 @@ import (
 // A session serves one client.
 type session struct {
 	*Server
-	client  netip.Addr
+	client  peer
 	control *control
 	watch   *watchdog
-	request wire.Request
+	cmd     args.Command
+	timeout time.Duration
 }
 
 func (s *Server) serve(ctx context.Context, cr *dapl.CR) Session {
@@ -29,41 +30,78 @@ func (s *Server) serve(ctx context.Context, cr *dapl.CR) Session {
 	if err != nil {
 		return Session{Client: cr.Peer(), Err: failed(cause.StageOpen, err)}
 	}
-	visit := &session{Server: s, client: cr.Peer().Addr(), control: control, watch: watch}
+	client := peer{addr: cr.Peer().Addr(), stock: !wire.Marked(cr.PrivateData())}
+	visit := &session{Server: s, client: client, control: control, watch: watch, timeout: s.config.Timeout}
 	err = visit.run(ctx, cr)
-	return Session{Client: cr.Peer(), Command: visit.request.Command, Err: cmp.Or(err, failed(cause.StageDisconnect, control.Close()))}
+	return Session{Client: cr.Peer(), Command: visit.cmd, Err: cmp.Or(err, failed(cause.StageDisconnect, control.Close()))}
 }
 
 func (s *session) run(ctx context.Context, cr *dapl.CR) error {
-	if err := cr.Accept(ctx, s.control.ep, nil); err != nil {
-		return failed(cause.StageConnect, reason(ctx, err))
+	mark, readCommand := []byte(wire.Mark), s.readCommand
+	if s.client.stock {
+		mark, readCommand = nil, s.readStockCommand
 	}
-	var messages [controlMessages][]byte
-	for i := range messages {
-		s.watch.moved()
-		var err error
-		if messages[i], err = s.control.receive(ctx); err != nil {
-			return failed(cause.StageExchange, fmt.Errorf("wait for the command: %w", err))
+	if err := cr.Accept(ctx, s.control.ep, mark); err != nil {
+		return failed(cause.StageConnect, handshakeFailure(ctx, err))
+	}
+	s.watch.moved()
+	if err := readCommand(ctx); err != nil {
+		f := asFailure(cause.StageExchange, fmt.Errorf("wait for the command: %w", err))
+		if f.Cause == cause.Protocol || f.Cause == cause.Unsupported {
+			return s.refuse(ctx, f)
 		}
+		return f
 	}
-	var err error
-	if s.request, err = wire.DecodeRequest(messages[0], messages[1]); err != nil {
-		return s.refuse(ctx, asFailure(cause.StageExchange, faultf(cause.Protocol, "%v", err)))
-	}
-	if err := s.request.Command.Check(); err != nil {
-		return s.refuse(ctx, asFailure(cause.StageExchange, faultf(cause.Unsupported, "%v", err)))
-	}
-	if s.request.Command.Mode == args.Quit {
+	s.watch.moved()
+	if s.cmd.Mode == args.Quit {
 		_ = s.answer(ctx, wire.Reply{}) // the order stands even if the client has left
-		s.control.hangUp(ctx, true)
+		s.control.disconnect(ctx, nil, true)
 		return nil
 	}
 	return s.runTest(ctx)
 }
 
+func (s *session) readCommand(ctx context.Context) error {
+	message, err := s.control.receive(ctx)
+	if err != nil {
+		return err
+	}
+	request, err := wire.DecodeRequest(message)
+	if err != nil {
+		return faultf(cause.Unsupported, "%v", err)
+	}
+	s.cmd, s.client.seed = request.Command, request.Seed
+	// There is no use in waiting for a client that has given up. It goes first, to report why.
+	if s.cmd.Timeout < s.timeout-time.Second {
+		s.timeout = s.cmd.Timeout + time.Second
+		s.watch.allow(s.timeout)
+	}
+	return nil
+}
+
+func (s *session) readStockCommand(ctx context.Context) error {
+	info, err := s.control.receiveStock(ctx)
+	if err != nil {
+		return err
+	}
+	command, err := s.control.receiveStock(ctx)
+	if err != nil {
+		return err
+	}
+	cmd, err := wire.DecodeStockRequest(info, command)
+	if err != nil {
+		return faultf(cause.Protocol, "%v", err)
+	}
+	s.cmd = cmd
+	if err := cmd.Check(); err != nil {
+		return faultf(cause.Unsupported, "%v", err)
+	}
+	return nil
+}
+
 func (s *session) runTest(ctx context.Context) (err error) {
-	cmd := s.request.Command
-	cmd.Timeout = s.config.Timeout
+	cmd := s.cmd
+	cmd.Timeout = s.timeout
 	t := newTest(s.ia, cmd, true, s.watch)
 	if err := s.budget.take(t.usage()); err != nil {
 		return s.refuse(ctx, asFailure(cause.StageOpen, err))
@@ -78,29 +116,30 @@ func (s *session) runTest(ctx context.Context) (err error) {
 	if err := s.answer(ctx, wire.Reply{FirstPort: uint32(t.firstPort)}); err != nil {
 		return err
 	}
-	if t.peer.stock {
-		defer s.control.hangUp(ctx, true)
+	defer func() { s.control.disconnect(ctx, err, s.client.stock) }()
+	if s.client.stock {
 		return t.run(ctx)
 	}
-	defer s.control.hangUp(ctx, false)
-	l := liaison{control: s.control, watch: s.watch, peer: "client"}
-	return l.supervise(ctx, 0, func() error { return t.run(ctx) })
+	r := reporter{control: s.control, watch: s.watch, peer: "client"}
+	return r.supervise(ctx, 0, func() error { return t.run(ctx) })
 }
 
 func (s *session) prepare(ctx context.Context, t *test) error {
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
-	if err := t.meet(ctx, peer{addr: s.client, stock: !s.request.Extended, seed: s.request.Seed}); err != nil {
+	if err := t.meet(ctx, s.client); err != nil {
 		return err
 	}
 	return s.ports.listen(ctx, t)
 }
 
 func (s *session) answer(ctx context.Context, reply wire.Reply) error {
-	reply.Extended, reply.Timeout = s.request.Extended, s.config.Timeout
-	message := make([]byte, wire.ControlSize)
-	reply.Encode(message)
+	reply.Timeout = s.timeout
+	message := reply.Encode()
+	if s.client.stock {
+		message = reply.EncodeStock()
+	}
 	if err := s.control.send(ctx, message); err != nil {
 		return failed(cause.StageExchange, fmt.Errorf("answer the command: %w", err))
 	}
@@ -109,11 +148,10 @@ func (s *session) answer(ctx context.Context, reply wire.Reply) error {
 }
 
 func (s *session) refuse(ctx context.Context, f *Failure) error {
-	ctx, cancel := withGrace(ctx)
+	ctx, cancel := withGrace(ctx, grace)
 	defer cancel()
-	refusal := reportOf(f)
-	if s.answer(ctx, wire.Reply{Refusal: &refusal}) == nil {
-		s.control.hangUp(ctx, true)
+	if s.answer(ctx, wire.Reply{Refusal: new(reportOf(f))}) == nil {
+		s.control.disconnect(ctx, f, true)
 	}
 	return f
 }

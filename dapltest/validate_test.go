@@ -9,7 +9,7 @@ import (
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
-// The data connection carries under 1500 bytes each way before its first operation.
+// The data connection carries under 500 bytes each way before its first operation.
 const inFirstOperation = 3000
 
 func TestDamagedDataFailsBothEnds(t *testing.T) {

@@ -21,7 +21,7 @@ func watch(ctx context.Context, timeout time.Duration) (context.Context, *watchd
 	ctx, abort := context.WithCancelCause(ctx)
 	w := &watchdog{abort: abort}
 	w.allow(timeout)
-	go w.run(ctx, min(max(timeout/8, time.Millisecond), time.Second))
+	go w.run(ctx, min(max(timeout/8, time.Millisecond), 250*time.Millisecond))
 	return ctx, w
 }
 
@@ -65,12 +65,23 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 	}
 }
 
-// grace bounds the courtesies at the end of a test, which may find the peer gone.
+// grace bounds each wait for the peer at the end of a test, which may find it gone.
 const grace = 2 * time.Second
 
-// withGrace returns a context that lasts for grace, even if ctx has ended.
-func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), grace)
+// graceAfter is less than grace after a failure that makes an answer unlikely.
+func graceAfter(outcome error) time.Duration {
+	if outcome != nil {
+		switch causeOf(outcome) {
+		case cause.Timeout, cause.Unreachable, cause.TransferError, cause.LinkDown:
+			return grace / 4
+		}
+	}
+	return grace
+}
+
+// withGrace returns a context that lasts for the period, even if ctx has ended.
+func withGrace(ctx context.Context, period time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), period)
 }
 
 // awaitClose waits for done to be closed, or returns why ctx ended.

@@ -1,6 +1,7 @@
 package dapltest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/dapltest/internal/histogram"
 )
 
@@ -21,12 +23,13 @@ type worker struct {
 	test        *test
 	links       []*link
 	completions *dapl.EVD
-	requests    *dapl.EVD // for connections, on the server
+	requests    *dapl.EVD      // for connections, on the server
+	listeners   []servicePoint // those still open, in the order of their links
 	events      [64]dapl.Event
 	pending     [slots]int // links on which the slot's work is outstanding
 	polling     bool
 
-	done                   atomic.Int64 // iterations, for the progress line
+	done                   atomic.Int64 // iterations, or nanoseconds of a timed run, for the progress line
 	checked                int64
 	latency                histogram.Histogram
 	connecting, exchanging time.Duration
@@ -41,15 +44,22 @@ func (w *worker) prepare(ctx context.Context, first, count int) (err error) {
 		return err
 	}
 	config.RequestEVD, config.RecvEVD = w.completions, w.completions
+	var shared *dapl.LMR
+	if t.cmd.Mode == args.Performance {
+		// Nothing reads this buffer until a completion says so, which relaxed ordering requires.
+		if shared, err = w.register(t.sharedMemory, dapl.FullAccess|dapl.RelaxedOrdering); err != nil {
+			return err
+		}
+	}
 	for i := range count {
 		if ctx.Err() != nil {
 			return reason(ctx, ctx.Err())
 		}
 		l := &link{number: first + i, buffers: slices.Clone(t.buffers)}
-		l.memory, err = t.pz.Alloc(t.linkMemory, dapl.FullAccess)
-		if err = w.own(l.memory, err); err != nil {
+		if l.memory, err = w.register(t.linkMemory, dapl.FullAccess); err != nil {
 			return err
 		}
+		l.data = cmp.Or(shared, l.memory)
 		config.Tag = uint64(i)
 		l.ep, err = t.ia.NewEP(config)
 		if err = w.own(l.ep, err); err != nil {
@@ -73,8 +83,10 @@ func (w *worker) post(s slot, links []*link) error {
 }
 
 // do posts the slot's work on every link and waits for it.
-func (w *worker) do(ctx context.Context, s slot) error {
-	if err := w.post(s, w.links); err != nil {
+func (w *worker) do(ctx context.Context, s slot) error { return w.doOn(ctx, s, w.links) }
+
+func (w *worker) doOn(ctx context.Context, s slot, links []*link) error {
+	if err := w.post(s, links); err != nil {
 		return err
 	}
 	return w.await(ctx, s)
@@ -112,19 +124,39 @@ func (w *worker) check(e *dapl.Event) error {
 	return nil
 }
 
-// reap returns at least one completion. They are valid until the next call.
+// interruptWhenDone makes waits for completions fail from the end of ctx until stop is called.
+// Passing ctx to each wait would allocate.
+func (w *worker) interruptWhenDone(ctx context.Context) (stop func()) {
+	evd, interrupted := w.completions, make(chan struct{})
+	if evd == nil {
+		return func() {}
+	}
+	cancel := context.AfterFunc(ctx, func() {
+		evd.SetWaitable(false)
+		close(interrupted)
+	})
+	return func() {
+		if !cancel() {
+			<-interrupted
+			evd.SetWaitable(true)
+		}
+	}
+}
+
+// reap returns at least one completion. They are valid until the next call. It needs
+// [worker.interruptWhenDone].
 func (w *worker) reap(ctx context.Context) (_ []dapl.Event, err error) {
 	var n int
 	if w.polling {
 		n, err = w.poll(ctx)
 	} else {
-		n, err = w.completions.WaitBatch(ctx, 1, w.events[:])
+		n, err = w.completions.WaitBatch(context.Background(), 1, w.events[:])
 	}
-	if err == nil {
-		err = ctx.Err() // a queue that is never empty must not hide the end of the test
+	if ctx.Err() != nil { // a queue that is never empty must not hide the end of the test
+		return nil, reason(ctx, ctx.Err())
 	}
 	if err != nil {
-		return nil, reason(ctx, err)
+		return nil, err
 	}
 	w.test.watch.moved()
 	return w.events[:n], nil

@@ -58,6 +58,9 @@ type figures struct {
 	Elapsed       time.Duration    `json:"elapsedNanoseconds"`
 	BitsPerSecond int64            `json:"bitsPerSecond"`
 	Pipeline      int              `json:"pipeline,omitempty"`
+	Endpoints     int              `json:"endpoints,omitempty"`
+	InFlight      int              `json:"inFlight,omitempty"`
+	Warmup        time.Duration    `json:"warmupNanoseconds,omitempty"`
 	Latency       dapltest.Latency `json:"latencyNanoseconds"`
 	Setup         dapltest.Setup   `json:"setupNanoseconds"`
 }
@@ -72,6 +75,7 @@ func recordOf(ia *dapl.IA, cmd args.Command, result *dapltest.Result, err error)
 		r.figures = &figures{
 			StockServer: result.StockServer, Operations: result.Operations, Bytes: result.Bytes, CheckedBytes: result.Checked,
 			Elapsed: result.Elapsed, BitsPerSecond: result.BitsPerSecond(), Pipeline: result.Pipeline,
+			Endpoints: result.Endpoints, InFlight: result.InFlight, Warmup: result.Warmup,
 			Latency: result.Latency, Setup: result.Setup,
 		}
 	}

@@ -30,7 +30,10 @@ func (p program) serve(ctx context.Context, cmd args.Command) int {
 	if cmd.JSON {
 		report = func(s dapltest.Session) {
 			r := recordOf(ia, s.Command, nil, s.Err)
-			r.Client, r.Server = s.Client.Addr().String(), attrs.Addr.String()
+			r.Client, r.Server = "", attrs.Addr.String()
+			if s.Client.IsValid() {
+				r.Client = s.Client.Addr().String()
+			}
 			p.printJSON(r)
 		}
 	}

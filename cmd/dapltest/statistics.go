@@ -24,6 +24,9 @@ func printResult(w io.Writer, attrs dapl.Attributes, cmd args.Command, r *daplte
 	l, s := r.Latency, r.Setup
 	fmt.Fprintf(w, "\nEach %s: p50 %v, p90 %v, p99 %v, p99.9 %v, max %v\n",
 		timedUnit, short(l.P50), short(l.P90), short(l.P99), short(l.P999), short(l.Max))
+	if cmd.Mode == args.Performance && !cmd.StockCanRun() {
+		fmt.Fprintf(w, "Load: %d endpoints, at most %d operations in flight, after a warm-up of %v\n", r.Endpoints, r.InFlight, short(r.Warmup))
+	}
 	fmt.Fprintf(w, "Set-up: resolve %v, prepare %v, control %v, connect %v, exchange %v, disconnect %v\n",
 		short(s.Resolve), short(s.Prepare), short(s.Control), short(s.Connect), short(s.Exchange), short(s.Disconnect))
 	fmt.Fprintf(w, "PASSED: %s between %v and %v over %s (%s)\n",

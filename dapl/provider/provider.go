@@ -106,7 +106,7 @@ func codeOf(err error) dapl.Code {
 		return dapl.InvalidState
 	case errors.Is(err, syscall.EINVAL), errors.Is(err, errors.ErrUnsupported):
 		return dapl.InvalidParameter
-	case errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.EMFILE):
+	case errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return dapl.InsufficientResources
 	default:
 		return dapl.InternalError

@@ -3,6 +3,7 @@
 package args
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -76,9 +77,10 @@ func New(mode Mode) Command {
 }
 
 // With returns c with the options that any client takes replaced by those of shared.
+// It keeps its own timeout if shared has none.
 func (c Command) With(shared Command) Command {
 	c.Server, c.IA, c.Port, c.QoS = shared.Server, shared.IA, shared.Port, shared.QoS
-	c.Debug, c.JSON, c.Timeout = shared.Debug, shared.JSON, shared.Timeout
+	c.Debug, c.JSON, c.Timeout = shared.Debug, shared.JSON, cmp.Or(shared.Timeout, c.Timeout)
 	return c
 }
 

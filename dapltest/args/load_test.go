@@ -1,6 +1,12 @@
 package args
 
-import "testing"
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
 
 func TestLoadOfACommand(t *testing.T) {
 	type load struct{ fillsLink, small, light, stock bool }
@@ -28,6 +34,41 @@ func TestLoadOfACommand(t *testing.T) {
 		c, err := ParseTest(text)
 		if got := (load{c.FillsLink(), c.SmallMessages(), c.Light(), c.StockCanRun()}); err != nil || got != want {
 			t.Errorf("%s: got %+v, %v; want %+v", text, got, err, want)
+		}
+	}
+}
+
+func TestLoadOfTheSuites(t *testing.T) {
+	var fillLink, light, small []string
+	for _, name := range []string{"quick", "bandwidth"} {
+		tests, _ := Suite(name)
+		for _, test := range tests {
+			c, err := ParseTest(test.Args)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for names, is := range map[*[]string]bool{&fillLink: c.FillsLink(), &light: c.Light(), &small: c.SmallMessages()} {
+				if is {
+					*names = append(*names, test.Name)
+				}
+			}
+		}
+	}
+	want := [][]string{{"bandwidth", "write-64k", "write-1m"}, {"validate", "latency"}, {"latency", "write-64", "read-64"}}
+	if diff := cmp.Diff(want, [][]string{fillLink, light, small}); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSuiteKeepsItsTimeoutUnlessOneIsGiven(t *testing.T) {
+	c, err := ParseTest(quick()[0].Args)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for options, want := range map[string]time.Duration{"-s h": 8 * time.Second, "--timeout 30s": 30 * time.Second} {
+		shared, err := ParseShared(strings.Fields(options))
+		if got := c.With(shared).Timeout; err != nil || got != want {
+			t.Errorf("%s: got %v, %v; want %v", options, got, err, want)
 		}
 	}
 }

@@ -32,6 +32,7 @@ func ParseLocal(words []string) (Command, error) {
 }
 
 // ParseShared reads the options that all the tests of a suite share, for [Command.With].
+// The timeout is zero unless it is given.
 func ParseShared(words []string) (Command, error) {
 	const shared = "-s -D -n -R -d --json --timeout"
 	options, operands, err := scan(words)
@@ -50,7 +51,11 @@ func ParseShared(words []string) (Command, error) {
 			return Command{}, err
 		}
 	}
-	return c, c.Check()
+	err = c.Check()
+	if !slices.ContainsFunc(options, func(o option) bool { return o.name == "--timeout" }) {
+		c.Timeout = 0
+	}
+	return c, err
 }
 
 // ParseTest reads one test for a caller that chooses the server, the adapter, the port and the

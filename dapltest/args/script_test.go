@@ -1,6 +1,7 @@
 package args
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -79,6 +80,12 @@ func TestSuitesParseAndFitALockedMemoryLimit(t *testing.T) {
 				t.Fatalf("%s has a bad or repeated test %v: %v", name, test, err)
 			}
 			seen[test.Name] = true
+			if (test.StockArgs == "") != cmd.StockCanRun() {
+				t.Errorf("%s %s has the stock equivalent %q", name, test.Name, test.StockArgs)
+			}
+			if stock, err := ParseTest(cmp.Or(test.StockArgs, test.Args)); err != nil || !stock.StockCanRun() || stock.Ops[0].Kind != cmd.Ops[0].Kind {
+				t.Errorf("stock dapltest cannot run %s %s: %v", name, test.Name, err)
+			}
 			// Both ends may be in one process, and each endpoint has up to a page of its own.
 			if locked := 2 * (cmd.Memory() + 4096*int64(cmd.Connections())); locked > 6<<20 {
 				t.Errorf("%s %s locks %d bytes", name, test.Name, locked)

@@ -18,16 +18,13 @@ func SuiteNames() []string {
 	return []string{"quick", "regress", "bandwidth", "latency", "connections"}
 }
 
-// Suite returns the tests of the named suite. Each fits a locked-memory limit of 8 MiB.
+// Suite returns the tests of the named suite. Every operation has one segment, which is all that
+// some adapters take. Each test fits a locked-memory limit of 8 MiB with both its ends, and each
+// of quick's does so eight times over.
 func Suite(name string) ([]Test, error) {
 	switch name {
 	case "quick":
-		return []Test{
-			{Name: "validate", Args: "-T T -i 10 -V client RW 4096 2 server RW 4096 client RR 4096 server RR 4096 client SR 1024 2 server SR 256"},
-			{Name: "bandwidth", Args: "-T P -i 200 -p 16 RW 65536"},
-			// A read, since on iWARP a write completes before it has arrived.
-			{Name: "latency", Args: "-T P -i 200 -p 1 RR 4"},
-		}, nil
+		return quick(), nil
 	case "regress":
 		return regress(), nil
 	case "bandwidth":
@@ -47,6 +44,32 @@ func Suite(name string) ([]Test, error) {
 		}, nil
 	}
 	return nil, fmt.Errorf("unknown suite %q; give one of %s", name, strings.Join(SuiteNames(), ", "))
+}
+
+// fillLink are the options that keep 2 ms of large writes queued at 400 Gb/s, on several paths.
+// With a depth of 200, an mlx5 send queue is just within 64 KiB.
+const fillLink = "-p 200 --endpoints 4"
+
+func quick() []Test {
+	const giveUp = " --timeout 8s" // a dead path costs less than 10 s
+	return []Test{
+		{
+			Name: "validate",
+			Args: "-T T -i 10 -V" + giveUp + " client RW 8192 server RW 4096 client RR 4096 server RR 4096 client SR 2048 server SR 256",
+		},
+		{
+			Name:      "bandwidth",
+			Args:      "-T P -i 100 " + fillLink + " --warmup 200ms --duration 1s" + giveUp + " RW 131072",
+			StockArgs: "-T P -i 200 -p 16" + giveUp + " RW 65536",
+		},
+		{
+			// A read, since on iWARP a write completes before it has arrived. It is timed, since each
+			// lost packet costs up to a second.
+			Name:      "latency",
+			Args:      "-T P -i 200 -p 1 --duration 50ms" + giveUp + " RR 4",
+			StockArgs: "-T P -i 200 -p 1" + giveUp + " RR 4",
+		},
+	}
 }
 
 // regress is the six tests of uDAPL's regress.sh.
@@ -78,8 +101,9 @@ func bandwidth() []Test {
 	}{{"write", Write}, {"read", Read}} {
 		for _, size := range sizes {
 			tests = append(tests, Test{
-				Name: op.label + "-" + size.label,
-				Args: fmt.Sprintf("-T P -i %d -p 64 %s %d", size.iterations, op.kind, size.bytes),
+				Name:      op.label + "-" + size.label,
+				Args:      fmt.Sprintf("-T P %s --warmup 200ms --duration 1s %s %d", fillLink, op.kind, size.bytes),
+				StockArgs: fmt.Sprintf("-T P -i %d -p 64 %s %d", size.iterations, op.kind, size.bytes),
 			})
 		}
 	}

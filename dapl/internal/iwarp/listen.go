@@ -5,16 +5,14 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/acceptor"
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// acceptRetry is the pause after accept fails, as for lack of descriptors.
-const acceptRetry = 50 * time.Millisecond
-
 type listener struct {
+	*acceptor.Acceptor
 	device     *device
 	tcp        *net.TCPListener
 	qualifier  uint64
@@ -37,7 +35,8 @@ func (d *device) Listen(qualifier uint64, handle func(transport.ConnRequest)) (t
 		return nil, fmt.Errorf("%w; choose another qualifier", err)
 	}
 	l := &listener{
-		device: d, tcp: tcp.(*net.TCPListener), qualifier: qualifier, handle: handle,
+		Acceptor: acceptor.New(tcp.(*net.TCPListener)),
+		device:   d, tcp: tcp.(*net.TCPListener), qualifier: qualifier, handle: handle,
 		handshakes: make(chan struct{}, d.policy.handshakes),
 	}
 	if qualifier == 0 {
@@ -66,23 +65,17 @@ func (l *listener) serve() {
 		case <-l.ctx.Done():
 			return
 		}
-		tcp, err := l.tcp.AcceptTCP()
-		if err == nil {
-			l.device.goroutines.Go(func() { l.greet(tcp) })
-			continue
-		}
-		<-l.handshakes
-		select {
-		case <-time.After(acceptRetry):
-		case <-l.ctx.Done():
+		tcp := l.Accept(l.ctx)
+		if tcp == nil {
 			return
 		}
+		l.device.goroutines.Go(func() { l.readRequest(tcp) })
 	}
 }
 
-// greet reads a peer's request and hands it on. Peers that fail before then
+// readRequest reads a peer's request and hands it on. Peers that fail before then
 // are dropped in silence, as the consumer never knew of them.
-func (l *listener) greet(tcp *net.TCPConn) {
+func (l *listener) readRequest(tcp *net.TCPConn) {
 	defer func() { <-l.handshakes }()
 	d := l.device
 	if !d.reserveSocket() {

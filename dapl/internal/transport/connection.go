@@ -67,11 +67,15 @@ type ConnEvent struct {
 	Err error
 	// Resolving is set if the attempt ended before it had a route to the peer.
 	Resolving bool
+	// OutOfBand is set if what failed, or was cancelled, is a step on another network than the port's.
+	OutOfBand bool
 }
 
 // A Listener accepts requests for one qualifier.
 type Listener interface {
 	Qualifier() uint64
+	// Err returns why a peer that is waiting cannot be accepted, while that lasts.
+	Err() error
 	// Close frees the qualifier. Requests already delivered and connections
 	// outlive it; the handler may still get one that was under way.
 	Close() error

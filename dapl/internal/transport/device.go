@@ -20,6 +20,7 @@ var (
 	ErrLockedMemory = errors.New("locked-memory limit reached")
 	ErrNoAddress    = errors.New("no usable address")
 	ErrNoDriver     = errors.New("no usable driver")
+	ErrOutOfBand    = errors.New("the TCP connection of cm=socket does not use the RDMA port here; check the pod network and its policies")
 )
 
 // A Device is one open port of one adapter.
@@ -55,10 +56,10 @@ type Limits struct {
 	CQDepth            int
 	QueueDepth         int // of either queue of a QP
 	SRQDepth           int
-	Segments           int // in a send, receive or write
-	ReadSegments       int // in one RDMA read
-	ReadsIn, ReadsOut  int // RDMA reads in flight on one QP
-	MessageSize        int64
+	Segments           int   // in a send, receive or write
+	ReadSegments       int   // in one RDMA read
+	ReadsIn, ReadsOut  int   // RDMA reads in flight on one QP
+	MessageSize        int64 // zero if the driver does not say
 	RegionSize         int64
 
 	// Bytes of private data.
@@ -104,6 +105,7 @@ const (
 	LocalWrite Access = 1 << iota
 	RemoteRead
 	RemoteWrite
+	RelaxedOrdering // a hint, which a back end may ignore
 )
 
 // An MR is a registered memory region.

@@ -34,7 +34,13 @@ type adapter struct {
 // openAdapters opens the named device or, without a name, all that will open.
 func openAdapters(name string) ([]*adapter, error) {
 	var count C.int
-	devices := C.ibv_get_device_list(&count)
+	devices, errno := C.ibv_get_device_list(&count)
+	if count == 0 && (errors.Is(errno, syscall.EMFILE) || errors.Is(errno, syscall.ENFILE)) {
+		if devices != nil {
+			C.ibv_free_device_list(devices)
+		}
+		return nil, wrap(errno, "list the RDMA devices")
+	}
 	if devices == nil {
 		return nil, thisMachine.whyNone()
 	}

@@ -20,6 +20,7 @@ type plan struct {
 	sl     *uint8
 
 	// The rest is for SocketCM; rdma_cm works these out from addresses.
+	ownsAddr  bool // whether addr is the port's, and not just one for the exchange
 	gid       gid
 	stockGID  gid  // what a peer that only ever uses its first GID can reach
 	global    bool // whether packets carry a global route header

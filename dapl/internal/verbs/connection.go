@@ -51,7 +51,7 @@ func (q *qp) start(l link) {
 			q.notify(event)
 			event = q.hold(l)
 		case q.wanted.Err() != nil:
-			event = transport.ConnEvent{Kind: transport.Disconnected, Resolving: event.Resolving}
+			event = transport.ConnEvent{Kind: transport.Disconnected, Resolving: event.Resolving, OutOfBand: event.OutOfBand}
 		}
 		q.halt()
 		q.notify(event)
@@ -77,6 +77,7 @@ func (q *qp) hold(l link) transport.ConnEvent {
 		q.hangUp(l)
 		select {
 		case <-l.ended():
+		case <-q.destroyed:
 		case <-time.After(hangUpTimeout):
 		}
 		return transport.ConnEvent{Kind: transport.Disconnected}

@@ -4,9 +4,10 @@ package verbs
 #include <infiniband/verbs.h>
 
 // The adapter keeps the address, so it crosses as a number; the caller pins the memory.
-static struct ibv_mr *register_memory(struct ibv_pd *pd, uintptr_t addr, size_t length, int access)
+static struct ibv_mr *register_memory(struct ibv_pd *pd, uintptr_t addr, size_t length, unsigned access)
 {
-	return (ibv_reg_mr)(pd, (void *)addr, length, access);
+	// Unlike ibv_reg_mr, this drops optional flags that the kernel does not know.
+	return ibv_reg_mr_iova2(pd, (void *)addr, length, addr, access);
 }
 */
 import "C"
@@ -49,8 +50,11 @@ func (p *pd) Register(buf []byte, access transport.Access) (transport.MR, error)
 	if access&transport.RemoteWrite != 0 {
 		flags |= p.device.remoteWrite()
 	}
+	if access&transport.RelaxedOrdering != 0 {
+		flags |= C.IBV_ACCESS_RELAXED_ORDERING
+	}
 	handle, err := create(func() (*C.struct_ibv_mr, error) {
-		handle, err := C.register_memory(p.handle, cHandle(unsafe.SliceData(buf)), C.size_t(len(buf)), flags)
+		handle, err := C.register_memory(p.handle, cHandle(unsafe.SliceData(buf)), C.size_t(len(buf)), C.uint(flags))
 		return handle, err
 	})
 	if err != nil {

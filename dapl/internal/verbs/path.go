@@ -3,6 +3,7 @@ package verbs
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"syscall"
 
@@ -26,7 +27,7 @@ func (p plan) withPath(cfg Config, at location, netdevs []netdev) (plan, error) 
 			return plan{}, err
 		}
 	}
-	if p.addr.IsValid() {
+	if p.ownsAddr = p.addr.IsValid(); p.ownsAddr {
 		return p, nil
 	}
 	// Any network will do for the exchange; in a pod the first is the pod network.
@@ -144,6 +145,31 @@ type path struct {
 // offer describes the local end of a connection.
 func (p plan) offer(qp uint32, readsIn uint8) endpoint {
 	return endpoint{qp: qp, lid: p.port.lid, gid: p.stockGID.value, preferredGID: p.gid.value, mtu: p.port.mtu, readsIn: readsIn}
+}
+
+// linkLocalOnly reports whether the port reaches only its own Ethernet segment for lack of an address.
+func (p plan) linkLocalOnly() bool {
+	return p.port.transport == roce && !p.ownsAddr && p.gid.addr().IsLinkLocalUnicast()
+}
+
+func (p plan) noRoutableAddress() error {
+	return problem(topicAddress, transport.ErrNoAddress, "%v has no IP address but the link-local %v", p.port, p.gid.addr()).
+		remedy("give its interface an address, or " + needsNetwork)
+}
+
+// checkGIDs refuses a RoCE peer whose preferred GID is of another kind than this end's. No path joins
+// the two, which would otherwise look like a fault of the fabric.
+func (p plan) checkGIDs(peer endpoint) error {
+	ours, theirs := p.gid.addr(), gid{value: peer.preferredGID}.addr()
+	linkLocal := func(a netip.Addr) bool { return a.Is6() && a.IsLinkLocalUnicast() }
+	switch {
+	case p.port.transport != roce, theirs.IsUnspecified(), ours.Is4() == theirs.Is4() && linkLocal(ours) == linkLocal(theirs):
+		return nil
+	case p.linkLocalOnly():
+		return p.noRoutableAddress()
+	}
+	return problem(topicAddress, transport.ErrNoAddress, "the peer's port has only %v, which %v of %v cannot reach", theirs, ours, p.port).
+		remedy("give both ports a routable address of one IP family")
 }
 
 // pathTo joins the local end to peer. Both ends reach the same answer: the

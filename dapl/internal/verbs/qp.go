@@ -35,6 +35,7 @@ type qp struct {
 	disconnect context.CancelFunc
 	fault      chan error    // the first failure of the queue pair
 	drained    chan struct{} // it will take nothing more from its SRQ
+	destroyed  chan struct{} // closed by Close
 
 	// The connection's goroutine holds a read lock whenever it uses the handle
 	// or tells the kernel the number, which Close frees for reuse.
@@ -88,6 +89,7 @@ func (p *pd) NewQP(cfg transport.QPConfig) (transport.QP, error) {
 		active:    make(chan struct{}, 1),
 		fault:     make(chan error, 1),
 		drained:   make(chan struct{}, 1),
+		destroyed: make(chan struct{}),
 	}
 	q.wanted, q.disconnect = context.WithCancel(context.Background())
 	if q.order != nil {
@@ -127,5 +129,6 @@ func (q *qp) Close() error {
 	q.life.Lock()
 	defer q.life.Unlock()
 	q.closed = true
+	defer close(q.destroyed)
 	return wrap(check(C.ibv_destroy_qp(q.handle)), "free a queue pair")
 }

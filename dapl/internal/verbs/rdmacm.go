@@ -23,6 +23,7 @@ type cmEventKind uint32
 const (
 	addrResolved    cmEventKind = C.RDMA_CM_EVENT_ADDR_RESOLVED
 	routeResolved   cmEventKind = C.RDMA_CM_EVENT_ROUTE_RESOLVED
+	routeError      cmEventKind = C.RDMA_CM_EVENT_ROUTE_ERROR
 	connectRequest  cmEventKind = C.RDMA_CM_EVENT_CONNECT_REQUEST
 	connectResponse cmEventKind = C.RDMA_CM_EVENT_CONNECT_RESPONSE
 	rejected        cmEventKind = C.RDMA_CM_EVENT_REJECTED
@@ -44,6 +45,9 @@ type cmEvent struct {
 // err describes an event that should not have come.
 func (e cmEvent) err() error {
 	name := C.GoString(C.rdma_event_str(C.enum_rdma_cm_event_type(e.kind)))
+	if e.kind == routeError { // a subnet manager that knows no path answers with EINVAL
+		return fmt.Errorf("%s, status %d: %w", name, e.status, syscall.EHOSTUNREACH)
+	}
 	if e.status < 0 {
 		return fmt.Errorf("%s: %w", name, syscall.Errno(-e.status))
 	}

@@ -49,6 +49,9 @@ func (cm *rdmaCM) listen(qualifier uint64, handle func(transport.ConnRequest)) (
 
 func (l cmListener) Qualifier() uint64 { return l.qualifier }
 
+// Err is nil, since a request needs no descriptor.
+func (cmListener) Err() error { return nil }
+
 func (l cmListener) Close() error {
 	l.id.destroy()
 	return nil

@@ -3,8 +3,10 @@
 package verbs
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -33,6 +35,13 @@ type socketLink struct {
 	qp      *qp
 	end     chan error
 	watcher sync.WaitGroup
+
+	outOfBand bool // conn does not use the port's own address
+}
+
+// tcpFailed reports a failure of the TCP connection, as opposed to one of the RDMA path.
+func (l *socketLink) tcpFailed(kind transport.ConnKind, err error) transport.ConnEvent {
+	return transport.ConnEvent{Kind: kind, Err: err, OutOfBand: l.outOfBand}
 }
 
 // send writes m in one piece, as stock scm reads it. A handshake is too small to block.
@@ -46,7 +55,15 @@ func (l *socketLink) offer(op messageOp, data []byte) error {
 }
 
 func (l *socketLink) join(peer endpoint) error {
-	return l.qp.follow(l.qp.device.plan.pathTo(peer, l.qp.readsIn, l.qp.readsOut))
+	p := l.qp.device.plan
+	if err := p.checkGIDs(peer); err != nil {
+		return err
+	}
+	err := l.qp.follow(p.pathTo(peer, l.qp.readsIn, l.qp.readsOut))
+	if err != nil && p.linkLocalOnly() {
+		return fmt.Errorf("%w: %w", p.noRoutableAddress(), err)
+	}
+	return err
 }
 
 // watch waits for the peer's farewell, for which anything that it sends will do.
@@ -56,6 +73,8 @@ func (l *socketLink) watch() {
 		_, err := l.conn.Read(make([]byte, len(farewell)))
 		if hungUp(err) {
 			err = nil
+		} else if err != nil && l.outOfBand {
+			err = fmt.Errorf("%w: %w", err, transport.ErrOutOfBand)
 		}
 		l.end <- wrap(err, "the connection manager's TCP connection failed")
 	})
@@ -99,12 +118,24 @@ func (cm *socketCM) dial(q *qp, addr netip.Addr, qualifier uint64, privateData [
 	return &socketDialer{socketLink: socketLink{qp: q}, to: netip.AddrPortFrom(addr, socketPort(qualifier)), data: privateData}
 }
 
+// sourceFor returns the local address of the route to a peer, if there is one. It sends nothing.
+func sourceFor(peer netip.AddrPort) netip.Addr {
+	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(peer))
+	if err != nil {
+		return netip.Addr{}
+	}
+	defer conn.Close()
+	return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()
+}
+
 func (l *socketDialer) establish(ctx context.Context) transport.ConnEvent {
 	dialer := net.Dialer{Timeout: reachTimeout}
+	p := l.qp.device.plan
+	l.outOfBand = !p.ownsAddr || cmp.Or(sourceFor(l.to), p.addr) != p.addr
 	var err error
 	if l.conn, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, l.to); err != nil {
 		event := dialFailure(err)
-		event.Resolving = event.Kind == transport.Unreachable
+		event.Resolving, event.OutOfBand = event.Kind == transport.Unreachable, l.outOfBand
 		return event
 	}
 
@@ -117,22 +148,22 @@ func (l *socketDialer) establish(ctx context.Context) transport.ConnEvent {
 	}
 	switch {
 	case hungUp(err) || errors.Is(err, syscall.EPIPE):
-		return failed(transport.Refused, errNoAnswer)
+		return l.tcpFailed(transport.Refused, errNoAnswer)
 	case errors.Is(err, syscall.EPROTO):
 		return failed(transport.Refused, wrap(err, "read the answer from TCP port %d", l.to.Port()))
 	case err != nil:
-		return failed(transport.Unreachable, wrap(err, "await the answer"))
+		return l.tcpFailed(transport.Unreachable, wrap(err, "await the answer"))
 	case answer.op == opReject:
 		return transport.ConnEvent{Kind: transport.PeerRejected, PrivateData: answer.data}
 	case answer.op != opReply:
-		return failed(transport.Refused, wrap(syscall.ECONNREFUSED, "the peer's connection manager refused"))
+		return p.refusal(answer.data)
 	}
 
 	if err := l.join(answer.endpoint); err != nil {
 		return failed(transport.Unreachable, err)
 	}
 	if _, err := l.conn.Write(confirmation[:]); err != nil {
-		return failed(transport.Refused, wrap(err, "confirm the connection"))
+		return l.tcpFailed(transport.Broken, wrap(err, "confirm the connection"))
 	}
 	l.watch()
 	return transport.ConnEvent{Kind: transport.Established, PrivateData: answer.data}

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/acceptor"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -24,6 +25,7 @@ const (
 )
 
 type socketListener struct {
+	*acceptor.Acceptor
 	tcp       *net.TCPListener
 	qualifier uint64
 	stop      context.CancelFunc
@@ -44,8 +46,9 @@ func (cm *socketCM) listen(qualifier uint64, handle func(transport.ConnRequest))
 		qualifier = uint64(tcp.Addr().(*net.TCPAddr).AddrPort().Port() - socketPortOffset)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	cm.handshakes.Go(func() { cm.serve(ctx, tcp, handle) })
-	return &socketListener{tcp, qualifier, stop}, nil
+	l := &socketListener{acceptor.New(tcp), tcp, qualifier, stop}
+	cm.handshakes.Go(func() { cm.serve(ctx, l.Acceptor, handle) })
+	return l, nil
 }
 
 func (l *socketListener) Qualifier() uint64 { return l.qualifier }
@@ -55,20 +58,18 @@ func (l *socketListener) Close() error {
 	return l.tcp.Close()
 }
 
-func (cm *socketCM) serve(ctx context.Context, tcp *net.TCPListener, handle func(transport.ConnRequest)) {
+func (cm *socketCM) serve(ctx context.Context, from *acceptor.Acceptor, handle func(transport.ConnRequest)) {
 	unread := make(chan struct{}, maxUnread)
 	for {
-		conn, err := tcp.AcceptTCP()
-		if err != nil {
-			if !pause(ctx, shortageBackoff) {
-				return
-			}
-			continue
+		conn := from.Accept(ctx)
+		if conn == nil {
+			return
 		}
 		unread <- struct{}{}
 		cm.handshakes.Go(func() {
 			defer func() { <-unread }()
 			r := &socketRequest{socketLink: socketLink{conn: conn}}
+			r.outOfBand = !cm.device.plan.ownsAddr
 			if r.read(ctx) {
 				handle(r)
 			} else {
@@ -118,6 +119,7 @@ func (r *socketRequest) Accept(with transport.QP, privateData []byte) error {
 
 func (r *socketRequest) establish(ctx context.Context) transport.ConnEvent {
 	if err := r.join(r.asked.endpoint); err != nil {
+		_ = r.send(message{op: opRefuse, data: encodeRefusal(err)}) // or the peer would think that nothing listens
 		return failed(transport.AcceptFailed, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
@@ -134,7 +136,7 @@ func (r *socketRequest) establish(ctx context.Context) transport.ConnEvent {
 		err = malformed("% x for a confirmation", got)
 	}
 	if err != nil {
-		return failed(transport.AcceptFailed, wrap(err, "complete the handshake (did the peer give up?)"))
+		return r.tcpFailed(transport.AcceptFailed, wrap(err, "complete the handshake (did the peer give up?)"))
 	}
 	r.watch()
 	return transport.ConnEvent{Kind: transport.Established}

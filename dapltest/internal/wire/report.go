@@ -1,15 +1,16 @@
 package wire
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 )
 
-// ReportSize is the size of an encoded [Report].
-const ReportSize = 1024
+// MaxReportSize bounds an encoded [Report]. With its headers it is under 1000 bytes.
+const MaxReportSize = 768
 
 // ReportKind says what a [Report] reports.
-type ReportKind uint32
+type ReportKind uint8
 
 // Each end sends exactly one Passed or Failed. Before that, the client sends Working from time to time.
 const (
@@ -21,35 +22,31 @@ const (
 // A Report goes over the control connection, which two of our own ends keep open during the test.
 type Report struct {
 	Kind                  ReportKind
-	Stage, Cause, Message string // if Failed
+	Stage, Cause, Message string // if Failed; the first two are single words
 }
 
-type report struct {
-	Kind         ReportKind
-	Stage, Cause [30]byte
-	Message      [ReportSize - 64]byte
+// Encode returns the kind and then the texts, cutting the message to fit.
+func (r Report) Encode() []byte {
+	message := fmt.Appendf([]byte{byte(r.Kind)}, "%s %s %s", r.Stage, r.Cause, r.Message)
+	return message[:min(len(message), MaxReportSize)]
 }
 
-// Encode fills buf, of [ReportSize] bytes, cutting the message to fit.
-func (r Report) Encode(buf []byte) {
-	out := report{Kind: r.Kind}
-	setText(out.Stage[:], r.Stage)
-	setText(out.Cause[:], r.Cause)
-	setText(out.Message[:], r.Message)
-	put(buf, out)
+// DecodeReport reads a report. Its texts are safe to print, and its kind is zero if it is empty.
+func DecodeReport(message []byte) (r Report) {
+	if len(message) == 0 {
+		return r
+	}
+	r.Kind = ReportKind(message[0])
+	r.Stage, r.Message, _ = strings.Cut(printable(message[1:]), " ")
+	r.Cause, r.Message, _ = strings.Cut(r.Message, " ")
+	return r
 }
 
-// DecodeReport reads a message of [ReportSize] bytes. Its texts are safe to print.
-func DecodeReport(buf []byte) Report {
-	in := get[report](buf)
-	return Report{in.Kind, printable(in.Stage[:]), printable(in.Cause[:]), printable(in.Message[:])}
-}
-
-func printable(field []byte) string {
+func printable(text []byte) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
 		}
 		return ' '
-	}, text(field))
+	}, string(text))
 }

@@ -70,8 +70,8 @@ type Region struct {
 	Addr uint64
 }
 
-// RegionSize is the size of an encoded [Region]. A transaction test exchanges tables of
-// [args.MaxOps] of them, indexed by operation; a performance test sends one.
+// RegionSize is the size of an encoded [Region]. A transaction test exchanges tables of them,
+// indexed by operation, with [args.MaxOps] entries for a stock peer; a performance test sends one.
 const RegionSize = 12
 
 // Encode writes entry i of table.

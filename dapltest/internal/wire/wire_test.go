@@ -11,14 +11,13 @@ import (
 	"github.com/kubedapl/kubedapl/dapltest/args"
 )
 
-func encode(t *testing.T, line string, extended bool) (cmd args.Command, info, command []byte) {
+func encode(t *testing.T, line string) (cmd args.Command, info, command []byte) {
 	t.Helper()
 	cmd, err := args.Parse(strings.Fields(line))
 	if err != nil {
 		t.Fatal(err)
 	}
-	info, command = make([]byte, ControlSize), make([]byte, ControlSize)
-	Request{Command: cmd, Extended: extended, Seed: 77}.Encode(info, command)
+	info, command = EncodeStockRequest(cmd)
 	return cmd, info, command
 }
 
@@ -43,7 +42,7 @@ func TestFieldsLieWhereStockDapltestHasThem(t *testing.T) {
 		{"-T Q -s h -D i -n 9 -d", map[int]uint32{8: 4, 12: 0}, map[int]uint32{0: 'h', 256: 'i', 512: 1, 520: 9}},
 	}
 	for _, test := range tests {
-		_, info, command := encode(t, test.line, false)
+		_, info, command := encode(t, test.line)
 		check := func(message []byte, fields map[int]uint32) {
 			for offset, want := range fields {
 				if got := order.Uint32(message[offset:]); got != want {
@@ -56,13 +55,50 @@ func TestFieldsLieWhereStockDapltestHasThem(t *testing.T) {
 	}
 }
 
-func TestRequestsSurviveTheWire(t *testing.T) {
+func TestStockRequestsSurviveTheWire(t *testing.T) {
 	for _, line := range []string{transaction, performance, "-T Q -s h"} {
-		cmd, info, command := encode(t, line, true)
-		got, err := DecodeRequest(info, command)
-		want := Request{Command: cmd.With(args.New(cmd.Mode)), Extended: true, Seed: 77}
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		cmd, info, command := encode(t, line)
+		got, err := DecodeStockRequest(info, command)
+		if diff := cmp.Diff(cmd.With(args.New(cmd.Mode)), got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", line, err, diff)
+		}
+	}
+}
+
+func TestOurRequestsSurviveTheWire(t *testing.T) {
+	longest := "-T T -s h" + strings.Repeat(" client SR 100000 32 -f server SR 100000 32 -f", args.MaxOps/2)
+	for _, line := range []string{transaction, longest, performance + " --endpoints 4 --duration 1s --timeout 8s", "-T Q -s h"} {
+		cmd, _, _ := encode(t, line)
+		message := Request{cmd, 77}.Encode()
+		want := Request{cmd.With(args.New(cmd.Mode)), 77}
+		want.Command.Timeout = cmd.Timeout
+		got, err := DecodeRequest(message)
+		if diff := cmp.Diff(want, got); err != nil || diff != "" || len(message) > ControlSize {
+			t.Errorf("%.50s: %d bytes, %v\n%s", line, len(message), err, diff)
+		}
+	}
+}
+
+func TestDamagedMessagesOfOursAreSafe(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	cmd, _, _ := encode(t, transaction)
+	for range 2000 {
+		message := Request{cmd, 77}.Encode()
+		message[random.IntN(len(message))] = byte(random.Uint32())
+		message = message[:random.IntN(len(message)+1)]
+		if r, err := DecodeRequest(message); err == nil && (r.Command.Check() != nil || r.Command.Mode != args.Transaction) {
+			t.Fatalf("accepted %v", r.Command)
+		}
+		if reply, err := DecodeReply(message); (err != nil) != (len(message) < replyHeaderSize) {
+			t.Fatalf("%q: got %v, %v", message, reply, err)
+		}
+	}
+}
+
+func TestServersAndLimitsAreNoRequests(t *testing.T) {
+	for _, mode := range []args.Mode{args.Server, args.Limit} {
+		if r, err := DecodeRequest(Request{Command: args.New(mode)}.Encode()); err == nil {
+			t.Errorf("accepted %v", r.Command)
 		}
 	}
 }
@@ -70,38 +106,34 @@ func TestRequestsSurviveTheWire(t *testing.T) {
 func TestDamagedRequestsNeverPassAsMoreThanTheLimits(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 2000 {
-		_, info, command := encode(t, []string{transaction, performance}[i%2], false)
+		_, info, command := encode(t, []string{transaction, performance}[i%2])
 		for range 3 {
 			order.PutUint32(command[4*(64+random.IntN(110)):], random.Uint32()>>random.IntN(32))
 		}
-		r, err := DecodeRequest(info, command)
-		if err != nil || r.Command.Check() != nil {
+		c, err := DecodeStockRequest(info, command)
+		if err != nil || c.Check() != nil {
 			continue
 		}
-		if c := r.Command; c.Memory() < 0 || c.Memory() > args.MaxMemory || c.Connections() < 1 || c.Connections() > args.MaxConnections {
+		if c.Memory() < 0 || c.Memory() > args.MaxMemory || c.Connections() < 1 || c.Connections() > args.MaxConnections {
 			t.Fatalf("accepted %v", c)
 		}
 	}
 }
 
 func TestRefusalReachesOurClientAndStopsAStockOne(t *testing.T) {
-	buf := make([]byte, ControlSize)
-	want := Reply{Extended: true, Timeout: time.Second, Refusal: &Report{Failed, "open", "Memlock", "too low"}}
-	want.Encode(buf)
-	got, err := DecodeReply(buf)
+	want := Reply{Timeout: time.Second, Refusal: &Report{Failed, "open", "Memlock", "too low"}}
+	got, err := DecodeReply(want.Encode())
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-	Reply{Refusal: want.Refusal}.Encode(buf)
-	if _, err := DecodeReply(buf); err == nil || !strings.Contains(err.Error(), "version 0") {
+	if _, err := DecodeStockReply(want.EncodeStock()); err == nil || !strings.Contains(err.Error(), "version 0") {
 		t.Errorf("got %v, want a wrong version", err)
 	}
 }
 
 func TestReportsAreCutAndSafeToPrint(t *testing.T) {
-	buf := make([]byte, ReportSize)
-	Report{Kind: Failed, Message: "a\x1b[2J\n" + strings.Repeat("b", 2*ReportSize)}.Encode(buf)
-	if got := DecodeReport(buf).Message; !strings.HasPrefix(got, "a [2J b") || len(got) >= ReportSize {
+	message := Report{Kind: Failed, Message: "a\x1b[2J\n" + strings.Repeat("b", 2*MaxReportSize)}.Encode()
+	if got := DecodeReport(message).Message; !strings.HasPrefix(got, "a [2J b") || len(message) != MaxReportSize {
 		t.Errorf("got %q", got)
 	}
 }

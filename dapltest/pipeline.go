@@ -1,0 +1,201 @@
+package dapltest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/dapltest/args"
+)
+
+const (
+	// deepestPipeline stands in for the adapter's limit, which on some is a million requests.
+	// The endpoints share it.
+	deepestPipeline = 4096
+
+	// A batch is posted in one call. Without a window, its bytes are limited too, so that a slow
+	// path shows progress.
+	batchRequests = 32
+	batchBytes    = 256 << 10
+	// On iWARP, only requests up to this size share one completion with their batch: siw sends
+	// larger ones page by page unless they ask for their own.
+	smallRequest = 8 << 10
+)
+
+// timed reports whether any pass of the test is limited by time.
+func (t *test) timed() bool { return t.cmd.Duration > 0 || t.cmd.Warmup > 0 }
+
+// writesNeedConfirming reports whether a write's completion says only that TCP has taken it, as on
+// iWARP. Megabytes may still be queued there; a read, which cannot overtake them, proves arrival.
+func (t *test) writesNeedConfirming() bool {
+	op, transport := t.cmd.Ops[0], t.ia.Attributes().Transport
+	return op.Kind == args.Write && op.Bytes() > 0 && (transport == "iwarp" || transport == "soft")
+}
+
+// queueLength returns how many operations one endpoint may have in flight, and the places that
+// they need in its queue.
+func (t *test) queueLength() (depth, places int) {
+	attrs, each := t.ia.Attributes(), 1
+	depth = cmp.Or(t.cmd.Pipeline, deepestPipeline/t.cmd.Endpoints)
+	if !t.timed() {
+		depth = min(depth, t.cmd.Iterations)
+	} else if t.writesNeedConfirming() {
+		each = 2 // a read follows each batch
+	}
+	if t.cmd.Ops[0].Kind == args.Read {
+		depth = min(depth, attrs.MaxReadsOut)
+	}
+	room := min(attrs.MaxRequests, attrs.MaxEVDLength/2/t.cmd.Endpoints-messageRecvs)
+	depth = max(min(depth, room/each), 1)
+	return depth, depth * each
+}
+
+// A receipt is the cookie of the request that ends a batch. Above the request's slot it holds the
+// number of operations, and the microsecond at which they were posted.
+type receipt uint64
+
+func newReceipt(s slot, count int, posted time.Duration) receipt {
+	return receipt(s) | receipt(count)<<8 | receipt(posted/time.Microsecond)<<16
+}
+
+func (r receipt) count() int { return int(r >> 8 & 0xff) }
+
+func (r receipt) posted() time.Duration { return time.Duration(r>>16) * time.Microsecond }
+
+// A lane is one link's part of a pipeline.
+type lane struct {
+	*link
+	batch    []dapl.Request // the longest; shorter ones are its ends
+	inFlight int
+}
+
+// A pipeline keeps the links of a performance test busy. It allocates nothing while it runs.
+type pipeline struct {
+	worker *worker
+	lanes  []lane
+	next   int // the lane to prefer among equals
+	depth  int // of each lane
+	epoch  time.Time
+
+	window   *window // nil while all of the depth is used
+	confirms int     // reads at the end of each batch: one or none
+	inFlight int
+}
+
+// A tally is what one pass of a pipeline did.
+type tally struct {
+	posted, completed int64
+	mostInFlight      int
+	reaping           time.Duration
+}
+
+// newPipeline builds each link's batch. Only its last request needs a completion: requests complete
+// in order, and one that fails completes regardless.
+func newPipeline(w *worker) *pipeline {
+	t := w.test
+	p := &pipeline{worker: w, epoch: time.Now()}
+	p.depth, _ = t.queueLength()
+	if t.timed() {
+		p.window = newWindow(p.depth * len(w.links))
+		if t.writesNeedConfirming() {
+			p.confirms = 1
+		}
+	}
+	for _, l := range w.links {
+		request := *l.work[transfer]
+		if l.length(transfer) <= smallRequest || t.ia.Attributes().Transport != "iwarp" {
+			request.Flags = dapl.Suppress
+		}
+		batch := slices.Repeat([]dapl.Request{request}, batchRequests)
+		if p.confirms > 0 {
+			batch = append(batch, *l.work[readBack])
+		}
+		batch[len(batch)-1].Flags = 0
+		p.lanes = append(p.lanes, lane{link: l, batch: batch})
+	}
+	return p
+}
+
+// run makes one pass. It posts for as long as left, which gets the time since the pass began and the
+// operations posted, says that some remain, and returns when all have completed.
+func (p *pipeline) run(ctx context.Context, left func(elapsed time.Duration, posted int64) int64) (done tally, err error) {
+	w, start := p.worker, time.Since(p.epoch)
+	for now := start; ; {
+		posted, err := p.fill(now, left(now-start, done.posted))
+		if done.posted += posted; err != nil || p.inFlight == 0 {
+			return done, err
+		}
+		done.mostInFlight = max(done.mostInFlight, p.inFlight)
+
+		waiting := time.Since(p.epoch)
+		events, err := w.reap(ctx)
+		if err != nil {
+			return done, err
+		}
+		now = time.Since(p.epoch)
+		done.reaping += now - waiting
+		for i := range events {
+			if err := w.check(&events[i]); err != nil {
+				return done, err
+			}
+			done.completed += p.retire(&events[i], now)
+		}
+		if w.test.cmd.Duration > 0 {
+			w.done.Store(int64(now))
+		} else if p.window == nil {
+			w.done.Store(done.completed)
+		}
+	}
+}
+
+// fill posts as many whole batches as fit, up to most operations.
+func (p *pipeline) fill(now time.Duration, most int64) (posted int64, err error) {
+	limit, size := p.depth*len(p.lanes), batchRequests
+	if p.window != nil {
+		limit = p.window.limit()
+	} else {
+		size = min(size, batchBytes/max(p.lanes[0].length(transfer), 1))
+	}
+	size = max(min(size, limit/len(p.lanes)/4), 1) // so that a queue is refilled long before it is empty
+	for posted < most {
+		count, i := int(min(int64(size), most-posted)), p.emptiest()
+		l := &p.lanes[i]
+		if p.inFlight+count > limit || l.inFlight+count > p.depth {
+			break
+		}
+		last := &l.batch[len(l.batch)-1]
+		last.Cookie = uint64(newReceipt(slot(last.Cookie), count, now))
+		if _, err := l.ep.Post(l.batch[len(l.batch)-count-p.confirms:]...); err != nil {
+			return posted, postFailure(l.ep, err)
+		}
+		l.inFlight += count
+		p.inFlight += count
+		p.next = (i + 1) % len(p.lanes)
+		posted += int64(count)
+	}
+	return posted, nil
+}
+
+// emptiest returns the lane with the least in flight, so that a slow path does not hold back the others.
+func (p *pipeline) emptiest() int {
+	best := p.next
+	for offset := range p.lanes {
+		if i := (p.next + offset) % len(p.lanes); p.lanes[i].inFlight < p.lanes[best].inFlight {
+			best = i
+		}
+	}
+	return best
+}
+
+// retire returns how many operations a completion stands for: a batch's, or none if it is not the last.
+func (p *pipeline) retire(e *dapl.Event, now time.Duration) int64 {
+	r := receipt(e.Cookie)
+	if r.count() > 0 && p.window != nil {
+		p.window.completed(r.count(), now-r.posted())
+	}
+	p.lanes[e.EP.Tag()].inFlight -= r.count()
+	p.inFlight -= r.count()
+	return int64(r.count())
+}
