@@ -1,8 +1,6 @@
 package v1alpha1
 
 import (
-	"time"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -249,9 +247,6 @@ const (
 // Stock reports whether p is one of the stock providers, on which stock dapltest runs.
 func (p Provider) Stock() bool { return p == ProviderCMA || p == ProviderSCM }
 
-// DefaultTimeout is the timeout of a test that gives none.
-const DefaultTimeout = 5 * time.Minute
-
 // Test is one dapltest command line.
 type Test struct {
 	// Name identifies the test in results.
@@ -264,7 +259,7 @@ type Test struct {
 	// +kubebuilder:validation:MaxLength=4096
 	Args string `json:"args"`
 	// Timeout bounds one run of the test, in one direction between one pair. The default is 5m.
-	// It must be longer than --warmup and --duration together.
+	// One that is given must be longer than --warmup and --duration together.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=duration

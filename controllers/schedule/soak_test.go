@@ -43,6 +43,7 @@ type footprint struct {
 func TestManyRunsLeaveNothingBehind(t *testing.T) {
 	cluster, c := sim.Start(t), &clock{}
 	must(t, cluster.Delete(t.Context(), &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "kubedapl"}}))
+	must(t, cluster.Delete(t.Context(), &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "kubedapl"}}))
 	cluster.StartControllers(t)
 	standin.AddNodes(t, cluster, "node", 2, standin.Ports(v1alpha1.TransportIB, 1))
 	new(standin.StandIn).Start(t, cluster.Config)

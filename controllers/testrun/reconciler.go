@@ -135,13 +135,12 @@ func (r *reconciler) advance(ctx context.Context, test *v1alpha1.DaplTest, run *
 	rec := run.record
 	inTime := now.Before(rec.plan.deadline(test))
 	seen := observation{record: rec, runners: runners}
-	if run.round != nil && run.round.hasEnded() {
-		if inTime {
-			seen.lost, seen.replacing = run.round.lostPairs(runners, rec.absences, now, min(r.opts.Patience, crashNotice))
-		}
-		if len(seen.lost) == 0 && !seen.replacing {
-			seen.storeErr = r.storeRound(ctx, test, run, runners)
-		}
+	ended := run.round != nil && run.round.hasEnded()
+	if ended && inTime {
+		seen.lost, seen.replacing = run.round.lostPairs(runners, now, r.crashNotice(rec))
+	}
+	if ended && len(seen.lost) == 0 && !seen.replacing {
+		seen.storeErr = r.storeRound(ctx, test, run, runners)
 	}
 	if len(rec.pending) == 0 && inTime {
 		rec.extend(now)

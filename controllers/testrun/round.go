@@ -15,9 +15,6 @@ import (
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
-// crashNotice is how long a kubelet may take to show that a runner which stopped answering has ended.
-const crashNotice = 10 * time.Second
-
 // activeRound is a round that runs in the background, or has ended and is not yet stored.
 type activeRound struct {
 	parts []part
@@ -90,12 +87,18 @@ func (d *driver) runPairs(ctx context.Context, pairs []*pairRun) {
 	}
 }
 
+// crashNotice is how long a kubelet gets to show that a runner which stopped answering has ended.
+func (r *reconciler) crashNotice(rec *record) time.Duration {
+	if len(rec.absences) > 0 {
+		return 0 // the test can no longer pass, and a firewall would cost this wait in every round
+	}
+	return min(r.opts.Patience, 10*time.Second)
+}
+
 // lostPairs returns the pairs of an ended round that did not pass and have had a runner replaced since.
 // It returns none, and waiting, while more replacements may come. A runner that stopped answering has
-// until notice after the round to show as ended, unless its node has already missed a round.
-func (round *activeRound) lostPairs(
-	runners map[string]runner, missed map[string]v1alpha1.NotTested, now time.Time, notice time.Duration,
-) (lost []*pairRun, waiting bool) {
+// until notice after the round to show as ended.
+func (round *activeRound) lostPairs(runners map[string]runner, now time.Time, notice time.Duration) (lost []*pairRun, waiting bool) {
 	if round.reports != nil {
 		return nil, false
 	}
@@ -106,14 +109,13 @@ func (round *activeRound) lostPairs(
 		}
 		replaced, ready := false, true
 		for _, node := range []string{run.pair.A.Node, run.pair.B.Node} {
-			_, missedBefore := missed[node]
 			switch then, current := run.runners[node], runners[node]; {
 			case !current.ready():
 				ready = false
 				waiting = waiting || then.ready() && now.Before(current.waitUntil)
 			case current.pod != then.pod:
 				replaced = true
-			case run.lacked(node) && !missedBefore && !noticed:
+			case run.lacked(node) && !noticed:
 				waiting = true
 			}
 		}

@@ -40,18 +40,14 @@ func validate(spec *v1alpha1.DaplTestSpec, path *field.Path) field.ErrorList {
 
 func validateTest(spec *v1alpha1.DaplTestSpec, test v1alpha1.Test, path *field.Path) field.ErrorList {
 	var problems field.ErrorList
-	timeout := v1alpha1.DefaultTimeout
-	if test.Timeout != nil {
-		timeout = test.Timeout.Duration
-	}
 	switch command, err := args.ParseTest(test.Args); {
 	case err != nil:
 		problems = append(problems, field.Invalid(path.Child("args"), test.Args, err.Error()))
 	case spec.Provider.Stock() && !command.StockCanRun():
 		problems = append(problems, field.Invalid(path.Child("args"), test.Args,
 			"stock dapltest has no --duration, --warmup or --endpoints; use -i, or provider go"))
-	case timeout <= command.Warmup+command.Duration:
-		problems = append(problems, field.Invalid(path.Child("timeout"), timeout.String(),
+	case test.Timeout != nil && test.Timeout.Duration <= command.Warmup+command.Duration:
+		problems = append(problems, field.Invalid(path.Child("timeout"), test.Timeout.Duration.String(),
 			fmt.Sprintf("must be longer than the %s of --warmup and --duration", command.Warmup+command.Duration)))
 	}
 	if test.Expect.MinLinkPercent != 0 && spec.Pool == v1alpha1.PoolSoft {

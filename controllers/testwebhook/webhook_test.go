@@ -58,7 +58,7 @@ func TestAdmission(t *testing.T) {
 		{"tenants", "{provider: cma, tests: [{name: a, args: -T P --duration 1s RW}]}", "use -i, or provider go"},
 		{"tenants", "{provider: go, tests: [{name: a, args: -T P --warmup 2s --duration 8s RW, timeout: 11s}]}", ""},
 		{"tenants", "{tests: [{name: a, args: -T P --warmup 2s --duration 8s RW, timeout: 10s}]}", "longer than the 10s"},
-		{"tenants", "{tests: [{name: a, args: -T P --duration 6m RW}]}", `spec.tests[0].timeout: Invalid value: "5m0s"`},
+		{"tenants", "{tests: [{name: a, args: -T P --duration 6m RW}]}", ""},
 		{"tenants", "{nodeSelector: {matchExpressions: [{key: a, operator: Like}]}}", "spec.nodeSelector"},
 		{"tenants", "{peerSelector: {matchLabels: {a: 'b c'}}}", "spec.peerSelector"},
 		{"tenants", "{topologyKey: a/b/c}", "spec.topologyKey"},

@@ -555,7 +555,7 @@ spec:
                     timeout:
                       description: |-
                         Timeout bounds one run of the test, in one direction between one pair. The default is 5m.
-                        It must be longer than --warmup and --duration together.
+                        One that is given must be longer than --warmup and --duration together.
                       format: duration
                       pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                       type: string
