@@ -13,7 +13,7 @@ metadata:
 spec:
   pool: roce
   peers: 2
-  # Short enough for emulated nodes. On adapters, raise -i and add expect: {minLinkPercent: 80}.
+  # Short enough for emulated nodes. On adapters, leave tests out: the default suite measures at line rate.
   tests:
   - name: bandwidth
     args: -T P -i 32 -p 8 RW 65536

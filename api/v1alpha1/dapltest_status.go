@@ -11,7 +11,7 @@ const (
 	// PhaseQueued waits for an earlier test that shares a node.
 	PhaseQueued  Phase = "Queued"
 	PhaseRunning Phase = "Running"
-	// PhasePassed means that every planned pair ran and passed.
+	// PhasePassed means that every planned run passed, apart from those left out on busy ports.
 	PhasePassed Phase = "Passed"
 	// PhaseFailed means that a result is Failed or Slow, or that a port is missing.
 	PhaseFailed Phase = "Failed"
