@@ -3,6 +3,7 @@ package deviceplugin
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,28 +11,38 @@ import (
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
 // An allocation is what one container gets of one resource.
 type allocation struct {
-	// nodes holds the host's paths of device nodes, by the name of the CDI device that stands for them.
-	nodes map[string][]string
+	// devices is keyed by the names of CDI devices.
+	devices map[string]hostFiles
 	// ports holds the values of each variable.
 	ports map[string][]string
 }
 
+// hostFiles is what one CDI device stands for.
+type hostFiles struct {
+	nodes []string
+	// sysfs is a directory to mount read-only, or empty.
+	sysfs string
+}
+
+func (f hostFiles) mountPoint() string { return path.Join(sysfs.HostMount, f.sysfs) }
+
 // newAllocation opens a port that is down, so that it can be used once it is up, but not one that is
 // withheld: libraries such as NCCL take every active port that they can open. The variables name
-// only healthy ports. A probe, whose job is the sick ones, gets everything.
+// only healthy ports. A probe, whose job is the sick ones, gets everything, and their counters.
 func newAllocation(resource corev1.ResourceName, groups []group) allocation {
-	a := allocation{nodes: map[string][]string{}, ports: map[string][]string{}}
+	a := allocation{devices: map[string]hostFiles{}, ports: map[string][]string{}}
 	probe := resource == v1alpha1.ResourceProbe
 	for _, g := range groups {
 		for _, port := range g.ports {
 			if port.Withheld && !probe {
 				continue
 			}
-			maps.Copy(a.nodes, cdiDevices(port, g.umad))
+			maps.Copy(a.devices, cdiDevices(port, g.umad, probe))
 			if g.key != sharedKey && (port.Status.Healthy || probe) {
 				variable := v1alpha1.PortsEnv(port.Status.Pool)
 				a.ports[variable] = append(a.ports[variable], fmt.Sprintf("%s:%d", port.Status.Device, port.Status.Port))
@@ -47,12 +58,22 @@ func (a allocation) response(useCDI bool) *pluginapi.ContainerAllocateResponse {
 		response.Envs[variable] = strings.Join(ports, ",")
 	}
 	if useCDI {
-		for _, name := range slices.Sorted(maps.Keys(a.nodes)) {
+		for _, name := range slices.Sorted(maps.Keys(a.devices)) {
 			response.CdiDevices = append(response.CdiDevices, &pluginapi.CDIDevice{Name: cdiKind + "=" + name})
 		}
 		return response
 	}
-	nodes := slices.Concat(slices.Collect(maps.Values(a.nodes))...)
+	var nodes []string
+	mounts := map[string]string{}
+	for _, files := range a.devices {
+		nodes = append(nodes, files.nodes...)
+		if files.sysfs != "" {
+			mounts[files.sysfs] = files.mountPoint()
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(mounts)) {
+		response.Mounts = append(response.Mounts, &pluginapi.Mount{HostPath: dir, ContainerPath: mounts[dir], ReadOnly: true})
+	}
 	slices.Sort(nodes)
 	for _, node := range slices.Compact(nodes) {
 		response.Devices = append(response.Devices, &pluginapi.DeviceSpec{HostPath: node, ContainerPath: node, Permissions: "rw"})

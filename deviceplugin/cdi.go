@@ -87,33 +87,42 @@ func (s *cdiSpec) write() error {
 }
 
 func describeCDI(inv inventory.Inventory) cdi.Spec {
-	nodes := map[string][]string{}
+	devices := map[string]hostFiles{}
 	for _, port := range slices.Concat(inv.Ports, inv.Unpooled) {
-		maps.Copy(nodes, cdiDevices(port, true))
+		maps.Copy(devices, cdiDevices(port, true, port.Status.Pool != ""))
 	}
 	spec := cdi.Spec{Version: cdiVersion, Kind: cdiKind}
-	for _, name := range slices.Sorted(maps.Keys(nodes)) {
-		device := cdi.Device{Name: name}
-		for _, node := range nodes[name] {
-			device.ContainerEdits.DeviceNodes = append(device.ContainerEdits.DeviceNodes, &cdi.DeviceNode{Path: node, Permissions: "rw"})
+	for _, name := range slices.Sorted(maps.Keys(devices)) {
+		files := devices[name]
+		var edits cdi.ContainerEdits
+		for _, node := range files.nodes {
+			edits.DeviceNodes = append(edits.DeviceNodes, &cdi.DeviceNode{Path: node, Permissions: "rw"})
 		}
-		spec.Devices = append(spec.Devices, device)
+		if files.sysfs != "" {
+			options := []string{"bind", "ro", "nosuid", "nodev", "noexec"}
+			edits.Mounts = []*cdi.Mount{{HostPath: files.sysfs, ContainerPath: files.mountPoint(), Type: "bind", Options: options}}
+		}
+		spec.Devices = append(spec.Devices, cdi.Device{Name: name, ContainerEdits: edits})
 	}
 	return spec
 }
 
-// cdiDevices returns the port's device nodes under names that, like device IDs, must never change.
-func cdiDevices(port inventory.Port, umad bool) map[string][]string {
+// cdiDevices returns the port's files under names that, like device IDs, must never change.
+func cdiDevices(port inventory.Port, umad, counters bool) map[string]hostFiles {
 	if len(port.DeviceNodes) == 0 {
 		return nil
 	}
 	name := notInCDIName.ReplaceAllString(port.ID(), "x")
-	devices := map[string][]string{name: port.DeviceNodes}
-	if !umad {
-		return devices
+	devices := map[string]hostFiles{name: {nodes: port.DeviceNodes}}
+	if umad {
+		if node := port.UmadNode(); node != "" {
+			devices[name+"-umad"] = hostFiles{nodes: []string{node}}
+		}
 	}
-	if node := port.UmadNode(); node != "" {
-		devices[name+"-umad"] = []string{node}
+	if counters {
+		if dir := port.Sysfs.HostPath(); dir != "" {
+			devices[name+"-counters"] = hostFiles{sysfs: dir}
+		}
 	}
 	return devices
 }

@@ -55,14 +55,14 @@ func (p *Plugin) Metrics() prometheus.Collector {
 				emit(holdersMetric, prometheus.GaugeValue, float64(len(containers[port.ID()])))
 			}
 			for _, traffic := range trafficMetrics {
-				if value, ok := port.Counter(traffic.counter); ok {
+				if value, ok := port.Sysfs.Counter(traffic.counter); ok {
 					emit(traffic.desc, prometheus.CounterValue, float64(value)*traffic.unit)
 				}
 			}
-			for counter, value := range port.ErrorCounters() {
+			for counter, value := range port.Sysfs.StandardErrors() {
 				emit(errorsMetric, prometheus.CounterValue, float64(value), counter)
 			}
-			for counter, value := range port.DriverCounters() {
+			for counter, value := range port.Sysfs.DriverCounters() {
 				emit(driverMetric, prometheus.CounterValue, float64(value), counter)
 			}
 		}

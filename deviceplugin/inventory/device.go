@@ -3,24 +3,17 @@ package inventory
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/Mellanox/rdmamap"
-
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/sysfs"
 )
-
-var pciAddress = regexp.MustCompile(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$`)
 
 // device is what the ports of one RDMA device share.
 type device struct {
 	name     string
-	root     dir
-	dir      dir
+	root     sysfs.Dir
+	dir      sysfs.Device
 	function Function
 	virtual  bool // an SR-IOV VF
 	nodeType string
@@ -32,31 +25,29 @@ type device struct {
 }
 
 func (d *device) read() {
-	d.dir = dir(rdmamap.RdmaClassDir).sub(d.name)
-	d.nodeType, d.virtual = d.dir.label("node_type"), d.dir.has("device/physfn")
+	d.dir = sysfs.DeviceAt(d.root, d.name)
+	d.nodeType, d.virtual = d.dir.Label("node_type"), d.dir.Virtual()
 	d.locate()
 }
 
 // locate finds the device's place in the machine, which unlike its name is the same after a reboot.
 func (d *device) locate() {
-	function := d.dir.sub("device")
-	parent, _ := filepath.EvalSymlinks(string(function))
-	above := filepath.Dir(parent)
-	switch guid := d.dir.text("node_guid"); {
-	case pciAddress.MatchString(filepath.Base(parent)):
-		d.pci = filepath.Base(parent)
+	function, subfunction := d.dir.Function()
+	parent := d.dir.Sub("device")
+	switch guid := d.dir.Text("node_guid"); {
+	case subfunction:
+		d.pci = function.Name()
+		d.key = d.pci + "-sf" + cmp.Or(parent.Text("sfnum"), parent.Real().Name())
+	case function != "":
+		d.pci = function.Name()
 		d.key = d.pci
-	case pciAddress.MatchString(filepath.Base(above)): // a subfunction
-		d.pci = filepath.Base(above)
-		d.key = d.pci + "-sf" + cmp.Or(function.text("sfnum"), filepath.Base(parent))
-		function, d.function.Borrowed = dir(above), true
 	case !isZero(guid):
 		d.key = strings.ReplaceAll(guid, ":", "")
 	default:
 		d.key = d.name
 	}
-	d.function.dir = function
-	if node, ok := function.number("numa_node"); ok && node >= 0 {
+	d.function = Function{dir: cmp.Or(function, parent), Borrowed: subfunction}
+	if node, ok := d.function.dir.Number("numa_node"); ok && node >= 0 {
 		d.numaNode = &node
 	}
 }
@@ -75,9 +66,19 @@ func compareDevices(a, b device) int {
 		compareNumbered(a.key, b.key), compareNumbered(a.name, b.name))
 }
 
+// compareNumbered orders names that differ in a number: mlx5_2 comes before mlx5_10.
+func compareNumbered(a, b string) int {
+	const digits = "0123456789"
+	return cmp.Or(
+		cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)),
+		cmp.Compare(len(a), len(b)),
+		cmp.Compare(a, b),
+	)
+}
+
 // ports returns the ports that belong in a pool, and one entry for each reason why others do not.
 func (d device) ports() ([]Port, []v1alpha1.SkippedDevice) {
-	numbers := d.portNumbers()
+	numbers := d.dir.PortNumbers()
 	if reason := d.unusable(numbers); reason != "" {
 		return nil, []v1alpha1.SkippedDevice{{Device: d.name, Reason: reason}}
 	}
@@ -100,17 +101,6 @@ func (d device) ports() ([]Port, []v1alpha1.SkippedDevice) {
 		skipped = append(skipped, v1alpha1.SkippedDevice{Device: d.name, Reason: describe(skippedFor[reason]) + ": " + reason})
 	}
 	return ports, skipped
-}
-
-func (d device) portNumbers() []int32 {
-	var numbers []int32
-	for _, name := range rdmamap.GetPorts(d.name) {
-		if number, err := strconv.ParseInt(name, 10, 32); err == nil {
-			numbers = append(numbers, int32(number))
-		}
-	}
-	slices.Sort(numbers)
-	return numbers
 }
 
 // unusable says why none of the device's ports belongs in a pool.

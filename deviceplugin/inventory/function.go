@@ -4,25 +4,27 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
 // A Function is the PCI function behind a port. Its methods read sysfs when they are called,
 // so a node without selectors pays nothing for them. They return "" for a software device.
 type Function struct {
-	dir dir
+	dir sysfs.Dir
 	// Borrowed says that the port belongs to a subfunction of this one.
 	Borrowed bool
 }
 
 // Vendor returns the PCI vendor ID, such as 15b3.
-func (f Function) Vendor() string { return plainID(f.dir.text("vendor")) }
+func (f Function) Vendor() string { return plainID(f.dir.Text("vendor")) }
 
 // DeviceID returns the PCI device ID, such as 1017.
-func (f Function) DeviceID() string { return plainID(f.dir.text("device")) }
+func (f Function) DeviceID() string { return plainID(f.dir.Text("device")) }
 
 // Driver returns the PCI driver's name, such as mlx5_core.
 func (f Function) Driver() string {
-	target, _ := os.Readlink(string(f.dir.sub("driver")))
+	target, _ := os.Readlink(string(f.dir.Sub("driver")))
 	_, name := filepath.Split(strings.TrimSuffix(target, "/"))
 	return name
 }
@@ -30,10 +32,10 @@ func (f Function) Driver() string {
 // FirstNetdev returns the function's alphabetically first network interface, and whether that is IPoIB.
 func (f Function) FirstNetdev() (name string, ipoib bool) {
 	const arphrdInfiniBand = "32"
-	netdevs := f.dir.sub("net")
-	names := netdevs.names()
+	netdevs := f.dir.Sub("net")
+	names := netdevs.Names()
 	if len(names) == 0 {
 		return "", false
 	}
-	return names[0], netdevs.sub(names[0]).text("type") == arphrdInfiniBand
+	return names[0], netdevs.Sub(names[0]).Text("type") == arphrdInfiniBand
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/Mellanox/rdmamap"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
 // Inventory is one snapshot of a node's RDMA devices.
@@ -38,9 +39,11 @@ type Port struct {
 	Function    Function
 	// Withheld says that the port is unhealthy for a reason that a program which opens it would not see.
 	Withheld bool
+	// Sysfs has the port's counters. It is empty, like root, for the port of pool soft.
+	Sysfs sysfs.Port
 
-	root, attrs dir // empty for the port of pool soft
-	virtual     bool
+	root    sysfs.Dir
+	virtual bool
 }
 
 // ID is Key made unique on the node.
@@ -103,15 +106,15 @@ func Scan(root string, layout Layout) (Inventory, error) {
 		return Inventory{}, err
 	}
 	devices := make([]device, len(names))
-	uverbs, hasCM := verbsNodes(dir(root)), dir(root).has(rdmaCM)
+	uverbs, hasCM := verbsNodes(sysfs.Dir(root)), sysfs.Dir(root).Has(rdmaCM)
 	for i, name := range names {
-		devices[i] = device{name: name, root: dir(root), uverbs: uverbs[name], hasCM: hasCM}
+		devices[i] = device{name: name, root: sysfs.Dir(root), uverbs: uverbs[name], hasCM: hasCM}
 		devices[i].read()
 	}
 	slices.SortFunc(devices, compareDevices)
 
 	// `rdma system set netns` changes this parameter too.
-	inv := Inventory{ExclusiveNamespaces: dir(root).text("sys/module/ib_core/parameters/netns_mode") == "N"}
+	inv := Inventory{ExclusiveNamespaces: sysfs.Dir(root).Text("sys/module/ib_core/parameters/netns_mode") == "N"}
 	var found []Port
 	for _, dev := range devices {
 		ports, skipped := dev.ports()

@@ -3,6 +3,8 @@ package inventory
 import (
 	"path"
 	"strings"
+
+	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
 const (
@@ -12,12 +14,12 @@ const (
 
 // verbsNodes maps each device to the host's path of its verbs node, if that exists. rdmamap's
 // lookup reads the whole class again for each device, which is too slow for a node full of VFs.
-func verbsNodes(root dir) map[string]string {
-	class := root.sub("sys", "class", "infiniband_verbs")
+func verbsNodes(root sysfs.Dir) map[string]string {
+	class := root.Sub("sys", "class", "infiniband_verbs")
 	nodes := map[string]string{}
-	for _, name := range class.names() {
-		if node := path.Join(nodeDir, name); strings.HasPrefix(name, "uverbs") && root.has(node) {
-			nodes[class.sub(name).text("ibdev")] = node
+	for _, name := range class.Names() {
+		if node := path.Join(nodeDir, name); strings.HasPrefix(name, "uverbs") && root.Has(node) {
+			nodes[class.Sub(name).Text("ibdev")] = node
 		}
 	}
 	return nodes
@@ -29,13 +31,13 @@ func (p Port) UmadNode() string {
 	if p.root == "" {
 		return ""
 	}
-	class := p.root.sub("sys", "class", "infiniband_mad")
-	for _, name := range class.names() {
-		if !strings.HasPrefix(name, "umad") || class.sub(name).text("ibdev") != p.Status.Device {
+	class := p.root.Sub("sys", "class", "infiniband_mad")
+	for _, name := range class.Names() {
+		if !strings.HasPrefix(name, "umad") || class.Sub(name).Text("ibdev") != p.Status.Device {
 			continue
 		}
-		number, _ := class.sub(name).number("port")
-		if node := path.Join(nodeDir, name); number == p.Status.Port && p.root.has(node) {
+		number, _ := class.Sub(name).Number("port")
+		if node := path.Join(nodeDir, name); number == p.Status.Port && p.root.Has(node) {
 			return node
 		}
 	}

@@ -4,25 +4,22 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
 // StateActiveDefer is the state of an active link that is riding out an error.
 const StateActiveDefer = "ACTIVE_DEFER"
 
-const (
-	stateDown    = "DOWN"
-	stateUnknown = "UNKNOWN"
-)
+const stateUnknown = "UNKNOWN"
 
 // readPort reads one of the device's total ports, or says why it belongs in no pool.
 func (d device) readPort(number int32, total int) (port Port, skipReason string) {
-	attrs := d.dir.sub("ports", strconv.Itoa(int(number)))
+	attrs := d.dir.Port(number)
 	status := v1alpha1.Port{Device: d.name, Port: number, NUMANode: d.numaNode}
-	switch layer := attrs.text("link_layer"); {
+	switch layer := attrs.Text("link_layer"); {
 	case d.nodeType == "RNIC":
 		status.Transport = v1alpha1.TransportIWARP
 	case layer == "InfiniBand":
@@ -35,15 +32,12 @@ func (d device) readPort(number int32, total int) (port Port, skipReason string)
 		status.Transport = v1alpha1.TransportRoCE
 	}
 
-	status.State = cmp.Or(attrs.label("state"), stateUnknown)
-	if status.State != stateDown { // a port that is down shows a placeholder
-		status.BitsPerSecond = parseRate(attrs.text("rate"))
-	}
-	status.Netdev = d.netdev(attrs, status)
+	state, rate := attrs.Link()
+	status.State, status.BitsPerSecond, status.Netdev = cmp.Or(state, stateUnknown), rate, attrs.Netdev()
 	status.Reason = d.fault(attrs, status)
 	status.Healthy = status.Reason == ""
 
-	port = Port{Status: status, Key: fmt.Sprintf("%s-p%d", d.key, number), Function: d.function, root: d.root, attrs: attrs, virtual: d.virtual}
+	port = Port{Status: status, Key: fmt.Sprintf("%s-p%d", d.key, number), Function: d.function, Sysfs: attrs, root: d.root, virtual: d.virtual}
 	if d.uverbs != "" {
 		port.DeviceNodes = []string{d.uverbs}
 		if d.hasCM {
@@ -55,25 +49,18 @@ func (d device) readPort(number int32, total int) (port Port, skipReason string)
 
 // isRepresentor tells a switch port from a RoCE port. On a device with only one or two ports,
 // a table of unused GIDs is taken for a link that is down, which must keep its rail.
-func isRepresentor(attrs dir, total int) bool {
-	gids := attrs.sub("gids")
-	if !attrs.has("gids") || (total <= 2 && gids.has("0")) {
+func isRepresentor(attrs sysfs.Port, total int) bool {
+	gids := attrs.Sub("gids")
+	if !attrs.Has("gids") || (total <= 2 && gids.Has("0")) {
 		return false
 	}
-	return !slices.ContainsFunc(gids.names(), func(index string) bool {
-		return !isZero(strings.TrimPrefix(gids.text(index), "fe80"))
+	return !slices.ContainsFunc(gids.Names(), func(index string) bool {
+		return !isZero(strings.TrimPrefix(gids.Text(index), "fe80"))
 	})
 }
 
-// parseRate turns "2.5 Gb/sec (1X SDR)" into bits per second, and anything else into 0.
-func parseRate(rate string) int64 {
-	number, _, _ := strings.Cut(rate, " Gb/sec")
-	gigabits, _ := strconv.ParseFloat(number, 64)
-	return int64(gigabits * 1e9)
-}
-
 // fault says why a new pod could not use the port, and what to do. It is empty for a healthy port.
-func (d device) fault(attrs dir, port v1alpha1.Port) string {
+func (d device) fault(attrs sysfs.Port, port v1alpha1.Port) string {
 	switch port.State {
 	case v1alpha1.PortStateActive, StateActiveDefer:
 	case stateUnknown:
@@ -84,7 +71,7 @@ func (d device) fault(attrs dir, port v1alpha1.Port) string {
 		}
 		fallthrough
 	default:
-		physical := cmp.Or(attrs.label("phys_state"), "unknown")
+		physical := cmp.Or(attrs.Label("phys_state"), "unknown")
 		return fmt.Sprintf("the link is %s (physical state %s); check that the interface is up, then its cable and switch port", port.State, physical)
 	}
 	switch {

@@ -92,7 +92,7 @@ func (h *history) observe(now time.Time, port *inventory.Port) {
 // rise is the counter's increase since its last reading. A first reading and a reset have none.
 func (h *history) rise(port *inventory.Port, counter string) uint64 {
 	before, known := h.counts[counter]
-	value, ok := port.Counter(counter)
+	value, ok := port.Sysfs.Counter(counter)
 	if !ok {
 		delete(h.counts, counter)
 		return 0

@@ -1,0 +1,53 @@
+package sysfs
+
+import (
+	"regexp"
+	"strconv"
+)
+
+// defaultGIDs is how many entries at the start of a GID table can be the port's own, one for each
+// RoCE version. Later ones may name a VLAN or a pod's macvlan.
+const defaultGIDs = 2
+
+var representorName = regexp.MustCompile(`^(c\d+)?pf\d+`)
+
+// Netdev names the port's network interface. rdmamap's lookup goes the other way, needs live
+// netlink and misses the second port of an InfiniBand adapter.
+func (p Port) Netdev() string {
+	if !p.infiniBand() {
+		// Only the GID table names a bond rather than one of its members.
+		for index := range defaultGIDs {
+			if name := p.Sub("gid_attrs", "ndevs").Text(strconv.Itoa(index)); name != "" {
+				return name
+			}
+		}
+	}
+	netdevs := p.device.Sub("device", "net")
+	for _, name := range netdevs.Names() {
+		netdev := netdevs.Sub(name)
+		// An IPoIB partition has a parent, and a representor a name such as pf0vf1.
+		if netdev.Has("parent") || representorName.MatchString(netdev.Text("phys_port_name")) {
+			continue
+		}
+		index, _ := netdev.Number("dev_port")
+		if index == 0 {
+			index, _ = netdev.Number("dev_id") // old kernels
+		}
+		if index == p.number-1 {
+			return name
+		}
+	}
+	return p.device.Text("parent") // rxe
+}
+
+// statistics returns the counters of an Ethernet port's netdev. An InfiniBand port's own include IPoIB.
+func (p Port) statistics() Dir {
+	name := p.Netdev()
+	if name == "" || p.infiniBand() {
+		return ""
+	}
+	if netdevs := p.device.Sub("device", "net"); netdevs.Has(name) {
+		return netdevs.Sub(name, "statistics")
+	}
+	return p.device.root.Sub("sys", "class", "net", name, "statistics") // a bond, or under a software device
+}

@@ -1,0 +1,47 @@
+package sysfs
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// The link states that callers tell apart.
+const (
+	StateActive = "ACTIVE"
+	StateDown   = "DOWN"
+)
+
+// A Port is one port of a device. The zero value has no attributes and no counters.
+type Port struct {
+	Dir
+
+	device Device
+	number int32
+}
+
+// Port returns one of d's ports.
+func (d Device) Port(number int32) Port {
+	return Port{d.Sub("ports", strconv.Itoa(int(number))), d, number}
+}
+
+// Link returns the link's state and its rate in bits per second. Each read is a firmware command on
+// some adapters, and takes the kernel's lock on all network interfaces on others.
+func (p Port) Link() (state string, bitsPerSecond int64) {
+	if state = p.Label("state"); state == StateDown {
+		return state, 0 // its rate is a placeholder
+	}
+	number, _, _ := strings.Cut(p.Text("rate"), " Gb/sec") // as in "2.5 Gb/sec (1X SDR)"
+	gigabits, _ := strconv.ParseFloat(number, 64)
+	return state, int64(gigabits * 1e9)
+}
+
+// HostPath returns the directory to mount under [HostMount] for the port's counters, as a path on the host.
+// It is the PCI function's, which holds its netdevs too, and stays when they or the device are renamed or
+// moved into a pod. The container's own sysfs shows all else that is in it.
+func (p Port) HostPath() string {
+	function, _ := p.device.Function()
+	return p.device.absolute(cmp.Or(function, p.device.Real()))
+}
+
+func (p Port) infiniBand() bool { return p.Text("link_layer") == "InfiniBand" }
