@@ -28,7 +28,7 @@ func (e *engine) Serve(ctx context.Context, job runnerapi.Job, listening func(ne
 	cmd, err := command(job)
 	switch {
 	case err != nil:
-	case job.Stock == "":
+	case job.Adapter.Stock == "":
 		err = serve(ctx, job.Adapter, cmd, listening)
 	default:
 		err = serveStock(ctx, job, cmd, &e.ports, listening)
@@ -43,7 +43,7 @@ func (e *engine) Run(ctx context.Context, job runnerapi.Job) runnerapi.Reply {
 	cmd.Server, cmd.Port = job.Server.Addr().String(), int(job.Server.Port())
 	switch {
 	case err != nil:
-	case job.Stock == "":
+	case job.Adapter.Stock == "":
 		reply, err = run(ctx, job.Adapter, cmd)
 	default:
 		reply, err = runStock(ctx, job, cmd)
@@ -58,6 +58,9 @@ func command(job runnerapi.Job) (args.Command, error) {
 	cmd, err := args.ParseTest(job.Args)
 	if err != nil {
 		return cmd, setupFailure(cause.Unsupported, err)
+	}
+	if job.Adapter.Stock != "" && !cmd.StockCanRun() {
+		return cmd, setupFailure(cause.Unsupported, errors.New("stock dapltest has no --duration, --warmup or --endpoints; remove them, or use provider go"))
 	}
 	cmd.IA = iaName
 	return cmd, nil

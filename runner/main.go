@@ -37,7 +37,9 @@ func Main(ctx context.Context, argv []string, stderr io.Writer) int {
 	}
 	log := slog.New(slog.NewTextHandler(stderr, nil))
 	server.Engine, server.Idle = &engine{log: log}, *idle
-	server.Watch = sysfs{os.DirFS("/sys/class/infiniband")}.watch
+	node := newMachine("/")
+	go node.startMeters()
+	server.Watch = node.watch
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(*address, *port))
 	if err != nil {
 		fmt.Fprintf(stderr, "dapltest runner: %v; free the port, or move it with the operator's --runner-port\n", err)

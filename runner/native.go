@@ -17,27 +17,18 @@ import (
 
 // open opens adapter afresh for each run, so that no run inherits another's state.
 func open(adapter runnerapi.Adapter) (*dapl.IA, error) {
-	ia, err := provider.OpenEntry(datconf.NewEntry(iaName, datconf.Go, params(adapter).String()))
+	params, err := datconf.ParseParams(adapter.IAParams)
+	if err != nil {
+		return nil, setupFailure(cause.Unsupported, err)
+	}
+	if params.Soft && params.Netdev == "" {
+		params.Address = adapter.PodIP // of all local addresses, the one that other runners can reach
+	}
+	ia, err := provider.OpenEntry(datconf.NewEntry(iaName, datconf.Go, params.String()))
 	if err != nil {
 		return nil, dapltest.OpenFailure(err)
 	}
 	return ia, nil
-}
-
-func params(adapter runnerapi.Adapter) datconf.Params {
-	p := datconf.Params{Soft: adapter.Soft}
-	switch {
-	case adapter.Interface != "":
-		p.Netdev = adapter.Interface
-	case adapter.Soft:
-		p.Address = adapter.PodIP
-	default:
-		p.Device, p.Port = adapter.Device, int(adapter.Port)
-	}
-	if adapter.Socket {
-		p.CM = datconf.CMSocket
-	}
-	return p
 }
 
 // serve serves one client, on whatever ports are free.

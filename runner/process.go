@@ -44,6 +44,11 @@ func (s *stockSetup) execute(ctx context.Context, cmd args.Command, watch func(l
 	lines := bufio.NewScanner(pipe)
 	for lines.Scan() {
 		fmt.Fprintln(&output, lines.Text())
+		if lacksPartition(lines.Text()) {
+			kill()
+			_ = process.Wait() // it was killed
+			return output.String(), errNoPartition
+		}
 		if overflow := output.Len() > maxOutputBytes; overflow || !watch(lines.Text()) {
 			kill()
 			_ = process.Wait() // it was killed

@@ -54,7 +54,7 @@ func start(t *testing.T) *runnerapi.Client {
 func softJob(arguments string) runnerapi.Job {
 	return runnerapi.Job{
 		Key:     runnerapi.Key{Test: "uid", Round: 1, Attempt: 1},
-		Adapter: runnerapi.Adapter{Device: "soft", Port: 1, Soft: true, PodIP: loopback},
+		Adapter: runnerapi.Adapter{PortID: runnerapi.PortID{Device: "soft", Port: 1}, Soft: true, IAParams: "transport=soft", PodIP: loopback},
 		Args:    arguments,
 		Timeout: 3 * time.Minute,
 	}
@@ -135,7 +135,7 @@ func TestMissingServerFailsAtConnect(t *testing.T) {
 
 func TestMissingDeviceFailsAtOpen(t *testing.T) {
 	job := softJob("-T P RW")
-	job.Adapter = runnerapi.Adapter{Device: "nonesuch_0", Port: 1}
+	job.Adapter = runnerapi.Adapter{PortID: runnerapi.PortID{Device: "nonesuch_0", Port: 1}, IAParams: "nonesuch_0 1 cm=rdma"}
 	if _, got := listen(t, start(t), job); got.Failure == nil || got.Failure.Stage != "open" {
 		t.Errorf("got %+v", got.Failure)
 	}

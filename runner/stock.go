@@ -41,7 +41,7 @@ func (p *stockPorts) take(count int) int {
 
 // serveStock runs a stock server for cmd until its client tells it to quit, or it reports a failure.
 func serveStock(ctx context.Context, job runnerapi.Job, cmd args.Command, ports *stockPorts, listening func(netip.AddrPort)) error {
-	setup, err := newStockSetup(job)
+	setup, err := newStockSetup(job.Adapter)
 	if err != nil {
 		return err
 	}
@@ -67,11 +67,14 @@ func serveStock(ctx context.Context, job runnerapi.Job, cmd args.Command, ports 
 
 // runStock runs cmd with a stock client, and then tells the server to quit, so that it gives its verdict.
 func runStock(ctx context.Context, job runnerapi.Job, cmd args.Command) (runnerapi.Reply, error) {
-	setup, err := newStockSetup(job)
+	setup, err := newStockSetup(job.Adapter)
 	if err != nil {
 		return runnerapi.Reply{}, err
 	}
 	defer setup.remove()
+	if err := setup.reach(ctx, job.Server); err != nil {
+		return runnerapi.Reply{}, err
+	}
 	figures, err := stock.Retry(stock.ErrOvertaken, func() (stock.Figures, error) { return setup.client(ctx, cmd) })
 	if err != nil {
 		return runnerapi.Reply{}, err
@@ -94,7 +97,7 @@ func (s *stockSetup) client(ctx context.Context, cmd args.Command) (stock.Figure
 
 // worse joins the verdict on a process's output with how it ended. Either alone is a failure.
 func worse(verdict, exit error) error {
-	if _, neverRan := errors.AsType[*dapltest.Failure](exit); neverRan {
+	if _, ours := errors.AsType[*dapltest.Failure](exit); ours {
 		return exit
 	}
 	switch {

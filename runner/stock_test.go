@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +27,7 @@ func fakeStock(t *testing.T, server, client string) (dir string) {
 	t.Helper()
 	dir = t.TempDir()
 	script := "#!/bin/sh\ncd " + dir + `
-echo "$* via $DAPL_SCM_NETDEV: $(grep dapl0 "$DAT_OVERRIDE")" >>calls
+echo "$* with $DAPL_IB_SL via $DAPL_SCM_NETDEV: $(grep dapl0 "$DAT_OVERRIDE")" >>calls
 case $2 in
 S) ` + server + ` ;;
 Q) touch quit; ` + sayDone + ` ;;
@@ -41,9 +43,9 @@ esac
 
 func stockJob(provider string) runnerapi.Job {
 	job := softJob("-T P RW 1000")
-	job.Stock, job.Adapter = provider, runnerapi.Adapter{Device: "mlx5_0", Port: 1, PodIP: loopback}
-	if provider == "cma" {
-		job.Adapter.Netdev = "lo"
+	job.Adapter = runnerapi.Adapter{
+		PortID: runnerapi.PortID{Device: "mlx5_0", Port: 1}, Stock: provider, Interface: "lo", PodIP: loopback,
+		IAParams: map[string]string{"cma": "lo 0", "scm": "mlx5_0 1"}[provider], Environment: []string{"DAPL_IB_SL=3"},
 	}
 	return job
 }
@@ -61,7 +63,7 @@ func TestStockGetsItsOwnDatConf(t *testing.T) {
 				t.Errorf("server: %+v", failure)
 			}
 			calls, err := os.ReadFile(filepath.Join(dir, "calls"))
-			for want, times := range map[string]int{entry: 3, "via lo:": 3, "-n 20000": 3, "-s 127.0.0.1": 2} {
+			for want, times := range map[string]int{entry: 3, "with 3 via lo:": 3, "-n 20000": 3, "-s 127.0.0.1": 2} {
 				if strings.Count(string(calls), want) != times {
 					t.Errorf("want %q %d times in these calls (%v):\n%s", want, times, err, calls)
 				}
@@ -120,7 +122,35 @@ func TestStockSetUpFaults(t *testing.T) {
 	runner, job := start(t), stockJob("cma")
 	_, got := listen(t, runner, job)
 	wantFailure(t, got, "open", "Unsupported")
-	job.Adapter.Netdev = "nonesuch0"
+	job.Adapter.IAParams = "nonesuch0 0"
 	_, got = listen(t, runner, job)
 	wantFailure(t, got, "open", "NoAddress")
+}
+
+func TestStockRefusesWhatItCannotDo(t *testing.T) {
+	fakeStock(t, `echo " ERR: new pkey(0x8001), query (Success) err or key !found, using default pkey_idx=0"; `+sayReady+hang, "")
+	runner, job := start(t), stockJob("scm")
+	for want, arguments := range map[string]string{"partition": job.Args, "--duration": "-T P --duration 1s RW 65536"} {
+		job.Args = arguments
+		_, got := listen(t, runner, job)
+		if wantFailure(t, got, "open", "Unsupported"); got.Failure != nil && !strings.Contains(got.Failure.Message, want) {
+			t.Errorf("%q does not mention %s", got.Failure.Message, want)
+		}
+	}
+}
+
+func TestStockSCMBlamesThePodNetworkForItsTCPStep(t *testing.T) {
+	fakeStock(t, "", sayFigures+sayDone)
+	runner, job := start(t), stockJob("scm")
+	job.Adapter.Interface = ""
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ready := runnerapi.Reply{Listening: netip.AddrPortFrom(loopback, netip.MustParseAddrPort(listener.Addr().String()).Port()-1000)}
+	if got := connect(t, runner, job, ready); got.Failure != nil {
+		t.Errorf("with the TCP port open: %+v", got.Failure)
+	}
+	_ = listener.Close()
+	wantFailure(t, connect(t, runner, job, ready), "connect", "PodNetwork")
 }

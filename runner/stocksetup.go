@@ -2,11 +2,15 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"os"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/dapltest"
@@ -19,37 +23,58 @@ type stockSetup struct {
 	datConf string
 	netdev  string
 	address netip.Addr
+	adapter runnerapi.Adapter
 }
 
-func newStockSetup(job runnerapi.Job) (*stockSetup, error) {
-	adapter, provider := job.Adapter, datconf.Provider(job.Stock)
-	if adapter.Soft {
-		return nil, setupFailure(cause.Unsupported, errors.New("stock dapltest cannot open pool soft; use provider go"))
+func newStockSetup(adapter runnerapi.Adapter) (*stockSetup, error) {
+	entry := datconf.NewEntry(iaName, datconf.Provider(adapter.Stock), adapter.IAParams)
+	target, err := entry.Params()
+	if err != nil {
+		return nil, setupFailure(cause.Unsupported, err)
 	}
-	netdev, address, err := locate(cmp.Or(adapter.Interface, adapter.Netdev), adapter.PodIP)
-	if provider == datconf.SCM && err != nil && adapter.Interface == "" {
-		netdev, address, err = locate("", adapter.PodIP) // scm connects over TCP, so any network will do
-	}
+	netdev, address, err := locate(cmp.Or(target.Netdev, adapter.Interface), adapter.PodIP)
 	if err != nil {
 		return nil, setupFailure(cause.NoAddress, err)
 	}
-	target := datconf.Params{Netdev: netdev}
-	if provider == datconf.SCM {
-		target = datconf.Params{Device: adapter.Device, Port: int(adapter.Port)}
-	}
-	path, err := writeDatConf(datconf.NewEntry(iaName, provider, target.String()))
+	path, err := writeDatConf(entry)
 	if err != nil {
 		return nil, setupFailure(cause.Internal, fmt.Errorf("write dat.conf: %w", err))
 	}
-	return &stockSetup{path, netdev, address}, nil
+	return &stockSetup{path, netdev, address, adapter}, nil
 }
 
 func (s *stockSetup) remove() { _ = os.Remove(s.datConf) }
 
 func (s *stockSetup) environment() []string {
 	// Without DAPL_SCM_NETDEV, scm listens on the address of whichever interface comes first.
-	return append(os.Environ(), "DAT_OVERRIDE="+s.datConf, "DAPL_SCM_NETDEV="+s.netdev)
+	return slices.Concat(os.Environ(), s.adapter.Environment, []string{"DAT_OVERRIDE=" + s.datConf, "DAPL_SCM_NETDEV=" + s.netdev})
 }
+
+// reach tries the TCP connection that scm will make over the pod network. Were that blocked, scm
+// would keep trying in silence until the test's timeout, which would look like a dead port.
+func (s *stockSetup) reach(ctx context.Context, server netip.AddrPort) error {
+	const (
+		portOffset = 1000
+		timeout    = 5 * time.Second
+	)
+	if s.adapter.Stock != string(datconf.SCM) || s.adapter.Interface != "" {
+		return nil
+	}
+	to := netip.AddrPortFrom(server.Addr(), server.Port()+portOffset)
+	conn, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", to.String())
+	if err != nil {
+		return &dapltest.Failure{Stage: cause.StageConnect, Cause: cause.PodNetwork, Err: fmt.Errorf(
+			"stock scm exchanges its details over the pod network: %w; allow TCP ports %d to %d between the runners",
+			err, firstStockPort+portOffset, firstStockPort+stockPortCount+portOffset)}
+	}
+	return conn.Close()
+}
+
+// errNoPartition is the failure of a stock provider that has said that it uses the first partition instead.
+var errNoPartition = setupFailure(cause.Unsupported,
+	errors.New("the port's partition table lacks the pool's pkey=; stock providers need it exactly as the table has it, with its top bit"))
+
+func lacksPartition(line string) bool { return strings.Contains(line, "using default pkey_idx") }
 
 func writeDatConf(entry datconf.Entry) (string, error) {
 	content, err := datconf.Render("", []datconf.Entry{entry})

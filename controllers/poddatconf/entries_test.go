@@ -48,29 +48,29 @@ func TestRender(t *testing.T) {
 		ports   []v1alpha1.Port
 		want    []string
 	}{
-		"RoCE":                   {request{Provider: "auto"}, roce, []string{"dapl0 go mlx5_0 1", "dapl0 cma eth1 0", "rail3 go mlx5_0 1", "rail3 cma eth1 0"}},
-		"iWARP without a netdev": {request{Provider: "auto"}, []v1alpha1.Port{port("iwarp", "siw0", "", 0)}, []string{"dapl0 go siw0 1", "rail0 go siw0 1"}},
+		"RoCE":                   {request{Provider: "auto"}, roce, []string{"dapl0 go mlx5_0 1 cm=rdma", "dapl0 cma eth1 0", "rail3 go mlx5_0 1 cm=rdma", "rail3 cma eth1 0"}},
+		"iWARP without a netdev": {request{Provider: "auto"}, []v1alpha1.Port{port("iwarp", "siw0", "", 0)}, []string{"dapl0 go siw0 1 cm=rdma", "rail0 go siw0 1 cm=rdma"}},
 		"InfiniBand": {request{Provider: "auto"}, ib[:1], []string{
 			"dapl0 go mlx5_0 1 cm=socket", "dapl0 scm mlx5_0 1", "rail0 go mlx5_0 1 cm=socket", "rail0 scm mlx5_0 1",
 		}},
 		"a dead rail and an alias": {request{Provider: "cma", Aliases: []string{"ofa-v2-ib0"}}, ib, []string{
 			"dapl0 cma ib0 0", "rail0 cma ib0 0", "ofa-v2-ib0 cma ib0 0", "dapl1 cma ib2 0", "rail2 cma ib2 0",
 		}},
-		"a pool's params reach only our lines": {request{Provider: "auto", Interfaces: []string{"net1"}}, with(roce, "tos=106"), []string{"dapl0 go net1 0 tos=106", "dapl0 cma net1 0"}},
+		"a pool's params reach only our lines": {request{Provider: "auto", Interfaces: []string{"net1"}}, with(roce, "tos=106"), []string{"dapl0 go net1 0 cm=rdma tos=106", "dapl0 cma net1 0"}},
 		"a pool's cm chooses the stock line": {request{Provider: "auto"}, with(ib, "cm=rdma"), []string{
 			"dapl0 go mlx5_0 1 cm=rdma", "dapl0 cma ib0 0", "rail0 go mlx5_0 1 cm=rdma", "rail0 cma ib0 0",
 		}},
 		"soft with checksums": {request{Provider: "go"}, with(soft, "crc=on"), []string{"dapl0 go transport=soft crc=on", "rail0 go transport=soft crc=on"}},
 		"ucm":                 {request{Provider: "ucm"}, ib[:1], []string{"dapl0 ucm mlx5_0 1", "rail0 ucm mlx5_0 1"}},
 		"interfaces": {request{Provider: "auto", Interfaces: []string{"net1", "net2"}}, roce, []string{
-			"dapl0 go net1 0", "dapl0 cma net1 0", "dapl1 go net2 0", "dapl1 cma net2 0",
+			"dapl0 go net1 0 cm=rdma", "dapl0 cma net1 0", "dapl1 go net2 0 cm=rdma", "dapl1 cma net2 0",
 		}},
-		"external":             {request{Provider: "go", Interfaces: []string{"net1"}}, nil, []string{"dapl0 go net1 0"}},
+		"external":             {request{Provider: "go", Interfaces: []string{"net1"}}, nil, []string{"dapl0 go net1 0 cm=rdma"}},
 		"soft":                 {request{Provider: "auto"}, soft, []string{"dapl0 go transport=soft", "rail0 go transport=soft"}},
 		"soft on an interface": {request{Provider: "auto", Interfaces: []string{"net1"}}, soft, []string{"dapl0 go net1 0 transport=soft"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			text, err := render(tc.request, tc.ports)
+			text, err := Render(tc.request, tc.ports)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -79,7 +79,7 @@ func TestRender(t *testing.T) {
 			}
 		})
 	}
-	if _, err := render(request{Provider: "cma"}, []v1alpha1.Port{port("ib", "mlx5_0", "", 0)}); err == nil || !strings.Contains(err.Error(), "ib_ipoib") {
+	if _, err := Render(request{Provider: "cma"}, []v1alpha1.Port{port("ib", "mlx5_0", "", 0)}); err == nil || !strings.Contains(err.Error(), "ib_ipoib") {
 		t.Errorf("cma without a netdev gave %v", err)
 	}
 }
@@ -104,12 +104,12 @@ func TestNoAnnotationAddsALineOrAnOption(t *testing.T) {
 			continue
 		}
 		accepted++
-		file, err := render(request, nil)
+		file, err := Render(request, nil)
 		if err != nil {
 			t.Fatalf("%+v was admitted but cannot be rendered: %v", request, err)
 		}
 		entries := entriesOf(t, file)
-		if len(entries) != len(request.Interfaces)+len(request.Aliases) || len(strings.Fields(strings.Join(entries, " "))) != 4*len(entries) {
+		if len(entries) != len(request.Interfaces)+len(request.Aliases) || len(strings.Fields(strings.Join(entries, " "))) != 5*len(entries) {
 			t.Fatalf("%+v gave:\n%s", request, file)
 		}
 	}

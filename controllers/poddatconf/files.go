@@ -47,7 +47,7 @@ func renderFiles(pod *corev1.Pod, node v1alpha1.RDMANodeStatus) (map[string]stri
 				return nil, blockedBy(reasonBadAnnotation, "Changed since admission: %v", err)
 			}
 		}
-		if files[container.Name], err = render(request, ports); err != nil {
+		if files[container.Name], err = Render(request, ports); err != nil {
 			return nil, blockedBy(reasonNoUsablePort, "No dat.conf for container %s on node %s: %v", container.Name, pod.Spec.NodeName, err)
 		}
 	}

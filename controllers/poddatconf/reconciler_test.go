@@ -144,8 +144,8 @@ func writesAndRewrites(s site) {
 		s.Errorf("want an immutable ConfigMap with two keys that the pod owns, got %v", configMap)
 	}
 	must(s.T, s.api.Delete(s.Context(), configMap))
-	s.expectEntries(pod, "a", "dapl0 go mlx5_1 1", "rail1 go mlx5_1 1")
-	s.expectEntries(pod, "b", "dapl0 go mlx5_0 1", "rail0 go mlx5_0 1")
+	s.expectEntries(pod, "a", "dapl0 go mlx5_1 1 cm=rdma", "rail1 go mlx5_1 1 cm=rdma")
+	s.expectEntries(pod, "b", "dapl0 go mlx5_0 1 cm=rdma", "rail0 go mlx5_0 1 cm=rdma")
 }
 
 func ignoresAnOldGrant(s site) {
@@ -161,7 +161,7 @@ func ignoresAnOldGrant(s site) {
 	must(s.T, s.api.Status().Update(s.Context(), second))
 	s.awaitEvent(reasonNoGrant, "kubedapl-device-plugin")
 	s.grant(second, "a", "mlx5_1")
-	s.expectEntries(second, "a", "dapl0 go mlx5_1 1", "rail1 go mlx5_1 1")
+	s.expectEntries(second, "a", "dapl0 go mlx5_1 1 cm=rdma", "rail1 go mlx5_1 1 cm=rdma")
 }
 
 func waitsForHealth(s site) {
@@ -173,7 +173,7 @@ func waitsForHealth(s site) {
 	s.awaitEvent(reasonNoUsablePort, "the link is DOWN")
 	s.node.Status.Ports[1].Healthy = true
 	s.publish()
-	s.expectEntries(pod, "a", "dapl0 go mlx5_1 1", "rail1 go mlx5_1 1")
+	s.expectEntries(pod, "a", "dapl0 go mlx5_1 1 cm=rdma", "rail1 go mlx5_1 1 cm=rdma")
 }
 
 func sparesAForeignConfigMap(s site) {
@@ -215,5 +215,5 @@ func checksEditedAnnotations(s site) {
 
 	pod.Annotations = map[string]string{v1alpha1.AnnotationRDMA: "external", v1alpha1.AnnotationInterfaces: "net1"}
 	must(s.T, s.api.Update(s.Context(), pod))
-	s.expectEntries(pod, "a", "dapl0 go net1 0", "dapl0 cma net1 0")
+	s.expectEntries(pod, "a", "dapl0 go net1 0 cm=rdma", "dapl0 cma net1 0")
 }

@@ -9,8 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/portconfig"
 )
 
 const defaultPeers = 3
@@ -167,7 +169,13 @@ func (c cluster) portsOf(node *corev1.Node, pool string) []plan.Port {
 			return nil
 		}
 		ref := v1alpha1.PortRef{Node: node.Name, Device: v1alpha1.SoftDevice, Port: 1}
-		return []plan.Port{{PortRef: ref, Transport: v1alpha1.TransportSoft}}
+		soft := plan.Port{PortRef: ref, Transport: v1alpha1.TransportSoft}
+		for _, port := range c.status(node.Name).Ports {
+			if port.Pool == pool {
+				soft.Params = port.Params
+			}
+		}
+		return []plan.Port{soft}
 	}
 	var ports []plan.Port
 	for _, port := range c.status(node.Name).Ports {
@@ -185,13 +193,14 @@ func (c cluster) portsOf(node *corev1.Node, pool string) []plan.Port {
 	return ports
 }
 
-// needsHostNetwork settles network Auto. RoCE, iWARP and stock cma need an address on the port itself.
+// needsHostNetwork settles network Auto. RoCE, iWARP and rdma_cm need an address on the port itself.
 func needsHostNetwork(spec *v1alpha1.DaplTestSpec, ports []plan.Port) bool {
 	if spec.Network != v1alpha1.NetworkAuto {
 		return spec.Network == v1alpha1.NetworkHost
 	}
-	onEthernet := func(port plan.Port) bool {
-		return port.Transport == v1alpha1.TransportRoCE || port.Transport == v1alpha1.TransportIWARP
+	needsAddress := func(port plan.Port) bool {
+		config, _ := portconfig.Resolve(asListed(port), "") // its runs will report an error
+		return port.Transport == v1alpha1.TransportRoCE || port.Transport == v1alpha1.TransportIWARP || config.Params.CM == datconf.CMRDMA
 	}
-	return len(spec.Runner.Interfaces) == 0 && (spec.Provider == v1alpha1.ProviderCMA || slices.ContainsFunc(ports, onEthernet))
+	return len(spec.Runner.Interfaces) == 0 && (spec.Provider == v1alpha1.ProviderCMA || slices.ContainsFunc(ports, needsAddress))
 }

@@ -46,21 +46,22 @@ func TestHowRunnersConnect(t *testing.T) {
 		spec      v1alpha1.DaplTestSpec
 		want      string
 	}{
-		{"roce", v1alpha1.DaplTestSpec{}, "host=true probe=true socket=false via=eth0"},
-		{"iwarp", v1alpha1.DaplTestSpec{}, "host=true probe=true socket=false via=eth0"},
-		{"roce", v1alpha1.DaplTestSpec{Runner: multus}, "host=false probe=true socket=false via=net1"},
-		{"ib", v1alpha1.DaplTestSpec{}, "host=false probe=true socket=true via="},
-		{"ib", v1alpha1.DaplTestSpec{Runner: multus}, "host=false probe=true socket=false via=net1"},
-		{"ib", v1alpha1.DaplTestSpec{Provider: "cma"}, "host=true probe=true socket=false via=eth0"},
-		{"roce", v1alpha1.DaplTestSpec{Pool: "soft"}, "host=false probe=false socket=false via="},
+		{"roce", v1alpha1.DaplTestSpec{}, "host=true probe=true mlx5_0 1 cm=rdma"},
+		{"iwarp", v1alpha1.DaplTestSpec{}, "host=true probe=true mlx5_0 1 cm=rdma"},
+		{"roce", v1alpha1.DaplTestSpec{Runner: multus}, "host=false probe=true net1 0 cm=rdma"},
+		{"ib", v1alpha1.DaplTestSpec{}, "host=false probe=true mlx5_0 1 cm=socket"},
+		{"ib", v1alpha1.DaplTestSpec{Runner: multus}, "host=false probe=true net1 0 cm=rdma"},
+		{"ib", v1alpha1.DaplTestSpec{Provider: "cma"}, "host=true probe=true eth0 0"},
+		{"roce", v1alpha1.DaplTestSpec{Pool: "soft"}, "host=false probe=false transport=soft"},
 	} {
 		test := defaulted(c.spec)
 		p, err := clusterOf(1, c.transport, 1).draft(&test.Spec, time.Now())
 		must(t, err)
 		pod := runnerPod(test, p, new(readyNode("n0")), Options{}).Spec
 		_, probe := pod.Containers[0].Resources.Limits[v1alpha1.ResourceProbe]
-		adapter := (&driver{spec: test.Spec, plan: p}).adapter(p.Ports[0])
-		got := fmt.Sprintf("host=%t probe=%t socket=%t via=%s", pod.HostNetwork, probe, adapter.Socket, adapter.Interface+adapter.Netdev)
+		adapter, err := (&driver{spec: test.Spec, plan: p}).adapter(p.Ports[0])
+		must(t, err)
+		got := fmt.Sprintf("host=%t probe=%t %s", pod.HostNetwork, probe, adapter.IAParams)
 		if got != c.want {
 			t.Errorf("%s %+v: got %s, want %s", c.transport, c.spec, got, c.want)
 		}

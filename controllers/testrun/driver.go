@@ -2,6 +2,7 @@ package testrun
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -12,11 +13,8 @@ import (
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
-const (
-	defaultTimeout = 5 * time.Minute
-	// lastWords is how long a server has to give its side of a client's failure. One that was never reached has none.
-	lastWords = 2 * time.Second
-)
+// failureGrace is how long a server has to give its side of a client's failure. One that was never reached has none.
+const failureGrace = 2 * time.Second
 
 // driver makes one attempt's calls to runners.
 type driver struct {
@@ -28,104 +26,126 @@ type driver struct {
 	runners  map[string]runner
 	identity runnerapi.Identity
 
+	parsed sync.Once
+	work   workload
+
 	mu    sync.Mutex
 	links map[string]*link
 }
 
-// runnerError is a runner's failure to answer, which says nothing about the fabric.
-type runnerError struct {
-	node string
-	err  error
-}
+// replies is what the two ends of a run last said. An end that was never asked has said nothing.
+type replies struct{ client, server runnerapi.Reply }
 
-func (e *runnerError) Error() string {
-	return e.err.Error() + "; check that the pod is running and that the operator may reach its port"
-}
-
-// accounts is what the two ends of a run last said. An end that was never reached has said nothing.
-type accounts struct{ client, server runnerapi.Reply }
-
-// call runs test once. Its error is a *runnerError unless round has ended.
-func (d *driver) call(round context.Context, direction plan.Direction, test v1alpha1.Test) (accounts, error) {
-	if err := round.Err(); err != nil {
-		return accounts{}, err
+// call runs test. If a call is lost, it runs it once more on a new connection.
+func (d *driver) call(round context.Context, direction plan.Direction, test parsedTest) (replies, *runnerError) {
+	got, lost := d.callOnce(round, direction, test)
+	if lost == nil || lost.client == nil || round.Err() != nil {
+		return got, lost
 	}
-	serverJob, clientJob := d.job(direction.Server, test), d.job(direction.Client, test)
+	if _, err := d.client(round, lost.node, lost.client); err != nil {
+		return replies{}, err
+	}
+	return d.callOnce(round, direction, test)
+}
+
+func (d *driver) callOnce(round context.Context, direction plan.Direction, test parsedTest) (replies, *runnerError) {
+	server, failure, lost := d.end(round, direction.Server, test)
+	if failure != nil || lost != nil {
+		return replies{server: runnerapi.Reply{Failure: failure}}, lost
+	}
+	client, failure, lost := d.end(round, direction.Client, test)
+	if failure != nil || lost != nil {
+		return replies{client: runnerapi.Reply{Failure: failure}}, lost
+	}
 	// The runners keep the real deadlines. This one is for a runner that is stuck.
-	ctx, cancel := context.WithTimeout(round, clientJob.Timeout+3*runnerapi.Grace)
+	ctx, cancel := context.WithTimeout(round, test.timeout+3*runnerapi.Grace)
 	defer cancel()
-	serverNode, clientNode := direction.Server.Node, direction.Client.Node
 
-	server, ready, err := d.serve(ctx, serverNode, serverJob)
+	serving, err := server.runner.Serve(ctx, server.job)
 	if err != nil {
-		return accounts{}, &runnerError{serverNode, err}
+		return replies{}, server.lost(ctx, err)
 	}
-	defer server.Close()
-	if ready.Failure != nil {
-		return accounts{server: ready}, nil
+	defer serving.Close()
+	var got replies
+	if got.server, err = serving.Next(); err != nil {
+		return replies{}, server.lost(ctx, err)
 	}
-
-	clientJob.Server = ready.Listening
-	reply, err := d.run(ctx, clientNode, clientJob)
-	if err != nil {
-		return accounts{}, &runnerError{clientNode, err}
+	if got.server.Failure != nil {
+		return got, nil
 	}
 
-	// Both ends must agree on a pass: only the server sees what was written to it.
+	client.job.Server, server.job.Server = got.server.Listening, got.server.Listening
+	if got.client, err = client.runner.Run(ctx, client.job); err != nil {
+		return replies{}, client.lost(ctx, err)
+	}
+	if got.server, err = server.lastReply(ctx, serving, got.client.Failure); err != nil {
+		return replies{}, server.lost(ctx, err)
+	}
+	return got, nil
+}
+
+// An end is one side of a run.
+type end struct {
+	node   string
+	runner *runnerapi.Client
+	job    runnerapi.Job
+}
+
+func (d *driver) end(ctx context.Context, port plan.Port, test parsedTest) (end, *runnerapi.Failure, *runnerError) {
+	job, failure := d.job(port, test)
+	if failure != nil {
+		return end{}, failure, nil
+	}
+	client, lost := d.client(ctx, port.Node, nil)
+	return end{port.Node, client, job}, nil, lost
+}
+
+// lost describes a failed call. A runner that was stuck until the deadline is not worth another.
+func (e end) lost(ctx context.Context, err error) *runnerError {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return &runnerError{node: e.node, err: err}
+	}
+	return &runnerError{node: e.node, err: err, client: e.runner}
+}
+
+// lastReply waits for a server whose client has ended. Both ends must agree on a pass: only the server
+// sees what was written to it. A server that stays silent is asked about its port, which also shows
+// that its runner has not died.
+func (e end) lastReply(ctx context.Context, serving *runnerapi.Call, clientFailure *runnerapi.Failure) (runnerapi.Reply, error) {
 	wait := runnerapi.Grace
-	if reply.Failure != nil {
-		wait = lastWords
+	switch {
+	case clientFailure == nil:
+	case clientFailure.Cause == cause.Busy:
+		wait = 0
+	default:
+		wait = failureGrace
 	}
-	timer := time.AfterFunc(wait, cancel)
-	last, err := server.Next()
-	if inTime := timer.Stop(); err == nil {
-		return accounts{reply, last}, nil
-	} else if !inTime {
-		// Silence means that the client never got through, unless the server's whole node has gone.
-		err = d.ping(round, serverNode)
+	type answer struct {
+		reply runnerapi.Reply
+		err   error
 	}
-	if err != nil {
-		return accounts{}, &runnerError{serverNode, err}
+	answered := make(chan answer, 1)
+	go func() { // ends when serving is closed
+		reply, err := serving.Next()
+		answered <- answer{reply, err}
+	}()
+	select {
+	case last := <-answered:
+		return last.reply, last.err
+	case <-time.After(wait):
 	}
-	last.Port = ready.Port
-	if reply.Failure == nil {
-		last.Failure = &runnerapi.Failure{
+	port, err := e.runner.Report(ctx, e.job)
+	select {
+	case last := <-answered:
+		return last.reply, last.err
+	default:
+	}
+	silent := runnerapi.Reply{Port: port}
+	if clientFailure == nil {
+		silent.Failure = &runnerapi.Failure{
 			Stage: cause.StageDisconnect, Cause: cause.Timeout,
 			Message: fmt.Sprintf("still running %s after its client had finished", wait),
 		}
 	}
-	return accounts{reply, last}, nil
-}
-
-func (d *driver) serve(ctx context.Context, node string, job runnerapi.Job) (*runnerapi.Call, runnerapi.Reply, error) {
-	client, err := d.client(ctx, node)
-	if err != nil {
-		return nil, runnerapi.Reply{}, err
-	}
-	call, err := client.Serve(ctx, job)
-	if err != nil {
-		return nil, runnerapi.Reply{}, err
-	}
-	first, err := call.Next()
-	if err != nil {
-		call.Close()
-		return nil, runnerapi.Reply{}, err
-	}
-	return call, first, nil
-}
-
-func (d *driver) run(ctx context.Context, node string, job runnerapi.Job) (runnerapi.Reply, error) {
-	client, err := d.client(ctx, node)
-	if err != nil {
-		return runnerapi.Reply{}, err
-	}
-	return client.Run(ctx, job)
-}
-
-func (d *driver) ping(ctx context.Context, node string) error {
-	client, err := d.client(ctx, node)
-	if err != nil {
-		return err
-	}
-	return client.Ping(ctx)
+	return silent, err
 }

@@ -58,7 +58,7 @@ func (w *world) testHandOver(t *testing.T) {
 		return run.job.Key.Attempt == 2
 	})
 	stop := w.start(t, fabric)
-	tests := make([]v1alpha1.Test, 32) // so that each round's four pairs take two reports
+	tests := make([]v1alpha1.Test, resultsPerPart/4) // so that each round's four pairs take two reports
 	for i := range tests {
 		tests[i] = v1alpha1.Test{Name: fmt.Sprint("t", i), Args: "-T P RW"}
 	}
@@ -72,9 +72,9 @@ func (w *world) testHandOver(t *testing.T) {
 	changed := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: "n4"}}
 	must(t, w.Status().Patch(t.Context(), changed, client.RawPatch(types.MergePatchType, []byte(`{"status": {"ports": []}}`))))
 	w.startOperator(t)
-	w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 4 * 3 * 2 * 32})
-	if got := firstRoundRuns.Load(); got != 256+128 {
-		t.Errorf("round 1 made %d runs, want its 256 and the lost report's 128", got)
+	w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 4 * 3 * 2 * resultsPerPart / 4})
+	if got := firstRoundRuns.Load(); got != 3*resultsPerPart {
+		t.Errorf("round 1 made %d runs, want those of its two reports and of the lost one again", got)
 	}
 }
 

@@ -2,91 +2,149 @@ package testrun
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
+// busyPause is how long a burn-in leaves a busy port alone, which also lets its runner judge it afresh.
+const busyPause = 10 * time.Second
+
 // pairOutcome holds one result for each direction and test of a pair, whatever happened.
 type pairOutcome struct {
-	results  []v1alpha1.Result
+	results []v1alpha1.Result
+	// absences names the nodes whose runners were missing, lost or out of reach.
 	absences []v1alpha1.NotTested
 }
 
 func (o pairOutcome) passed() bool {
-	return !slices.ContainsFunc(o.results, func(r v1alpha1.Result) bool { return r.Outcome != v1alpha1.OutcomePassed })
+	return len(o.absences) == 0 &&
+		!slices.ContainsFunc(o.results, func(r v1alpha1.Result) bool { return r.Outcome != v1alpha1.OutcomePassed })
 }
 
-// runPair runs pair's tests. In a burn-in it goes on until the round's time is up or something goes
-// wrong, and the last results stand for all.
+// runPair runs pair's tests. In a burn-in it goes on until the round's time is up or something goes wrong.
 func (d *driver) runPair(ctx context.Context, pair plan.Pair) pairOutcome {
-	outcome := d.meet(ctx, pair)
-	for outcome.passed() && time.Now().Before(d.until) {
-		earlier := outcome.results
-		outcome = d.meet(ctx, pair)
-		for i := range earlier {
-			result := &outcome.results[i]
-			result.Repeats = earlier[i].Repeats + 1
-			addErrors(&result.ClientPort, earlier[i].ClientPort.Errors)
-			addErrors(&result.ServerPort, earlier[i].ServerPort.Errors)
+	outcome := d.runOnce(ctx, pair)
+	all := make([]repeats, len(outcome.results))
+	for {
+		busy, wrong := false, false
+		for i, result := range outcome.results {
+			all[i].add(result)
+			busy = busy || skippedAsBusy(result)
+			wrong = wrong || result.Outcome != v1alpha1.OutcomePassed && !skippedAsBusy(result)
 		}
+		if busy && !wrong {
+			select {
+			case <-ctx.Done():
+			case <-time.After(min(busyPause, time.Until(d.until))):
+			}
+		}
+		if wrong || ctx.Err() != nil || !time.Now().Before(d.until) {
+			break
+		}
+		outcome = d.runOnce(ctx, pair)
+	}
+	for i := range all {
+		outcome.results[i] = all[i].result()
 	}
 	return outcome
 }
 
-// meet runs each test once in each direction.
-func (d *driver) meet(ctx context.Context, pair plan.Pair) pairOutcome {
-	var outcome pairOutcome
-	for _, node := range slices.Compact([]string{pair.A.Node, pair.B.Node}) {
-		if runner := d.runners[node]; !runner.ready() {
-			outcome.absences = append(outcome.absences, runner.absence)
-		}
-	}
+// skippedAsBusy holds whether or not the test has an expect, which changes the cause.
+func skippedAsBusy(r v1alpha1.Result) bool {
+	return r.Outcome == v1alpha1.OutcomeNotRun && (r.ClientPort.Busy || r.ServerPort.Busy)
+}
+
+// runOnce runs each test once in each direction.
+func (d *driver) runOnce(ctx context.Context, pair plan.Pair) pairOutcome {
+	outcome, missing := pairOutcome{}, d.connect(ctx, pair)
 	for _, direction := range pair.Directions() {
 		first := len(outcome.results)
-		for _, test := range d.plan.Tests {
-			result := d.runTest(ctx, direction, test, outcome.results[first:], &outcome)
+		for _, test := range d.workload().tests {
+			result := d.runTest(ctx, direction, test, outcome.results[first:], missing)
 			result.Retest = d.retest
+			diagnose.Judge(&result, test.Expect)
 			outcome.results = append(outcome.results, result)
 		}
 	}
+	for _, node := range slices.Compact([]string{pair.A.Node, pair.B.Node}) {
+		if runner, ok := missing[node]; ok {
+			outcome.absences = append(outcome.absences, runner.NotTested)
+		}
+	}
 	return outcome
 }
 
+// missingRunner is why a node can take no further part in a pair.
+type missingRunner struct {
+	v1alpha1.NotTested
+
+	cause cause.Cause
+}
+
+func (e *runnerError) missing() missingRunner {
+	return missingRunner{absent(e.node, v1alpha1.NotTestedRunnerUnavailable, e.Error()), e.cause()}
+}
+
+// connect calls both of pair's runners at once, so that their timeouts do not add up. It returns those that are missing, by node.
+func (d *driver) connect(ctx context.Context, pair plan.Pair) map[string]missingRunner {
+	nodes := slices.Compact([]string{pair.A.Node, pair.B.Node})
+	errs := make([]*runnerError, len(nodes))
+	var calls sync.WaitGroup
+	for i, node := range nodes {
+		if d.runners[node].ready() {
+			calls.Go(func() { _, errs[i] = d.client(ctx, node, nil) })
+		}
+	}
+	calls.Wait()
+	missing := map[string]missingRunner{}
+	for i, node := range nodes {
+		if runner := d.runners[node]; !runner.ready() {
+			missing[node] = missingRunner{runner.absence, cause.RunnerUnavailable}
+		} else if errs[i] != nil && ctx.Err() == nil {
+			missing[node] = errs[i].missing()
+		}
+	}
+	return missing
+}
+
 // runTest runs test unless there is no point, given the earlier results in the same direction.
+// It adds a runner that it loses to missing.
 func (d *driver) runTest(
-	ctx context.Context, direction plan.Direction, test v1alpha1.Test, earlier []v1alpha1.Result, outcome *pairOutcome,
+	ctx context.Context, direction plan.Direction, test parsedTest, earlier []v1alpha1.Result, missing map[string]missingRunner,
 ) v1alpha1.Result {
 	notRun := func(why cause.Cause, message string) v1alpha1.Result {
-		result := direction.Result(test.Name, "", v1alpha1.OutcomeNotRun)
+		result := direction.Result(test.Name, test.traffic, v1alpha1.OutcomeNotRun)
 		result.Cause, result.Message = why, clip(message, maxMessageBytes)
 		return result
 	}
-	if why, message := plan.Skip("", earlier); why != "" {
+	if why, message := plan.Skip(test.traffic, earlier); why != "" {
 		return notRun(why, message)
 	}
-	if len(outcome.absences) == 0 {
-		said, err := d.call(ctx, direction, test)
-		if err == nil {
-			return resultOf(said, direction, test)
+	if len(missing) == 0 && ctx.Err() == nil {
+		got, lost := d.call(ctx, direction, test)
+		if lost == nil {
+			return resultOf(got, direction, test)
 		}
-		lost, ok := errors.AsType[*runnerError](err)
-		if !ok || ctx.Err() != nil {
-			return notRun(cause.DeadlineExceeded, "activeDeadlineSeconds had passed")
+		if ctx.Err() == nil {
+			missing[lost.node] = lost.missing()
 		}
-		outcome.absences = append(outcome.absences, absent(lost.node, v1alpha1.NotTestedRunnerUnavailable, lost.Error()))
 	}
-	absence := outcome.absences[0]
-	result := notRun(cause.RunnerUnavailable, fmt.Sprintf("node %s: %s", absence.Node, absence.Message))
+	if len(missing) == 0 {
+		return notRun(cause.DeadlineExceeded, "activeDeadlineSeconds had passed")
+	}
 	// With neither runner there, each direction names its client, and so the pair names both.
-	result.RaisedBy = v1alpha1.RoleServer
-	if slices.ContainsFunc(outcome.absences, func(a v1alpha1.NotTested) bool { return a.Node == direction.Client.Node }) {
-		result.RaisedBy = v1alpha1.RoleClient
+	role, node := v1alpha1.RoleClient, direction.Client.Node
+	if _, ok := missing[node]; !ok {
+		role, node = v1alpha1.RoleServer, direction.Server.Node
 	}
+	result := notRun(missing[node].cause, fmt.Sprintf("node %s: %s", node, missing[node].Message))
+	result.RaisedBy = role
 	return result
 }

@@ -22,7 +22,7 @@ const (
 	maxPlanBytes         = 380 << 10
 	maxExpandedPlanBytes = 64 << 20
 	// resultsPerPart keeps a report below 512 KiB, given maxMessageBytes and the longest names.
-	resultsPerPart = 128
+	resultsPerPart = 120
 )
 
 // testPlan is all that a test learns from the cluster at its start. Its rounds follow from it.

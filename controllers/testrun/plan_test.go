@@ -125,7 +125,7 @@ func rehearsedReport(p *testPlan, part part, fails func(plan.Direction) bool) *v
 	for _, pair := range part.pairs {
 		for _, direction := range pair.Directions() {
 			for _, test := range p.Tests {
-				result := resultOf(accounts{client: measured}, direction, test)
+				result := resultOf(replies{client: measured}, direction, parseTest(test))
 				if result.Retest = part.retest; fails(direction) {
 					result.Outcome = v1alpha1.OutcomeFailed
 				}

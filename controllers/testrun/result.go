@@ -7,47 +7,53 @@ import (
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/counter"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
-// resultOf judges a run. It bounds all that the runners said, since their image may be anyone's.
-func resultOf(said accounts, direction plan.Direction, test v1alpha1.Test) v1alpha1.Result {
-	var result v1alpha1.Result
-	if failure, raisedBy := blame(direction, said); failure != nil {
-		result = direction.Result(test.Name, "", v1alpha1.OutcomeFailed)
+// resultOf describes a run. It bounds all that the runners said, since their image may be anyone's.
+func resultOf(got replies, direction plan.Direction, test parsedTest) v1alpha1.Result {
+	result := direction.Result(test.Name, test.traffic, v1alpha1.OutcomePassed)
+	if failure, raisedBy := firstFailure(direction, got); failure != nil {
+		result.Outcome, result.Message = v1alpha1.OutcomeFailed, clip(failure.Message, maxMessageBytes)
 		result.Stage, result.Cause = cause.Stage(clip(string(failure.Stage), maxWordBytes)), cause.Cause(clip(string(failure.Cause), maxWordBytes))
-		result.Message = clip(failure.Message, maxMessageBytes)
+		if failure.Cause == cause.Busy {
+			result.Outcome, result.Stage = v1alpha1.OutcomeNotRun, ""
+		}
 		if !failure.Secondhand {
 			result.RaisedBy = raisedBy
 		}
 	} else {
-		latency := said.client.Latency
-		result = direction.Result(test.Name, "", v1alpha1.OutcomePassed)
-		result.BitsPerSecond = said.client.BitsPerSecond
+		latency := got.client.Latency
+		result.BitsPerSecond = got.client.BitsPerSecond
 		result.LatencyNanoseconds = v1alpha1.Latency{P50: int64(latency.P50), P99: int64(latency.P99), Max: int64(latency.Max)}
 	}
-	note(&result.ClientPort, said.client.Port)
-	if direction.Client.PortRef == direction.Server.PortRef {
-		said.server.Port.Errors = nil // both ends have counted the same errors
+	client, server := got.client.Port, got.server.Port
+	// Without errors nothing was sent twice, so what a port counted beyond the run's own bytes was others'.
+	if most := got.client.MostBytes; most > 0 && len(client.Errors)+len(server.Errors) == 0 {
+		client.Busy = client.Busy || client.CountedBytes > most
+		server.Busy = server.Busy || server.CountedBytes > most
 	}
-	note(&result.ServerPort, said.server.Port)
-	diagnose.Judge(&result, test.Expect)
+	if direction.Client.PortRef == direction.Server.PortRef && len(client.Errors) > 0 {
+		server.Errors = nil // both ends have counted the same errors
+	}
+	addFacts(&result.ClientPort, client, result.BitsPerSecond)
+	addFacts(&result.ServerPort, server, result.BitsPerSecond)
 	return result
 }
 
-// blame joins the failures of a run's two ends, if any. When one end fails the other sees only that
+// firstFailure joins the failures of a run's two ends, if any. When one end fails the other sees only that
 // it has gone, so the stage and cause are those of the end that knows more, whose role is returned.
-func blame(direction plan.Direction, said accounts) (*runnerapi.Failure, v1alpha1.Role) {
-	client, server := at("client", direction.Client, said.client.Failure), at("server", direction.Server, said.server.Failure)
+func firstFailure(direction plan.Direction, got replies) (*runnerapi.Failure, v1alpha1.Role) {
+	client, server := located("client", direction.Client, got.client.Failure), located("server", direction.Server, got.server.Failure)
 	switch {
 	case client == nil:
 		return server, v1alpha1.RoleServer
 	case server == nil:
 		return client, v1alpha1.RoleClient
-	case client.Secondhand && !server.Secondhand:
+	case !server.Secondhand && (client.Secondhand || server.Stage == cause.StageOpen && client.Stage != cause.StageOpen):
 		server.Message += "; " + client.Message
 		return server, v1alpha1.RoleServer
 	}
@@ -55,33 +61,49 @@ func blame(direction plan.Direction, said accounts) (*runnerapi.Failure, v1alpha
 	return client, v1alpha1.RoleClient
 }
 
-func at(role string, port plan.Port, failure *runnerapi.Failure) *runnerapi.Failure {
+func located(role string, port plan.Port, failure *runnerapi.Failure) *runnerapi.Failure {
 	if failure == nil {
 		return nil
 	}
-	located := *failure
-	located.Message = fmt.Sprintf("%s on %s: %s", role, port.Node, failure.Message)
-	return &located
+	named := *failure
+	named.Message = fmt.Sprintf("%s on %s: %s", role, port.Node, failure.Message)
+	return &named
 }
 
-func note(facts *v1alpha1.PortFacts, report runnerapi.PortReport) {
-	facts.State = clip(report.State, maxWordBytes)
-	addErrors(facts, report.Errors)
+// addFacts adds what a runner saw of its port, in a run that reached bitsPerSecond, to what the plan knew.
+func addFacts(facts *v1alpha1.PortFacts, report runnerapi.PortReport, bitsPerSecond int64) {
+	facts.State, facts.Model = clip(report.State, maxWordBytes), clip(report.Model, maxWordBytes)
+	facts.Software, facts.Busy, facts.Throttled = facts.Software || report.Software, report.Busy, report.Throttled
+	facts.LinkBitsPerSecond = cmp.Or(report.LinkBitsPerSecond, facts.LinkBitsPerSecond)
+	facts.Errors = largestErrors(report.Errors)
+	// A hypervisor may invent its PCIe links, and a run that is well above their rate proves it.
+	if limit := report.PCIe.BitsPerSecond; bitsPerSecond <= limit+limit/3 {
+		facts.PCIe = v1alpha1.PCIeFacts(report.PCIe)
+	}
 }
 
-// addErrors adds to the increases in facts, and keeps the largest few.
-func addErrors(facts *v1alpha1.PortFacts, increases map[string]int64) {
-	if len(increases) == 0 {
-		return
+// largestErrors keeps the few known counters that rose most, and among them the largest of each kind.
+func largestErrors(increases map[string]int64) map[string]int64 {
+	names := slices.SortedFunc(maps.Keys(increases), func(a, b string) int {
+		return cmp.Or(cmp.Compare(increases[b], increases[a]), cmp.Compare(a, b))
+	})
+	var firsts, others []string
+	seen := map[counter.Kind]bool{}
+	for _, name := range names {
+		switch kind := counter.KindOf(name); {
+		case kind == counter.None:
+		case seen[kind]:
+			others = append(others, name)
+		default:
+			firsts, seen[kind] = append(firsts, name), true
+		}
 	}
-	sums := map[string]int64{}
-	maps.Copy(sums, facts.Errors)
-	for name, increase := range increases {
-		sums[clip(name, maxCounterBytes)] += increase
+	if len(firsts) == 0 {
+		return nil
 	}
-	largestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(sums[b], sums[a]), cmp.Compare(a, b)) }
-	facts.Errors = map[string]int64{}
-	for _, name := range firstOf(slices.SortedFunc(maps.Keys(sums), largestFirst), maxCounters) {
-		facts.Errors[name] = sums[name]
+	kept := map[string]int64{}
+	for _, name := range firstOf(append(firsts, others...), maxCounters) {
+		kept[name] = increases[name]
 	}
+	return kept
 }

@@ -110,8 +110,8 @@ func (s *standIn) start(ctx context.Context, pod *corev1.Pod) error {
 	defer crash()
 	server := runnerapi.Server{
 		Engine: standInEngine{s, node, crash}, Identity: identity, Operator: operator, Test: env[runnerapi.EnvTest], Idle: time.Hour,
-		Watch: func(adapter runnerapi.Adapter) func() runnerapi.PortReport {
-			return func() runnerapi.PortReport { return s.ports[node+" "+adapter.Device] }
+		Watch: func(_ context.Context, job runnerapi.Job) runnerapi.Watch {
+			return runnerapi.FixedWatch(s.ports[node+" "+job.Adapter.Device])
 		},
 	}
 	if err := server.Serve(alive, listener); err != nil || ctx.Err() != nil {

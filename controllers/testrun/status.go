@@ -30,7 +30,6 @@ const (
 	maxMessageBytes = 768
 	maxWordBytes    = 32
 	maxCounters     = 4
-	maxCounterBytes = 48
 )
 
 // progress returns test's status brought up to date with rec.

@@ -2,7 +2,6 @@ package testrun
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -20,18 +19,28 @@ func TestLargestReportFits(t *testing.T) {
 	hostile := strings.Repeat("<\x00é\xff", 10_000)
 	port := plan.Port{
 		PortRef: v1alpha1.PortRef{Node: strings.Repeat("n", 253), Device: strings.Repeat("d", 64), Port: math.MaxInt32},
-		Rail:    255, Transport: v1alpha1.TransportIWARP, Group: strings.Repeat("g", 63), LinkBitsPerSecond: math.MaxInt64,
+		Rail:    255, Transport: v1alpha1.TransportIWARP, Group: strings.Repeat("g", 63), LinkBitsPerSecond: math.MaxInt64, Role: plan.PartnerOnly,
 	}
 	other := port
 	other.Port--
 	reply := runnerapi.Reply{
 		Failure: &runnerapi.Failure{Stage: cause.Stage(hostile), Cause: cause.Cause(hostile), Message: hostile},
-		Port:    runnerapi.PortReport{State: hostile, Errors: map[string]int64{}},
+		Port: runnerapi.PortReport{
+			State: hostile, Model: hostile, Software: true, Busy: true, Throttled: true, LinkBitsPerSecond: math.MaxInt64,
+			PCIe:   runnerapi.PCIe{BitsPerSecond: math.MaxInt64 / 2, MaxBitsPerSecond: math.MaxInt64, SharedBitsPerSecond: math.MaxInt64},
+			Errors: map[string]int64{hostile: math.MaxInt64},
+		},
 	}
-	for i := range 20 {
-		reply.Port.Errors[fmt.Sprint(i, strings.Repeat("c", 100))] = math.MaxInt64
+	for _, longest := range []string{
+		"req_transport_retries_exceeded", "local_link_integrity_errors", "port_rcv_remote_physical_errors", "excessive_buffer_overrun_errors",
+	} {
+		reply.Port.Errors[longest] = math.MaxInt64
 	}
-	result := resultOf(accounts{reply, reply}, plan.Direction{Client: port, Server: other}, v1alpha1.Test{Name: strings.Repeat("t", 63)})
+	test := parsedTest{Test: v1alpha1.Test{Name: strings.Repeat("t", 63)}, traffic: v1alpha1.TrafficLineRate}
+	result := resultOf(replies{reply, reply}, plan.Direction{Client: port, Server: other}, test)
+	// A slow run has figures beside its message.
+	result.BitsPerSecond, result.ExpectedBitsPerSecond, result.MedianBitsPerSecond = math.MaxInt64, math.MaxInt64, math.MaxInt64
+	result.LatencyNanoseconds = v1alpha1.Latency{P50: math.MaxInt64, P99: math.MaxInt64, Max: math.MaxInt64}
 	result.Retest, result.Repeats = diagnose.MaxRetests, math.MaxInt32
 	for name, report := range map[string]v1alpha1.DaplTestReport{
 		"results": {

@@ -43,7 +43,7 @@ func reboot(t *testing.T, ns namespace, node *lab.Guest) {
 				return errors.Join(fmt.Errorf("%d are running", len(pods.Items)), err)
 			}
 			bootID, err = ns.try(ctx, "", "exec", pods.Items[0].Name, "--", "sh", "-ec", `
-				grep -q '^dapl0 .*"siw0 1"' /etc/dat.conf; test "$(ulimit -l)" = unlimited
+				grep -q '^dapl0 .*"siw0 1 cm=rdma"' /etc/dat.conf; test "$(ulimit -l)" = unlimited
 				dapltest -T L -D dapl0 -m 1 limit_lmr >&2; cat /proc/sys/kernel/random/boot_id`)
 			return err
 		})

@@ -4,16 +4,21 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/netip"
+	"syscall"
 	"time"
 )
 
 const (
-	// silence is how long a runner may take over a connection, a handshake or a ping.
+	// dialTimeout allows for two lost packets.
+	dialTimeout = 5 * time.Second
+	// silence is how long a runner may take over a handshake or a ping.
 	silence       = 15 * time.Second
 	maxReplyBytes = 64 << 10
 )
@@ -31,13 +36,32 @@ func NewClient(operator Identity, runner PublicKey, address netip.AddrPort) (*Cl
 		return nil, err
 	}
 	return &Client{address, &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: silence}).DialContext,
+		DialContext:         dial,
 		TLSClientConfig:     config,
 		TLSHandshakeTimeout: silence,
 		IdleConnTimeout:     time.Minute,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               KeepAlive(),
 	}}, nil
+}
+
+// ErrUnreachable marks a TCP connection to a runner that timed out, had no route or was forbidden.
+var ErrUnreachable = errors.New("no TCP connection")
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	if ctx.Err() == nil && blocked(err) {
+		err = fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	return conn, err
+}
+
+// blocked reports whether a dial's error puts the network at fault, rather than either end.
+func blocked(err error) bool {
+	if dialErr, ok := errors.AsType[net.Error](err); ok && dialErr.Timeout() {
+		return true
+	}
+	return errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH) || errors.Is(err, fs.ErrPermission)
 }
 
 // KeepAlive returns the pings by which each end notices, during a long call, that the other's node is lost.
@@ -50,7 +74,19 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Run runs job as a client of job.Server.
 func (c *Client) Run(ctx context.Context, job Job) (Reply, error) {
-	call, err := c.start(ctx, PathRun, job)
+	return c.ask(ctx, PathRun, job)
+}
+
+// Report describes the port of the server that still listens at job.Server.
+func (c *Client) Report(ctx context.Context, job Job) (PortReport, error) {
+	ctx, cancel := context.WithTimeout(ctx, silence)
+	defer cancel()
+	reply, err := c.ask(ctx, PathReport, job)
+	return reply.Port, err
+}
+
+func (c *Client) ask(ctx context.Context, path string, job Job) (Reply, error) {
+	call, err := c.start(ctx, path, job)
 	if err != nil {
 		return Reply{}, err
 	}

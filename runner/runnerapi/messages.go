@@ -13,12 +13,14 @@ import (
 // PathPing answers a GET with no content, to show that the runner is there.
 const PathPing = "/v1/ping"
 
-// The runner's two working calls. Each takes a Job by POST, and its work stops when the caller goes away.
+// The runner's working calls. Each takes a Job by POST, and its work stops when the caller goes away.
 const (
 	// PathServe answers with a Reply once the server listens, and with another when its one client has finished.
 	PathServe = "/v1/serve"
 	// PathRun runs the client and answers with one Reply.
 	PathRun = "/v1/run"
+	// PathReport answers with the port's report for the server that is still listening at the job's Server.
+	PathReport = "/v1/report"
 )
 
 // Key says on whose behalf a call is made. A runner serves one test. It drops all work of earlier
@@ -36,10 +38,12 @@ type Key struct {
 type Job struct {
 	Key     Key     `json:"key"`
 	Adapter Adapter `json:"adapter"`
-	// Stock is cma or scm to run stock dapltest on that provider, or empty to run ours.
-	Stock string `json:"stock,omitempty"`
+	// UnderTest lists the node's ports that the test uses, which may share PCIe links.
+	UnderTest []PortID `json:"underTest,omitempty"`
 	// Args are the client's arguments, without a server, an adapter or a port.
 	Args string `json:"args"`
+	// Heavy says that the job must not start on a port that carries other traffic. It then fails with cause Busy.
+	Heavy bool `json:"heavy,omitempty"`
 	// Timeout bounds the client's whole run.
 	Timeout time.Duration `json:"timeout"`
 	// Server is where the client connects.
@@ -49,19 +53,27 @@ type Job struct {
 // Grace is how long a server may take to start listening, and to end after its client has.
 const Grace = 30 * time.Second
 
-// Adapter says which port a runner opens, and how it connects.
-type Adapter struct {
+// PortID names a port on a runner's node.
+type PortID struct {
 	Device string `json:"device"`
 	Port   int32  `json:"port"`
-	// Interface is an interface of the pod's own, which is opened in place of the device.
-	Interface string `json:"interface,omitempty"`
-	// Netdev is the port's interface on the host, for a runner on the host's network.
-	Netdev string `json:"netdev,omitempty"`
-	// Soft selects iWARP over TCP in place of a device.
+}
+
+// Adapter says which port a runner opens, and how. Package portconfig decides that.
+type Adapter struct {
+	PortID
+
+	// Soft says that the port is the pod network, and no device.
 	Soft bool `json:"soft,omitempty"`
-	// Socket connects over TCP, for a port that has no address of its own.
-	Socket bool `json:"socket,omitempty"`
-	// PodIP carries Soft and Socket connections.
+	// Stock is cma or scm to run stock dapltest on that provider, or empty to run ours.
+	Stock string `json:"stock,omitempty"`
+	// IAParams is that of the provider's dat.conf entry.
+	IAParams string `json:"iaParams"`
+	// Environment holds the settings of a stock provider, as NAME=value.
+	Environment []string `json:"environment,omitempty"`
+	// Interface is the pod's own interface on the port, if it has one.
+	Interface string `json:"interface,omitempty"`
+	// PodIP carries the TCP connections of pool soft and of stock scm, unless there is an Interface.
 	PodIP netip.Addr `json:"podIP"`
 }
 
@@ -73,16 +85,11 @@ type Reply struct {
 	// BitsPerSecond and Latency are what a client measured.
 	BitsPerSecond int64   `json:"bitsPerSecond,omitempty"`
 	Latency       Latency `json:"latency,omitzero"`
-	// Port is what became of the runner's own port, as far as the kernel tells.
+	// MostBytes is the most that the client's run can have put on the link in one direction if no packet
+	// was sent twice. It is zero if that is not known.
+	MostBytes int64 `json:"mostBytes,omitempty"`
+	// Port describes the runner's own port, in a job's last reply.
 	Port PortReport `json:"port,omitzero"`
-}
-
-// PortReport describes a port since a job began.
-type PortReport struct {
-	// State is the link's state, if that was not ACTIVE at the job's start or is not now.
-	State string `json:"state,omitempty"`
-	// Errors holds the increase of each error counter that rose.
-	Errors map[string]int64 `json:"errors,omitempty"`
 }
 
 // Latency describes the operations of one run.

@@ -26,8 +26,8 @@ type Engine interface {
 // Server answers the operator's calls for one test.
 type Server struct {
 	Engine Engine
-	// Watch, if set, is called as a job begins. What it returns describes the port for each reply.
-	Watch    func(Adapter) func() PortReport
+	// Watch, if set, is called before each job. It may take a few seconds.
+	Watch    func(context.Context, Job) Watch
 	Identity Identity
 	// Operator is the only caller that is obeyed.
 	Operator PublicKey
@@ -47,8 +47,10 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer stop()
 	gate := newGate(ctx, s.Test, s.Idle, stop)
 	mux := http.NewServeMux()
-	mux.Handle("POST "+PathServe, s.handler(gate, s.serve))
-	mux.Handle("POST "+PathRun, s.handler(gate, s.run))
+	jobs := &jobs{Server: s, listening: map[serverID]Watch{}}
+	mux.Handle("POST "+PathServe, handler(gate, jobs.serve))
+	mux.Handle("POST "+PathRun, handler(gate, jobs.run))
+	mux.Handle("POST "+PathReport, handler(gate, jobs.report))
 	mux.HandleFunc("GET "+PathPing, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
 	server := &http.Server{
 		Handler: mux, TLSConfig: config, ReadHeaderTimeout: silence, HTTP2: KeepAlive(),
@@ -62,19 +64,7 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-func (s Server) serve(ctx context.Context, job Job, send func(Reply)) {
-	ctx, cancel := context.WithTimeout(ctx, job.Timeout+2*Grace)
-	defer cancel()
-	send(Reply{Failure: s.Engine.Serve(ctx, job, func(at netip.AddrPort) { send(Reply{Listening: at}) })})
-}
-
-func (s Server) run(ctx context.Context, job Job, send func(Reply)) {
-	ctx, cancel := context.WithTimeout(ctx, job.Timeout)
-	defer cancel()
-	send(s.Engine.Run(ctx, job))
-}
-
-func (s Server) handler(gate *gate, work func(context.Context, Job, func(Reply))) http.HandlerFunc {
+func handler(gate *gate, work func(context.Context, Job, func(Reply))) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var job Job
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxJobBytes)).Decode(&job); err != nil {
@@ -90,16 +80,11 @@ func (s Server) handler(gate *gate, work func(context.Context, Job, func(Reply))
 		ctx, cancel := context.WithCancel(attempt)
 		defer cancel()
 		defer context.AfterFunc(r.Context(), cancel)()
-		report := func() PortReport { return PortReport{} }
-		if s.Watch != nil {
-			report = s.Watch(job.Adapter)
-		}
 		work(ctx, job, func(reply Reply) {
 			// Interrupted work has no verdict: its failure would be taken for the fabric's.
 			if ctx.Err() != nil {
 				return
 			}
-			reply.Port = report()
 			if errors.Join(json.NewEncoder(w).Encode(reply), http.NewResponseController(w).Flush()) != nil {
 				cancel()
 			}

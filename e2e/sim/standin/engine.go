@@ -65,6 +65,11 @@ func (e engine) Run(ctx context.Context, job runnerapi.Job) runnerapi.Reply {
 	return reply
 }
 
+// watch reports a healthy port whose link is what the plan says, and which is idle unless Busy says otherwise.
+func (e engine) watch(_ context.Context, job runnerapi.Job) runnerapi.Watch {
+	return runnerapi.FixedWatch(runnerapi.PortReport{Software: job.Adapter.Soft, Busy: e.Busy != nil && e.Busy(e.node, job.Adapter.Device)})
+}
+
 func (e engine) take(at netip.AddrPort) (server, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

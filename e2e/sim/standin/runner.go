@@ -86,7 +86,7 @@ func (r *runner) runServer(address netip.AddrPort) error {
 	}
 	defer listener.Close()
 	r.showStarted(address.Addr())
-	server := runnerapi.Server{Engine: engine{r}, Identity: identity, Operator: operator, Test: env[runnerapi.EnvTest], Idle: time.Hour}
+	server := runnerapi.Server{Engine: engine{r}, Watch: engine{r}.watch, Identity: identity, Operator: operator, Test: env[runnerapi.EnvTest], Idle: time.Hour}
 	return server.Serve(r.alive, uplink{listener, r})
 }
 

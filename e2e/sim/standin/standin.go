@@ -31,6 +31,8 @@ type StandIn struct {
 	Namespace string
 	// Behave decides how a run ends for its client and its server. Nil means that all pass at once.
 	Behave func(ctx context.Context, run Run) (runnerapi.Reply, *runnerapi.Failure)
+	// Busy reports whether a port carries other traffic. Nil means that none does.
+	Busy func(node, device string) bool
 	// Stuck holds, by node, the status of a runner that never starts.
 	Stuck map[string]corev1.PodStatus
 	// Program is run as dapltest in place of that server, which only pool soft allows.

@@ -1,0 +1,148 @@
+package runner
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/kubedapl/kubedapl/node/sysfs"
+)
+
+const (
+	// settleTime is how long after a job its bytes may still be arriving in a port's counters.
+	settleTime = 1500 * time.Millisecond
+	// idleWindow is the least time over which a port is judged. Training sends in bursts, a second or so apart.
+	idleWindow = 2500 * time.Millisecond
+	// busyWindow is the same for a port that was busy, so that one long pause does not clear it.
+	busyWindow = 2 * idleWindow
+	// verdictLife is how long a verdict lets heavy jobs follow each other without a pause to renew it.
+	verdictLife = 30 * time.Second
+)
+
+// A meter tells whether a port carries others' traffic, by its counters while none of our jobs uses it.
+type meter struct {
+	read func() sysfs.Traffic
+
+	mu    sync.Mutex
+	jobs  int // running now
+	begun int // ever
+	// quietFrom is when the port was, or will be, clear of our own traffic. Baseline is read then.
+	quietFrom time.Time
+	baseline  *sysfs.Traffic
+	// heavyEnded is when the last heavy job ended.
+	heavyEnded time.Time
+
+	busy       bool
+	known      bool
+	validUntil time.Time
+}
+
+func newMeter(read func() sysfs.Traffic) *meter {
+	return &meter{read: read, quietFrom: time.Now(), baseline: new(read())}
+}
+
+// isBusy gives the verdict on the port. It waits for the first, and before a heavy job for a fresh one.
+// Trickle is the most bytes in a second that leave a port idle.
+func (m *meter) isBusy(ctx context.Context, heavy bool, trickle float64) bool {
+	for {
+		busy, wait := m.judge(heavy, trickle)
+		if wait <= 0 {
+			return busy
+		}
+		select {
+		case <-ctx.Done():
+			return busy
+		case <-time.After(wait):
+		}
+	}
+}
+
+// judge renews the verdict if the port has been quiet for long enough, or else says how long to wait, if at all.
+func (m *meter) judge(heavy bool, trickle float64) (busy bool, wait time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.jobs > 0 {
+		return m.busy, 0
+	}
+	window := idleWindow
+	if m.busy {
+		window = busyWindow
+	}
+	now := time.Now()
+	quiet := now.Sub(m.quietFrom)
+	if m.baseline != nil && quiet >= window {
+		reading := m.read()
+		moved := reading.Since(*m.baseline)
+		m.busy = float64(max(moved.Sent, moved.Received)) > trickle*quiet.Seconds()
+		m.known, m.validUntil = true, now.Add(verdictLife)
+		m.quietFrom, m.baseline = now, &reading
+	}
+	if m.known && (!heavy || now.Before(m.validUntil)) {
+		return m.busy, 0
+	}
+	return m.busy, max(window-quiet, time.Millisecond) // the baseline may be late
+}
+
+// A use is one job's time on a port.
+type use struct {
+	meter *meter
+	heavy bool
+	// number is the job's place among the port's jobs, or zero if it began beside another.
+	number int
+	before sysfs.Traffic
+}
+
+// begin notes that a job uses the port until [use.end].
+func (m *meter) begin(heavy bool) use {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.jobs++
+	m.begun++
+	m.baseline = nil
+	u := use{meter: m, heavy: heavy}
+	if heavy && m.jobs == 1 {
+		u.number, u.before = m.begun, m.read()
+		if time.Since(m.heavyEnded) < settleTime {
+			u.before.Driver, u.before.Netdev = nil, nil // they may have yet to count that job
+		}
+	}
+	return u
+}
+
+// moved returns what the port has carried during a heavy job, or nothing if another job has used it too.
+func (u use) moved() sysfs.Bytes {
+	u.meter.mu.Lock()
+	defer u.meter.mu.Unlock()
+	if u.number != u.meter.begun {
+		return sysfs.Bytes{}
+	}
+	return u.meter.read().Since(u.before)
+}
+
+// sawOthers marks the port busy, and has it judged again before the next heavy job.
+func (u use) sawOthers() {
+	u.meter.mu.Lock()
+	defer u.meter.mu.Unlock()
+	u.meter.busy, u.meter.validUntil = true, time.Time{}
+}
+
+func (u use) end() {
+	m := u.meter
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if u.heavy {
+		m.heavyEnded = time.Now()
+	}
+	if m.jobs--; m.jobs > 0 {
+		return
+	}
+	m.quietFrom = time.Now().Add(settleTime)
+	begun := m.begun
+	time.AfterFunc(settleTime, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.begun == begun {
+			m.quietFrom, m.baseline = time.Now(), new(m.read())
+		}
+	})
+}
