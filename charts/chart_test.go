@@ -7,10 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -19,6 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/testrun"
 	"github.com/kubedapl/kubedapl/deviceplugin"
 	"github.com/kubedapl/kubedapl/internal/sysfstest"
 	"github.com/kubedapl/kubedapl/internal/testenv"
@@ -156,5 +160,38 @@ func TestThePluginReadsWhatTheChartWrites(t *testing.T) {
 	must(t, err)
 	if got := fmt.Sprintln(inv.Ports[0].Status.Pool, inv.Ports[0].Status.Exclusive, resources); got != "compute true [{rdma/hca 63 [mlx5_0]}]\n" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestTheOperatorReadsWhatTheChartWrites(t *testing.T) {
+	rendered, err := exec.CommandContext(t.Context(), testenv.Binary(t, "helm"), "template", "./kubedapl", "--show-only=templates/operator.yaml",
+		"--set=runner.tolerations[0].key=a,runner.resources.requests.cpu=2,runner.imagePullSecrets[0].name=login").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, rendered)
+	}
+	var operator appsv1.Deployment
+	for document := range strings.SplitSeq(string(rendered), "\n---\n") {
+		if strings.Contains(document, "kind: Deployment") {
+			must(t, yaml.Unmarshal([]byte(document), &operator))
+		}
+	}
+	var defaults testrun.RunnerDefaults
+	for _, arg := range operator.Spec.Template.Spec.Containers[0].Args {
+		if value, ok := strings.CutPrefix(arg, "--runner-defaults="); ok {
+			defaults, err = testrun.ParseRunnerDefaults(value)
+			must(t, err)
+		}
+	}
+	if got := fmt.Sprintln(len(defaults.Tolerations), defaults.Resources.Requests.Cpu(), defaults.ImagePullSecrets); got != "1 2 [{login}]\n" {
+		t.Errorf("got %s", got)
+	}
+
+	for key, want := range map[string]bool{"nvidia.com/gpu": true, corev1.TaintNodeUnschedulable: false} {
+		tolerates := func(toleration corev1.Toleration) bool {
+			return toleration.ToleratesTaint(logr.Discard(), &corev1.Taint{Key: key, Value: "present", Effect: corev1.TaintEffectNoSchedule}, false)
+		}
+		if got := slices.ContainsFunc(operator.Spec.Template.Spec.Tolerations, tolerates); got != want {
+			t.Errorf("the operator tolerates %s: %t", key, got)
+		}
 	}
 }

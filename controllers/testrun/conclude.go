@@ -17,9 +17,9 @@ const endingPatience = time.Minute
 
 // ending is the work between a test's last round and its verdict.
 type ending struct {
-	began   time.Time
-	custody custody
-	settled bool
+	began      time.Time
+	quarantine quarantineResult
+	settled    bool
 }
 
 // conclude updates the RDMANodes and then gives the verdict, so that whoever waits for the verdict
@@ -30,7 +30,7 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, run 
 	}
 	end := run.ending
 	if !end.settled {
-		err := errors.Join(r.takeCustody(ctx, test, run.record, &end.custody), r.recordVerdicts(ctx, test, run.record, end.began))
+		err := errors.Join(r.updateQuarantine(ctx, test, run.record, &end.quarantine), r.recordVerdicts(ctx, test, run.record, end.began))
 		if err != nil && now.Before(end.began.Add(endingPatience)) {
 			return reconcile.Result{}, err
 		}
@@ -38,7 +38,7 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, run 
 			r.event(test, nil, corev1.EventTypeWarning, eventNodesNotUpdated, err.Error())
 		}
 	}
-	err := r.writeStatus(ctx, test, verdict(test, run.record, end.custody, end.began))
+	err := r.writeStatus(ctx, test, verdict(test, run.record, end.quarantine, end.began))
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: pollInterval}, nil
 	}

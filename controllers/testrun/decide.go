@@ -74,7 +74,7 @@ func decide(test *v1alpha1.DaplTest, seen observation, now time.Time) decision {
 }
 
 // verdict returns the status of a test whose every part is stored, and that has done what it will to ports.
-func verdict(test *v1alpha1.DaplTest, rec *record, done custody, now time.Time) v1alpha1.DaplTestStatus {
+func verdict(test *v1alpha1.DaplTest, rec *record, done quarantineResult, now time.Time) v1alpha1.DaplTestStatus {
 	diagnosis := rec.diagnose()
 	status := progress(test, rec, &diagnosis.Summary, rec.absences)
 	status.Findings, status.FindingCount = firstOf(report.Findings(diagnosis), maxFindings), int32(len(diagnosis.Findings))

@@ -33,7 +33,7 @@ func TestOnlyAMissedNodePreventsAPass(t *testing.T) {
 	absence := []v1alpha1.NotTested{{Node: "n9"}}
 	for want, p := range map[v1alpha1.Phase]*testPlan{v1alpha1.PhasePassed: {Excused: absence}, v1alpha1.PhaseIncomplete: {Missed: absence}} {
 		rec := &record{plan: p, planned: 1, done: 1, results: []v1alpha1.Result{{Outcome: v1alpha1.OutcomePassed}}}
-		if got := verdict(defaulted(v1alpha1.DaplTestSpec{}), rec, custody{}, time.Now()); got.Phase != want || !strings.Contains(got.Summary, "1 node not tested (n9") {
+		if got := verdict(defaulted(v1alpha1.DaplTestSpec{}), rec, quarantineResult{}, time.Now()); got.Phase != want || !strings.Contains(got.Summary, "1 node not tested (n9") {
 			t.Errorf("got %s %q, want %s", got.Phase, got.Summary, want)
 		}
 	}
@@ -77,7 +77,7 @@ func TestATestWaitsForPluginsThatAreStarting(t *testing.T) {
 		starts        bool
 	}{{0, 0, false}, {time.Hour, 0, true}, {0, time.Hour, true}} {
 		test.CreationTimestamp.Time, c.lastJoined = now.Add(-ages.test), now.Add(-ages.plugins)
-		if frozen, status := decideAdmission(test, c, nil, now, time.Minute); (frozen != nil) != ages.starts {
+		if encoded, status := decideAdmission(test, c, nil, now, time.Minute); (encoded != nil) != ages.starts {
 			t.Errorf("%+v: got %s %q", ages, status.Phase, status.Summary)
 		}
 	}
@@ -85,12 +85,12 @@ func TestATestWaitsForPluginsThatAreStarting(t *testing.T) {
 
 func TestLargeClusters(t *testing.T) {
 	c := clusterOf(2500, v1alpha1.TransportIB, 8)
-	frozen, status := decideAdmission(defaulted(v1alpha1.DaplTestSpec{}), c, nil, time.Now(), 0)
-	if rec, err := thaw(&v1alpha1.DaplTestReport{Plan: frozen}); err != nil || rec.planned != 180_000 {
+	encoded, status := decideAdmission(defaulted(v1alpha1.DaplTestSpec{}), c, nil, time.Now(), 0)
+	if rec, err := loadRecord(&v1alpha1.DaplTestReport{Plan: encoded}); err != nil || rec.planned != 180_000 {
 		t.Errorf("a plan below the limit: %v, %s", err, status.Summary)
 	}
-	frozen, status = decideAdmission(defaulted(v1alpha1.DaplTestSpec{Peers: new(intstr.FromString("all"))}), c, nil, time.Now(), 0)
-	if frozen != nil || status.Phase != v1alpha1.PhaseIncomplete || !strings.Contains(status.Summary, "lower peers") {
+	encoded, status = decideAdmission(defaulted(v1alpha1.DaplTestSpec{Peers: new(intstr.FromString("all"))}), c, nil, time.Now(), 0)
+	if encoded != nil || status.Phase != v1alpha1.PhaseIncomplete || !strings.Contains(status.Summary, "lower peers") {
 		t.Errorf("a plan above the limit: %+v", status)
 	}
 }

@@ -104,7 +104,7 @@ func (p *testPlan) deadline(test *v1alpha1.DaplTest) time.Time {
 	return p.Start.Add(p.Duration + time.Hour)
 }
 
-// encode compresses p, so that even a large one is frozen by a single write.
+// encode compresses p, so that even a large one is stored by a single write.
 func (p *testPlan) encode() ([]byte, error) {
 	var out bytes.Buffer
 	zip := gzip.NewWriter(&out)

@@ -15,14 +15,14 @@ import (
 	"github.com/kubedapl/kubedapl/report"
 )
 
-// sketch freezes and thaws spec's plan, and gives its pairs as "n0.1-n1.1" (node and rail) and the nodes left out.
+// sketch stores and loads spec's plan, and gives its pairs as "n0.1-n1.1" (node and rail) and the nodes left out.
 func sketch(t *testing.T, c cluster, spec v1alpha1.DaplTestSpec) string {
 	t.Helper()
 	p, err := c.draft(&defaulted(spec).Spec, time.Now())
 	must(t, err)
-	frozen, err := p.encode()
+	encoded, err := p.encode()
 	must(t, err)
-	rec, err := thaw(&v1alpha1.DaplTestReport{Plan: frozen})
+	rec, err := loadRecord(&v1alpha1.DaplTestReport{Plan: encoded})
 	must(t, err)
 	var words []string
 	for _, pair := range slices.Concat(rec.pass...) {

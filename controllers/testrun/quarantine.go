@@ -14,8 +14,8 @@ import (
 	"github.com/kubedapl/kubedapl/report"
 )
 
-// custody is what a test does to the quarantine of ports.
-type custody struct {
+// quarantineResult is what a test does to the quarantine of ports.
+type quarantineResult struct {
 	quarantined, released []v1alpha1.PortRef
 	// withheld holds the faulty ports that the limit leaves in use.
 	withheld []v1alpha1.PortRef
@@ -23,7 +23,7 @@ type custody struct {
 	limit int
 }
 
-func (c custody) clauses() []string {
+func (c quarantineResult) clauses() []string {
 	var clauses []string
 	add := func(ports []v1alpha1.PortRef, fate string) {
 		if len(ports) > 0 {
@@ -36,8 +36,8 @@ func (c custody) clauses() []string {
 	return clauses
 }
 
-// warrant is the grounds on which a test changes quarantines.
-type warrant struct {
+// quarantinePolicy is the evidence and the limit by which a test changes quarantines.
+type quarantinePolicy struct {
 	test, pool string
 	faults     []v1alpha1.Finding
 	cleared    map[v1alpha1.PortRef]bool
@@ -46,20 +46,20 @@ type warrant struct {
 
 // amend edits the nodes' quarantine lists. Every port in quarantine counts towards the limit,
 // whoever put it there, and an entry that a person made is never touched.
-func (w warrant) amend(nodes []v1alpha1.RDMANode) custody {
-	var done custody
+func (q quarantinePolicy) amend(nodes []v1alpha1.RDMANode) quarantineResult {
+	var done quarantineResult
 	// lists has each port of the pool, and its node's list.
 	lists, held := map[v1alpha1.PortRef]*[]v1alpha1.QuarantinedPort{}, map[v1alpha1.PortRef]string{}
 	for i := range nodes {
 		node := &nodes[i]
 		for _, port := range node.Status.Ports {
-			if port.Pool == w.pool {
+			if port.Pool == q.pool {
 				lists[port.Ref(node.Name)] = &node.Spec.Quarantine
 			}
 		}
 		node.Spec.Quarantine = slices.DeleteFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool {
 			port := v1alpha1.PortRef{Node: node.Name, Device: entry.Device, Port: entry.Port}
-			release := entry.Test != "" && w.cleared[port]
+			release := entry.Test != "" && q.cleared[port]
 			if release {
 				done.released = append(done.released, port)
 			} else if lists[port] != nil {
@@ -68,37 +68,37 @@ func (w warrant) amend(nodes []v1alpha1.RDMANode) custody {
 			return release
 		})
 	}
-	done.limit = len(lists) * w.percent / 100
-	for _, fault := range w.faults {
+	done.limit = len(lists) * q.percent / 100
+	for _, fault := range q.faults {
 		port := fault.Ref()
 		switch by, already := held[port]; {
-		case lists[port] == nil || already && by != w.test:
+		case lists[port] == nil || already && by != q.test:
 		case already: // by an earlier attempt at this verdict
 			done.quarantined = append(done.quarantined, port)
 		case len(held) >= done.limit:
 			done.withheld = append(done.withheld, port)
 		default:
-			held[port], done.quarantined = w.test, append(done.quarantined, port)
+			held[port], done.quarantined = q.test, append(done.quarantined, port)
 			*lists[port] = append(*lists[port], v1alpha1.QuarantinedPort{
-				Device: port.Device, Port: port.Port, Test: w.test, Reason: clip(fault.Summary+". "+fault.Advice, maxMessageBytes),
+				Device: port.Device, Port: port.Port, Test: q.test, Reason: clip(fault.Summary+". "+fault.Advice, maxMessageBytes),
 			})
 		}
 	}
 	return done
 }
 
-// takeCustody releases the ports that test has cleared and quarantines its faults, and notes in done
+// updateQuarantine releases the ports that test has cleared and quarantines its faults, and notes in done
 // what it has written. After an error it can be called again.
-func (r *reconciler) takeCustody(ctx context.Context, test *v1alpha1.DaplTest, rec *record, done *custody) error {
+func (r *reconciler) updateQuarantine(ctx context.Context, test *v1alpha1.DaplTest, rec *record, done *quarantineResult) error {
 	if test.Namespace != r.opts.Namespace {
 		return nil
 	}
-	w := warrant{
+	q := quarantinePolicy{
 		test: client.ObjectKeyFromObject(test).String(), pool: rec.plan.Pool,
 		cleared: rec.diagnose().ClearedPorts(), percent: r.opts.QuarantinePercent,
 	}
 	if test.Spec.OnFault == v1alpha1.OnFaultQuarantine {
-		w.faults = slices.DeleteFunc(report.Findings(rec.diagnose()), func(f v1alpha1.Finding) bool {
+		q.faults = slices.DeleteFunc(report.Findings(rec.diagnose()), func(f v1alpha1.Finding) bool {
 			return f.Kind != v1alpha1.FindingPortFault || !f.Confirmed
 		})
 	}
@@ -108,7 +108,7 @@ func (r *reconciler) takeCustody(ctx context.Context, test *v1alpha1.DaplTest, r
 		return fmt.Errorf("list RDMANodes: %w", err)
 	}
 	wanted := seen.DeepCopy()
-	due := w.amend(wanted.Items)
+	due := q.amend(wanted.Items)
 	// Nodes that only shed entries go first, as the others may need the room.
 	for _, gaining := range []bool{false, true} {
 		for i := range seen.Items {

@@ -10,7 +10,7 @@ import (
 
 func TestQuarantineKeepsToItsLimitHoweverOftenItIsApplied(t *testing.T) {
 	for ports, want := range map[int]int{9: 0, 10: 1, 29: 2, 100: 3} {
-		w := warrant{test: "kubedapl/nightly", pool: "ib", percent: 10}
+		w := quarantinePolicy{test: "kubedapl/nightly", pool: "ib", percent: 10}
 		nodes := make([]v1alpha1.RDMANode, ports)
 		for i := range nodes {
 			nodes[i].Name = fmt.Sprint("n", i)

@@ -23,7 +23,7 @@ type claim struct {
 	nodes []string
 }
 
-// admit starts a queued test by freezing its plan, or says in its status why not.
+// admit starts a queued test by storing its plan, or says in its status why not.
 func (r *reconciler) admit(ctx context.Context, test *v1alpha1.DaplTest, run *run) (reconcile.Result, error) {
 	now := time.Now().Truncate(time.Second) // as status.startTime will hold it
 	c, err := r.observeCluster(ctx)
@@ -34,9 +34,9 @@ func (r *reconciler) admit(ctx context.Context, test *v1alpha1.DaplTest, run *ru
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	frozen, status := decideAdmission(test, c, claims, now, r.opts.Patience)
-	if frozen != nil {
-		if err = r.freeze(ctx, test, run, planSuffix, frozen); err == nil {
+	encoded, status := decideAdmission(test, c, claims, now, r.opts.Patience)
+	if encoded != nil {
+		if err = r.savePlan(ctx, test, run, planSuffix, encoded); err == nil {
 			return r.advance(ctx, test, run)
 		}
 		status = queued(test, "Waiting to "+err.Error())
@@ -51,10 +51,10 @@ func (r *reconciler) admit(ctx context.Context, test *v1alpha1.DaplTest, run *ru
 	return reconcile.Result{RequeueAfter: pollInterval}, nil
 }
 
-func (r *reconciler) freeze(ctx context.Context, test *v1alpha1.DaplTest, run *run, suffix string, frozen []byte) error {
-	stored, err := r.store(ctx, &v1alpha1.DaplTestReport{ObjectMeta: ownedMeta(test, suffix), Plan: frozen})
+func (r *reconciler) savePlan(ctx context.Context, test *v1alpha1.DaplTest, run *run, suffix string, encoded []byte) error {
+	stored, err := r.store(ctx, &v1alpha1.DaplTestReport{ObjectMeta: ownedMeta(test, suffix), Plan: encoded})
 	if err == nil {
-		run.record, err = thaw(stored)
+		run.record, err = loadRecord(stored)
 	}
 	if err != nil {
 		r.forget(client.ObjectKeyFromObject(test)) // the write may have happened all the same
@@ -93,11 +93,11 @@ func decideAdmission(
 			}
 		}
 	}
-	frozen, err := p.encode()
+	encoded, err := p.encode()
 	if err != nil {
 		return nil, abandoned(test, reasonRefused, err.Error(), now)
 	}
-	return frozen, test.Status
+	return encoded, test.Status
 }
 
 // yetToReport names a node that p leaves out only because its device plugin has not reported, if there is one.

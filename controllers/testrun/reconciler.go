@@ -1,6 +1,6 @@
 // Package testrun carries out DaplTests.
 //
-// A test's state is its record: a frozen plan, cut into parts, and one DaplTestReport for each part
+// A test's state is its record: a fixed plan, cut into parts, and one DaplTestReport for each part
 // that has run. A report's name follows from its part, so the API server accepts each part once. What
 // the reconciler holds in memory is a copy of the record, which a new leader reads back to carry on.
 // Repeats of the plan and retests are further parts, which follow from the plan and the stored results.
@@ -180,7 +180,7 @@ func (r *reconciler) advance(ctx context.Context, test *v1alpha1.DaplTest, run *
 func (r *reconciler) revisePlan(ctx context.Context, test *v1alpha1.DaplTest, run *run, revised *testPlan) (reconcile.Result, error) {
 	encoded, err := revised.encode()
 	if err == nil {
-		err = r.freeze(ctx, test, run, revisedPlanSuffix, encoded)
+		err = r.savePlan(ctx, test, run, revisedPlanSuffix, encoded)
 	}
 	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("leave out the partners that have no runner: %w", err)

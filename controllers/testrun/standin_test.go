@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -119,7 +120,10 @@ func (s *standIn) start(ctx context.Context, pod *corev1.Pod) error {
 	}
 	pod.Status.Phase = corev1.PodFailed
 	pod.Status.ContainerStatuses[0].State.Terminated = &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}
-	return s.client.Status().Update(ctx, pod)
+	if err := s.client.Status().Update(ctx, pod); !apierrors.IsConflict(err) { // a conflict means that it has been replaced
+		return err
+	}
+	return nil
 }
 
 type standInEngine struct {

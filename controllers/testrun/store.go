@@ -60,22 +60,22 @@ func (r *reconciler) readRecord(ctx context.Context, test *v1alpha1.DaplTest) (*
 }
 
 func recordFrom(test *v1alpha1.DaplTest, reports map[string]*v1alpha1.DaplTestReport) (*record, error) {
-	frozen := cmp.Or(reports[ownedName(test, revisedPlanSuffix)], reports[ownedName(test, planSuffix)])
-	if frozen == nil && test.Status.StartTime != nil {
+	saved := cmp.Or(reports[ownedName(test, revisedPlanSuffix)], reports[ownedName(test, planSuffix)])
+	if saved == nil && test.Status.StartTime != nil {
 		return nil, fmt.Errorf("%w: report %s has been deleted", errBrokenRecord, ownedName(test, planSuffix))
 	}
-	if frozen == nil {
+	if saved == nil {
 		return nil, nil
 	}
-	rec, err := thaw(frozen)
+	rec, err := loadRecord(saved)
 	if err == nil {
 		rec.replay(func(p part) *v1alpha1.DaplTestReport { return reports[ownedName(test, p.suffix())] })
 	}
 	return rec, err
 }
 
-func thaw(frozen *v1alpha1.DaplTestReport) (*record, error) {
-	p, err := decodePlan(frozen.Plan)
+func loadRecord(saved *v1alpha1.DaplTestReport) (*record, error) {
+	p, err := decodePlan(saved.Plan)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errBrokenRecord, err)
 	}

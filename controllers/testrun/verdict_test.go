@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
@@ -25,6 +27,7 @@ func TestVerdicts(t *testing.T) {
 	t.Run("runners refused", w.testRefusedRunners)
 	t.Run("a runner crashes once", w.testRunnerCrashesOnce)
 	t.Run("a runner keeps crashing", w.testRunnerKeepsCrashing)
+	t.Run("a runner keeps being deleted", w.testRunnerKeepsBeingDeleted)
 	t.Run("nothing to run", w.testNothingToRun)
 }
 
@@ -141,6 +144,25 @@ func (w *world) testRunnerKeepsCrashing(t *testing.T) {
 	wantNotTested(t, test, "n2 RunnerUnavailable")
 	if got := test.Status.NotTested[0].Message; got != "after 3 replacements, the runner ended with status 137 (OOMKilled)" || test.Status.Attempts != 4 {
 		t.Errorf("after %d attempts the message is %q", test.Status.Attempts, got)
+	}
+}
+
+func (w *world) testRunnerKeepsBeingDeleted(t *testing.T) {
+	w.start(t, crashing(func(run standInRun) bool {
+		if run.server != "n2" {
+			return false
+		}
+		test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "deleted", UID: types.UID(run.job.Key.Test)}}
+		if err := w.Delete(t.Context(), &corev1.Pod{ObjectMeta: ownedMeta(test, runnerSuffix("n2"))}); err != nil {
+			t.Error(err)
+		}
+		return true
+	}))
+	test := w.apply(t, "default", "deleted", softAmong("n1", "n2"))
+	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{NotRun: 2})
+	wantNotTested(t, test, "n2 RunnerUnavailable")
+	if got := test.Status.NotTested[0].Message; !strings.Contains(got, "was deleted, and had been replaced 3 times") {
+		t.Errorf("the message is %q", got)
 	}
 }
 
