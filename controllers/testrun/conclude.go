@@ -12,8 +12,8 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// endingPatience is how long RDMANodes that cannot be written may hold up a verdict.
-const endingPatience = time.Minute
+// endingTimeout is how long RDMANodes that cannot be written may hold up a verdict.
+const endingTimeout = time.Minute
 
 // ending is the work between a test's last round and its verdict.
 type ending struct {
@@ -31,7 +31,7 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, run 
 	end := run.ending
 	if !end.settled {
 		err := errors.Join(r.updateQuarantine(ctx, test, run.record, &end.quarantine), r.recordVerdicts(ctx, test, run.record, end.began))
-		if err != nil && now.Before(end.began.Add(endingPatience)) {
+		if err != nil && now.Before(end.began.Add(endingTimeout)) {
 			return reconcile.Result{}, err
 		}
 		if end.settled = true; err != nil {

@@ -42,17 +42,17 @@ func decide(test *v1alpha1.DaplTest, seen observation, now time.Time) decision {
 	rec := seen.record
 	expired := !now.Before(rec.plan.deadline(test))
 	// Runners' troubles show at once, but count only when they have cost a result.
-	absences := maps.Clone(rec.absences)
+	skippedNodes := maps.Clone(rec.skippedNodes)
 	waiting := 0
 	for node, runner := range seen.runners {
-		if _, known := absences[node]; !known && runner.troubled {
-			absences[node] = runner.absence
+		if _, known := skippedNodes[node]; !known && runner.troubled {
+			skippedNodes[node] = runner.skipped
 		}
 		if !runner.ready() && now.Before(runner.waitUntil) {
 			waiting++
 		}
 	}
-	status := progress(test, rec, rec.summarize(), absences)
+	status := progress(test, rec, rec.summarize(), skippedNodes)
 	running := rec.describe(rec.pending[0])
 	switch {
 	case seen.storeErr != nil && expired:
@@ -76,13 +76,13 @@ func decide(test *v1alpha1.DaplTest, seen observation, now time.Time) decision {
 // verdict returns the status of a test whose every part is stored, and that has done what it will to ports.
 func verdict(test *v1alpha1.DaplTest, rec *record, done quarantineResult, now time.Time) v1alpha1.DaplTestStatus {
 	diagnosis := rec.diagnose()
-	status := progress(test, rec, &diagnosis.Summary, rec.absences)
+	status := progress(test, rec, &diagnosis.Summary, rec.skippedNodes)
 	status.Findings, status.FindingCount = firstOf(report.Findings(diagnosis), maxFindings), int32(len(diagnosis.Findings))
 	status.Quarantined = firstOf(done.quarantined, maxQuarantined)
 
 	phase, sentence := report.Verdict(diagnosis, rec.planned)
 	clauses, reason := []string{sentence}, string(phase)
-	if missed := len(rec.plan.Missed) + len(rec.absences); missed > 0 && phase != v1alpha1.PhaseFailed {
+	if missed := len(rec.plan.Missed) + len(rec.skippedNodes); missed > 0 && phase != v1alpha1.PhaseFailed {
 		phase, reason = v1alpha1.PhaseIncomplete, reasonNodesNotTested
 	}
 	if doubt := unproven(test.Spec.NodeNames, diagnosis); doubt != "" && phase == v1alpha1.PhasePassed {

@@ -28,10 +28,10 @@ func (r *reconciler) announce(test *v1alpha1.DaplTest, before *v1alpha1.DaplTest
 	if before.StartTime == nil && status.StartTime != nil {
 		r.event(test, nil, corev1.EventTypeNormal, eventStarted, "Testing pool "+status.Pool+".")
 	}
-	for _, absence := range firstOf(status.NotTested, maxNotTestedEvents) {
-		if !slices.ContainsFunc(before.NotTested, func(a v1alpha1.NotTested) bool { return a.Node == absence.Node }) {
-			r.event(test, about(v1alpha1.PortRef{Node: absence.Node}), corev1.EventTypeWarning, eventNotTested,
-				"Node "+absence.Node+" ("+string(absence.Reason)+"): "+absence.Message)
+	for _, skipped := range firstOf(status.NotTested, maxNotTestedEvents) {
+		if !slices.ContainsFunc(before.NotTested, func(a v1alpha1.NotTested) bool { return a.Node == skipped.Node }) {
+			r.event(test, about(v1alpha1.PortRef{Node: skipped.Node}), corev1.EventTypeWarning, eventNotTested,
+				"Node "+skipped.Node+" ("+string(skipped.Reason)+"): "+skipped.Message)
 		}
 	}
 	if !status.Phase.Finished() {

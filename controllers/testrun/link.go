@@ -82,7 +82,7 @@ func (d *driver) linkTo(node string) *link {
 	return d.links[node]
 }
 
-func (d *driver) hangUp() {
+func (d *driver) closeLinks() {
 	for _, l := range d.links {
 		for _, client := range l.clients {
 			client.Close()

@@ -36,15 +36,15 @@ func (c cluster) listPairs(p *testPlan, spec *v1alpha1.DaplTestSpec) {
 }
 
 func (l listing) add(pair v1alpha1.Pair) {
-	a, absentA := l.resolve(pair.Client)
-	b, absentB := l.resolve(pair.Server)
+	a, skippedA := l.resolve(pair.Client)
+	b, skippedB := l.resolve(pair.Server)
 	if len(a) == 0 || len(b) == 0 {
-		// Either absence settles whether the test can pass, so the partner that it strands is only listed.
-		for _, end := range []struct{ own, other v1alpha1.NotTested }{{absentA, absentB}, {absentB, absentA}} {
+		// Either node's reason settles whether the test can pass, so the partner that it strands is only listed.
+		for _, end := range []struct{ own, other v1alpha1.NotTested }{{skippedA, skippedB}, {skippedB, skippedA}} {
 			if end.own.Reason != "" {
 				l.leaveOut(end.own, true)
 			} else {
-				l.leaveOut(absent(end.own.Node, v1alpha1.NotTestedNoPartner, "its listed partner "+end.other.Node+" is left out"), false)
+				l.leaveOut(skippedNode(end.own.Node, v1alpha1.NotTestedNoPartner, "its listed partner "+end.other.Node+" is left out"), false)
 			}
 		}
 		return
@@ -55,7 +55,7 @@ func (l listing) add(pair v1alpha1.Pair) {
 		pairs = []plan.Pair{{A: a[0], B: b[0]}}
 	case len(pairs) == 0:
 		message := fmt.Sprintf("no port of %s lines up with it under rails %s; name a device at both ends", pair.Server.Node, l.spec.Rails)
-		l.leaveOut(absent(pair.Client.Node, v1alpha1.NotTestedNoPartner, message), true)
+		l.leaveOut(skippedNode(pair.Client.Node, v1alpha1.NotTestedNoPartner, message), true)
 	case pair.Client.Device == "" && pair.Server.Device == "":
 		// A port whose counterpart is missing meets itself, so that the results show the gap.
 		for _, port := range slices.Concat(a, b) {
@@ -69,35 +69,35 @@ func (l listing) add(pair v1alpha1.Pair) {
 	}
 }
 
-// resolve returns end's ports. The absence always has its node, and has a reason if there are no ports.
+// resolve returns end's ports. The NotTested always has its node, and has a reason if there are no ports.
 func (l listing) resolve(end v1alpha1.PairEnd) ([]plan.Port, v1alpha1.NotTested) {
-	node, absence := l.find(end.Node)
+	node, skipped := l.find(end.Node)
 	if node == nil {
-		return nil, absence
+		return nil, skipped
 	}
-	ports, absence := l.availablePorts(node, l.plan.Pool, l.spec)
-	if absence.Reason != "" {
-		return nil, absence
+	ports, skipped := l.availablePorts(node, l.plan.Pool, l.spec)
+	if skipped.Reason != "" {
+		return nil, skipped
 	}
 	l.whole[end.Node] = len(ports)
 	ports = slices.DeleteFunc(ports, func(port plan.Port) bool {
 		return cmp.Or(end.Device, port.Device) != port.Device || cmp.Or(end.Port, port.Port) != port.Port
 	})
 	if len(ports) == 0 {
-		return nil, absent(end.Node, v1alpha1.NotTestedNotFound,
+		return nil, skippedNode(end.Node, v1alpha1.NotTestedNotFound,
 			fmt.Sprintf("pool %s has no such port of %s there; kubectl dapl ports %s lists them", l.plan.Pool, end.Device, end.Node))
 	}
 	return ports, v1alpha1.NotTested{Node: end.Node}
 }
 
 // leaveOut lists each node once, for the gravest of its reasons.
-func (l listing) leaveOut(absence v1alpha1.NotTested, askedFor bool) {
-	if grave, listed := l.leftOut[absence.Node]; grave || listed && !askedFor {
+func (l listing) leaveOut(skipped v1alpha1.NotTested, askedFor bool) {
+	if grave, listed := l.leftOut[skipped.Node]; grave || listed && !askedFor {
 		return
 	}
-	l.leftOut[absence.Node] = askedFor
-	l.plan.Excused = slices.DeleteFunc(l.plan.Excused, func(a v1alpha1.NotTested) bool { return a.Node == absence.Node })
-	l.plan.leaveOut(absence, askedFor)
+	l.leftOut[skipped.Node] = askedFor
+	l.plan.Excused = slices.DeleteFunc(l.plan.Excused, func(a v1alpha1.NotTested) bool { return a.Node == skipped.Node })
+	l.plan.leaveOut(skipped, askedFor)
 }
 
 func (l listing) indexOf(port plan.Port) int {

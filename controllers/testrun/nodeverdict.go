@@ -42,7 +42,7 @@ func nodeVerdicts(test *v1alpha1.DaplTest, rec *record, ended time.Time) map[str
 	}
 	verdicts := map[string]nodeVerdict{}
 	for node, verdict := range rec.diagnose().NodeVerdicts() {
-		if skipped, missed := rec.absences[node]; missed && verdict.Phase == v1alpha1.PhaseIncomplete {
+		if skipped, missed := rec.skippedNodes[node]; missed && verdict.Phase == v1alpha1.PhaseIncomplete {
 			verdicts[node] = nodeVerdict{LastTest: notTested(skipped)}
 			continue
 		}

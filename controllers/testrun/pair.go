@@ -19,12 +19,12 @@ const busyPause = 10 * time.Second
 // pairOutcome holds one result for each direction and test of a pair, whatever happened.
 type pairOutcome struct {
 	results []v1alpha1.Result
-	// absences names the nodes whose runners were missing, lost or out of reach.
-	absences []v1alpha1.NotTested
+	// skippedNodes names the nodes whose runners were missing, lost or out of reach.
+	skippedNodes []v1alpha1.NotTested
 }
 
 func (o pairOutcome) passed() bool {
-	return len(o.absences) == 0 &&
+	return len(o.skippedNodes) == 0 &&
 		!slices.ContainsFunc(o.results, func(r v1alpha1.Result) bool { return r.Outcome != v1alpha1.OutcomePassed })
 }
 
@@ -75,7 +75,7 @@ func (d *driver) runOnce(ctx context.Context, pair plan.Pair) pairOutcome {
 	}
 	for _, node := range slices.Compact([]string{pair.A.Node, pair.B.Node}) {
 		if runner, ok := missing[node]; ok {
-			outcome.absences = append(outcome.absences, runner.NotTested)
+			outcome.skippedNodes = append(outcome.skippedNodes, runner.NotTested)
 		}
 	}
 	return outcome
@@ -89,7 +89,7 @@ type missingRunner struct {
 }
 
 func (e *runnerError) missing() missingRunner {
-	return missingRunner{absent(e.node, v1alpha1.NotTestedRunnerUnavailable, e.Error()), e.cause()}
+	return missingRunner{skippedNode(e.node, v1alpha1.NotTestedRunnerUnavailable, e.Error()), e.cause()}
 }
 
 // connect calls both of pair's runners at once, so that their timeouts do not add up. It returns those that are missing, by node.
@@ -106,7 +106,7 @@ func (d *driver) connect(ctx context.Context, pair plan.Pair) map[string]missing
 	missing := map[string]missingRunner{}
 	for i, node := range nodes {
 		if runner := d.runners[node]; !runner.ready() {
-			missing[node] = missingRunner{runner.absence, cause.RunnerUnavailable}
+			missing[node] = missingRunner{runner.skipped, cause.RunnerUnavailable}
 		} else if errs[i] != nil && ctx.Err() == nil {
 			missing[node] = errs[i].missing()
 		}

@@ -67,7 +67,7 @@ func newTwoNodes(t *testing.T) *twoNodes {
 		node.stop = testenv.Background(t, func(ctx context.Context) error { return server.Serve(ctx, node) })
 		two.nodes[name], two.runners[name] = node, runner{address: netip.MustParseAddrPort(tcp.Addr().String())}
 	}
-	t.Cleanup(two.hangUp)
+	t.Cleanup(two.closeLinks)
 	return two
 }
 
@@ -140,8 +140,8 @@ func wantOutcome(t *testing.T, outcome pairOutcome, want ...string) {
 	for _, r := range outcome.results {
 		got = append(got, strings.Join(strings.Fields(fmt.Sprintln(r.Client.Node, r.Test, r.Outcome, r.Cause, r.RaisedBy)), " "))
 	}
-	for _, absence := range outcome.absences {
-		got = append(got, "without "+absence.Node)
+	for _, skipped := range outcome.skippedNodes {
+		got = append(got, "without "+skipped.Node)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("results (-want +got):\n%s", diff)

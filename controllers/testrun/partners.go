@@ -49,10 +49,10 @@ func (c cluster) borrowPartners(p *testPlan, spec *v1alpha1.DaplTestSpec, select
 	for _, ports := range subjects {
 		node, rails := ports[0].Node, railsOf(ports)
 		if lacking := usual.Difference(rails); len(lacking) > 0 {
-			p.leaveOut(absent(node, v1alpha1.NotTestedMissingRail, fmt.Sprintf("it has no port on rails %v, which most other nodes have; "+
+			p.leaveOut(skippedNode(node, v1alpha1.NotTestedMissingRail, fmt.Sprintf("it has no port on rails %v, which most other nodes have; "+
 				"look for the adapter in its lspci and kernel log, or choose nodes like it with peerSelector", sets.List(lacking))), true)
 		} else if alone := rails.Difference(offered); len(alone) > 0 {
-			p.leaveOut(absent(node, v1alpha1.NotTestedNoPartner, fmt.Sprintf("no healthy partner has a port on rails %v", sets.List(alone))), true)
+			p.leaveOut(skippedNode(node, v1alpha1.NotTestedNoPartner, fmt.Sprintf("no healthy partner has a port on rails %v", sets.List(alone))), true)
 		}
 	}
 }
@@ -147,7 +147,7 @@ func (rec *record) withoutAbsentPartners(runners map[string]runner) *testPlan {
 		case ports[0].Role != plan.PartnerOnly || state.ready():
 			revised.Ports = append(revised.Ports, ports...)
 		case planned:
-			revised.Excused = append(revised.Excused, state.absence)
+			revised.Excused = append(revised.Excused, state.skipped)
 		}
 	}
 	if len(revised.Excused) == len(rec.plan.Excused) || !partnerRails(revised.Ports).Equal(partnerRails(rec.ports)) {

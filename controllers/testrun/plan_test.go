@@ -18,7 +18,7 @@ import (
 // sketch stores and loads spec's plan, and gives its pairs as "n0.1-n1.1" (node and rail) and the nodes left out.
 func sketch(t *testing.T, c cluster, spec v1alpha1.DaplTestSpec) string {
 	t.Helper()
-	p, err := c.draft(&defaulted(spec).Spec, time.Now())
+	p, err := c.buildPlan(&defaulted(spec).Spec, time.Now())
 	must(t, err)
 	encoded, err := p.encode()
 	must(t, err)
@@ -29,11 +29,11 @@ func sketch(t *testing.T, c cluster, spec v1alpha1.DaplTestSpec) string {
 		words = append(words, fmt.Sprintf("%s.%d-%s.%d", pair.A.Node, pair.A.Rail, pair.B.Node, pair.B.Rail))
 	}
 	slices.Sort(words)
-	for _, absence := range p.Missed {
-		words = append(words, "missed:"+absence.Node+":"+string(absence.Reason))
+	for _, skipped := range p.Missed {
+		words = append(words, "missed:"+skipped.Node+":"+string(skipped.Reason))
 	}
-	for _, absence := range p.Excused {
-		words = append(words, "excused:"+absence.Node+":"+string(absence.Reason))
+	for _, skipped := range p.Excused {
+		words = append(words, "excused:"+skipped.Node+":"+string(skipped.Reason))
 	}
 	return strings.Join(words, " ")
 }
@@ -101,7 +101,7 @@ type rehearsal struct {
 
 func rehearse(t testing.TB, c cluster, spec v1alpha1.DaplTestSpec, fails func(plan.Direction) bool) rehearsal {
 	t.Helper()
-	p, err := c.draft(&defaulted(spec).Spec, time.Now())
+	p, err := c.buildPlan(&defaulted(spec).Spec, time.Now())
 	must(t, err)
 	rec, err := newRecord(p)
 	must(t, err)
@@ -164,7 +164,7 @@ func TestABurnInLastsItsDurationWithinTheLimitsAndIsReadBack(t *testing.T) {
 }
 
 func TestALargeBurnInKeepsToTheLimitOnResults(t *testing.T) {
-	p, err := clusterOf(1000, v1alpha1.TransportIB, 8).draft(&defaulted(v1alpha1.DaplTestSpec{Duration: &metav1.Duration{Duration: time.Hour}}).Spec, time.Now())
+	p, err := clusterOf(1000, v1alpha1.TransportIB, 8).buildPlan(&defaulted(v1alpha1.DaplTestSpec{Duration: &metav1.Duration{Duration: time.Hour}}).Spec, time.Now())
 	must(t, err)
 	rec, err := newRecord(p)
 	must(t, err)

@@ -67,7 +67,7 @@ func decideAdmission(
 	test *v1alpha1.DaplTest, c cluster, claims []claim, now time.Time, patience time.Duration,
 ) ([]byte, v1alpha1.DaplTestStatus) {
 	var rounds []plan.Round
-	p, err := c.draft(&test.Spec, now)
+	p, err := c.buildPlan(&test.Spec, now)
 	if err == nil {
 		rounds, err = p.rounds()
 	}
@@ -78,18 +78,18 @@ func decideAdmission(
 	early := now.Before(test.CreationTimestamp.Add(patience))
 	if len(p.Ports) == 0 {
 		if early {
-			return nil, withAbsences(queued(test, "Waiting because "+whyEmpty(p)), p)
+			return nil, withSkipped(queued(test, "Waiting because "+whyEmpty(p)), p)
 		}
-		return nil, withAbsences(abandoned(test, reasonNothingToRun, whyEmpty(p), now), p)
+		return nil, withSkipped(abandoned(test, reasonNothingToRun, whyEmpty(p), now), p)
 	}
 	if node := c.yetToReport(p); node != "" && early && now.Before(c.lastJoined.Add(patience)) {
-		return nil, withAbsences(queued(test, "Waiting because device plugins are starting, and that of "+node+" has not reported"), p)
+		return nil, withSkipped(queued(test, "Waiting because device plugins are starting, and that of "+node+" has not reported"), p)
 	}
 	nodes := nodesOf(portsOf(rounds))
 	for _, other := range claims {
 		for _, node := range other.nodes {
 			if _, shared := slices.BinarySearch(nodes, node); shared {
-				return nil, withAbsences(queued(test, fmt.Sprintf("Waiting for test %s, which comes first on node %s", other.test, node)), p)
+				return nil, withSkipped(queued(test, fmt.Sprintf("Waiting for test %s, which comes first on node %s", other.test, node)), p)
 			}
 		}
 	}
@@ -103,9 +103,9 @@ func decideAdmission(
 // yetToReport names a node that p leaves out only because its device plugin has not reported, if there is one.
 func (c cluster) yetToReport(p *testPlan) string {
 	nodes := slices.Clone(p.portless)
-	for _, absence := range p.Missed {
-		if absence.Reason == v1alpha1.NotTestedNoPorts {
-			nodes = append(nodes, absence.Node)
+	for _, skipped := range p.Missed {
+		if skipped.Reason == v1alpha1.NotTestedNoPorts {
+			nodes = append(nodes, skipped.Node)
 		}
 	}
 	for _, node := range nodes {
@@ -169,7 +169,7 @@ func (r *reconciler) claimsBefore(ctx context.Context, test *v1alpha1.DaplTest, 
 		case run.record != nil:
 			claims = append(claims, claim{name, run.record.nodes})
 		case queueOrder(other, test) < 0:
-			if p, err := c.draft(&other.Spec, time.Time{}); err == nil {
+			if p, err := c.buildPlan(&other.Spec, time.Time{}); err == nil {
 				claims = append(claims, claim{name, p.nodes()})
 			}
 		}

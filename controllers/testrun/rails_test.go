@@ -29,7 +29,7 @@ func TestALostAdapterShiftsNoRail(t *testing.T) {
 			c.rdma[c.nodes[i].Name].Ports = ports
 		}
 		last := c.nodes[len(builds)-1].Name
-		p, err := c.draft(&defaulted(v1alpha1.DaplTestSpec{NodeSelector: onNodes(last), PeerSelector: onNodes(last)}).Spec, c.lastJoined)
+		p, err := c.buildPlan(&defaulted(v1alpha1.DaplTestSpec{NodeSelector: onNodes(last), PeerSelector: onNodes(last)}).Spec, c.lastJoined)
 		must(t, err)
 		var rails []int32
 		for _, port := range p.Ports {

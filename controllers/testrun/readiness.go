@@ -13,12 +13,12 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// runner is the state of one node's runner. Unless it is ready, absence says why.
+// runner is the state of one node's runner. Unless it is ready, skipped says why.
 type runner struct {
 	address netip.AddrPort
 	// pod tells a runner that is ready from the one that it replaced.
 	pod     types.UID
-	absence v1alpha1.NotTested
+	skipped v1alpha1.NotTested
 	// troubled tells a runner that has met an obstacle from one that is merely starting.
 	troubled bool
 	// ended is set if its pod will never run again.
@@ -29,16 +29,16 @@ type runner struct {
 
 func (r runner) ready() bool { return r.address.IsValid() }
 
-func absent(node string, reason v1alpha1.NotTestedReason, message string) v1alpha1.NotTested {
+func skippedNode(node string, reason v1alpha1.NotTestedReason, message string) v1alpha1.NotTested {
 	return v1alpha1.NotTested{Node: node, Reason: reason, Message: clip(message, maxMessageBytes)}
 }
 
 func starting(node, message string, waitUntil time.Time) runner {
-	return runner{absence: absent(node, v1alpha1.NotTestedRunnerUnavailable, message), waitUntil: waitUntil}
+	return runner{skipped: skippedNode(node, v1alpha1.NotTestedRunnerUnavailable, message), waitUntil: waitUntil}
 }
 
 func troubled(node string, reason v1alpha1.NotTestedReason, message string, waitUntil time.Time) runner {
-	return runner{absence: absent(node, reason, message), troubled: true, waitUntil: waitUntil}
+	return runner{skipped: skippedNode(node, reason, message), troubled: true, waitUntil: waitUntil}
 }
 
 func crashed(node, message string, now time.Time) runner {
@@ -87,7 +87,7 @@ func runnerIn(pod *corev1.Pod, node string, now time.Time, patience time.Duratio
 		message := pod.Status.Conditions[unschedulable].Message
 		if strings.Contains(message, "free ports") {
 			// Most likely the runner of the test that came before, on its way out.
-			return runner{absence: absent(node, v1alpha1.NotTestedUnschedulable, message), waitUntil: pod.CreationTimestamp.Add(startTimeout)}
+			return runner{skipped: skippedNode(node, v1alpha1.NotTestedUnschedulable, message), waitUntil: pod.CreationTimestamp.Add(startTimeout)}
 		}
 		return troubled(node, v1alpha1.NotTestedUnschedulable, message, giveUp)
 	case waiting != nil && strings.Contains(waiting.Reason, "Image"):

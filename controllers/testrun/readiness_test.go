@@ -38,8 +38,8 @@ func TestHowLongARunnerIsAwaited(t *testing.T) {
 	} {
 		now := time.Now()
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(now.Add(-c.age))}, Status: c.status}
-		if got := runnerIn(pod, "n1", now, patience); got.ready() || got.waitUntil.Sub(now) != c.wait || got.absence.Reason != c.reason {
-			t.Errorf("%s: %s for %v, want %s for %v", name, got.absence.Reason, got.waitUntil.Sub(now), c.reason, c.wait)
+		if got := runnerIn(pod, "n1", now, patience); got.ready() || got.waitUntil.Sub(now) != c.wait || got.skipped.Reason != c.reason {
+			t.Errorf("%s: %s for %v, want %s for %v", name, got.skipped.Reason, got.waitUntil.Sub(now), c.reason, c.wait)
 		}
 	}
 }

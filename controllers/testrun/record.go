@@ -43,8 +43,8 @@ type record struct {
 	results []v1alpha1.Result
 	done    int
 	counts  v1alpha1.Counts
-	// absences says, by node, why its runner first missed a round.
-	absences map[string]v1alpha1.NotTested
+	// skippedNodes says, by node, why its runner first missed a round.
+	skippedNodes map[string]v1alpha1.NotTested
 	// lastMissed and lastRan give each node's latest round without a runner, and with a run.
 	lastMissed, lastRan map[string]int
 
@@ -61,7 +61,7 @@ func newRecord(p *testPlan) (*record, error) {
 	}
 	rec := &record{
 		plan: p, pass: pass, ports: portsOf(pass), passRounds: len(pass),
-		absences: map[string]v1alpha1.NotTested{}, lastMissed: map[string]int{}, lastRan: map[string]int{},
+		skippedNodes: map[string]v1alpha1.NotTested{}, lastMissed: map[string]int{}, lastRan: map[string]int{},
 	}
 	rec.nodes = nodesOf(rec.ports)
 	if results := slices.Concat(pass...).Runs() * len(p.Tests); p.Duration > 0 && results > 0 {
@@ -149,10 +149,10 @@ func (rec *record) add(done part, report *v1alpha1.DaplTestReport) {
 			}
 		}
 	}
-	for _, absence := range report.NotTested {
-		rec.lastMissed[absence.Node] = max(rec.lastMissed[absence.Node], done.round)
-		if _, known := rec.absences[absence.Node]; !known {
-			rec.absences[absence.Node] = absence
+	for _, skipped := range report.NotTested {
+		rec.lastMissed[skipped.Node] = max(rec.lastMissed[skipped.Node], done.round)
+		if _, known := rec.skippedNodes[skipped.Node]; !known {
+			rec.skippedNodes[skipped.Node] = skipped
 		}
 	}
 }

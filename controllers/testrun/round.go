@@ -73,7 +73,7 @@ func (r *reconciler) begin(test *v1alpha1.DaplTest, p *testPlan, round *activeRo
 }
 
 func (d *driver) runPairs(ctx context.Context, pairs []*pairRun) {
-	defer d.hangUp()
+	defer d.closeLinks()
 	var running sync.WaitGroup
 	for _, run := range pairs {
 		run.runners = d.runners
@@ -89,7 +89,7 @@ func (d *driver) runPairs(ctx context.Context, pairs []*pairRun) {
 
 // crashNotice is how long a kubelet gets to show that a runner which stopped answering has ended.
 func (r *reconciler) crashNotice(rec *record) time.Duration {
-	if len(rec.absences) > 0 {
+	if len(rec.skippedNodes) > 0 {
 		return 0 // the test can no longer pass, and a firewall would cost this wait in every round
 	}
 	return min(r.opts.Patience, 10*time.Second)
@@ -130,7 +130,7 @@ func (round *activeRound) lostPairs(runners map[string]runner, now time.Time, no
 }
 
 func (run *pairRun) lacked(node string) bool {
-	return slices.ContainsFunc(run.outcome.absences, func(skipped v1alpha1.NotTested) bool { return skipped.Node == node })
+	return slices.ContainsFunc(run.outcome.skippedNodes, func(skipped v1alpha1.NotTested) bool { return skipped.Node == node })
 }
 
 // makeReports returns a report for each part. A pod's status says more about a lost runner than the failed call did.
@@ -140,9 +140,9 @@ func (round *activeRound) makeReports(runners map[string]runner) []*v1alpha1.Dap
 		report := &v1alpha1.DaplTestReport{Round: int32(part.round)}
 		for _, run := range round.pairs[i] {
 			report.Results = append(report.Results, run.outcome.results...)
-			for _, skipped := range run.outcome.absences {
+			for _, skipped := range run.outcome.skippedNodes {
 				if state := runners[skipped.Node]; state.troubled {
-					skipped = state.absence
+					skipped = state.skipped
 				}
 				report.NotTested = append(report.NotTested, skipped)
 			}

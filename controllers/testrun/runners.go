@@ -118,13 +118,13 @@ func (r *reconciler) observeRunner(test *v1alpha1.DaplTest, run *run, node strin
 	case !state.ended:
 		return state, false
 	case !history.mayReplace():
-		return crashed(node, fmt.Sprintf("after %d replacements, %s", maxReplacements, state.absence.Message), now), false
+		return crashed(node, fmt.Sprintf("after %d replacements, %s", maxReplacements, state.skipped.Message), now), false
 	}
 	if !history.retired {
 		history.retired = true
-		r.event(test, about(v1alpha1.PortRef{Node: node}), corev1.EventTypeWarning, eventRunnerReplaced, "Node "+node+": "+state.absence.Message)
+		r.event(test, about(v1alpha1.PortRef{Node: node}), corev1.EventTypeWarning, eventRunnerReplaced, "Node "+node+": "+state.skipped.Message)
 	}
-	return starting(node, state.absence.Message, now.Add(r.opts.Patience)), true
+	return starting(node, state.skipped.Message, now.Add(r.opts.Patience)), true
 }
 
 // createRunners notes each outcome in run.requests. It tries a refused pod again, since a new

@@ -126,7 +126,7 @@ func (p *testPlan) requirePartners() {
 	}
 	p.Ports = slices.DeleteFunc(p.Ports, func(port plan.Port) bool { return port.Role == plan.PartnerOnly })
 	for _, node := range p.nodes() {
-		p.leaveOut(absent(node, v1alpha1.NotTestedNoPartner, why), true)
+		p.leaveOut(skippedNode(node, v1alpha1.NotTestedNoPartner, why), true)
 	}
 	p.Ports = nil
 }

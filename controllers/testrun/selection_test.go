@@ -23,7 +23,7 @@ func noSchedule(key string) corev1.Taint {
 // selection gives the nodes in spec's plan, and those that it leaves out.
 func selection(t *testing.T, c cluster, spec v1alpha1.DaplTestSpec) string {
 	t.Helper()
-	p, err := c.draft(&defaulted(spec).Spec, time.Now())
+	p, err := c.buildPlan(&defaulted(spec).Spec, time.Now())
 	must(t, err)
 	words := p.nodes()
 	for _, skipped := range p.Missed {

@@ -33,21 +33,21 @@ const (
 )
 
 // progress returns test's status brought up to date with rec.
-func progress(test *v1alpha1.DaplTest, rec *record, summary *diagnose.Summary, absences map[string]v1alpha1.NotTested) v1alpha1.DaplTestStatus {
+func progress(test *v1alpha1.DaplTest, rec *record, summary *diagnose.Summary, skippedNodes map[string]v1alpha1.NotTested) v1alpha1.DaplTestStatus {
 	status := test.Status
 	status.StartTime = new(metav1.NewTime(rec.plan.Start))
 	status.Planned, status.Retests = int32(rec.planned), int32(len(rec.results)-rec.done)
 	status.Counts, status.Tests, status.Failures = summary.Counts, summary.Tests, summary.Failures
 	status.Bandwidth, status.Latency = summary.Bandwidth, summary.Latency
-	return withAbsences(status, rec.plan, slices.SortedFunc(maps.Values(absences), byNode)...)
+	return withSkipped(status, rec.plan, slices.SortedFunc(maps.Values(skippedNodes), byNode)...)
 }
 
 func firstOf[T any](list []T, limit int) []T { return list[:min(len(list), limit)] }
 
 func byNode(a, b v1alpha1.NotTested) int { return strings.Compare(a.Node, b.Node) }
 
-// withAbsences sets the pool, and lists first the absences that keep the test from passing.
-func withAbsences(status v1alpha1.DaplTestStatus, p *testPlan, runners ...v1alpha1.NotTested) v1alpha1.DaplTestStatus {
+// withSkipped sets the pool, and lists first the skipped nodes that keep the test from passing.
+func withSkipped(status v1alpha1.DaplTestStatus, p *testPlan, runners ...v1alpha1.NotTested) v1alpha1.DaplTestStatus {
 	all := slices.Concat(runners, p.Missed, p.Excused)
 	status.Pool, status.NotTested, status.NotTestedCount = p.Pool, firstOf(all, maxNotTested), int32(len(all))
 	return status

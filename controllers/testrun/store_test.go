@@ -45,7 +45,7 @@ func TestLargestReportFits(t *testing.T) {
 	for name, report := range map[string]v1alpha1.DaplTestReport{
 		"results": {
 			Results:   slices.Repeat([]v1alpha1.Result{result}, resultsPerPart),
-			NotTested: slices.Repeat([]v1alpha1.NotTested{absent(port.Node, v1alpha1.NotTestedRunnerUnavailable, hostile)}, resultsPerPart),
+			NotTested: slices.Repeat([]v1alpha1.NotTested{skippedNode(port.Node, v1alpha1.NotTestedRunnerUnavailable, hostile)}, resultsPerPart),
 		},
 		"plan": {Plan: make([]byte, maxPlanBytes)},
 	} {
@@ -58,7 +58,7 @@ func TestLargestReportFits(t *testing.T) {
 
 func TestReportsThatCannotBeStoredEndTheTestAtItsDeadline(t *testing.T) {
 	test, start := defaulted(v1alpha1.DaplTestSpec{}), time.Now()
-	p, err := clusterOf(2, v1alpha1.TransportIB, 1).draft(&test.Spec, start)
+	p, err := clusterOf(2, v1alpha1.TransportIB, 1).buildPlan(&test.Spec, start)
 	must(t, err)
 	rec, err := newRecord(p)
 	must(t, err)

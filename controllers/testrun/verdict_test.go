@@ -75,8 +75,8 @@ func (w *world) testSlow(t *testing.T) {
 func wantNotTested(t *testing.T, test *v1alpha1.DaplTest, want string) {
 	t.Helper()
 	var got []string
-	for _, absence := range test.Status.NotTested {
-		got = append(got, absence.Node+" "+string(absence.Reason))
+	for _, skipped := range test.Status.NotTested {
+		got = append(got, skipped.Node+" "+string(skipped.Reason))
 	}
 	if strings.Join(got, ", ") != want {
 		t.Fatalf("notTested is %+v, want %s", test.Status.NotTested, want)

@@ -30,8 +30,8 @@ func defaulted(spec v1alpha1.DaplTestSpec) *v1alpha1.DaplTest {
 }
 
 func TestOnlyAMissedNodePreventsAPass(t *testing.T) {
-	absence := []v1alpha1.NotTested{{Node: "n9"}}
-	for want, p := range map[v1alpha1.Phase]*testPlan{v1alpha1.PhasePassed: {Excused: absence}, v1alpha1.PhaseIncomplete: {Missed: absence}} {
+	skipped := []v1alpha1.NotTested{{Node: "n9"}}
+	for want, p := range map[v1alpha1.Phase]*testPlan{v1alpha1.PhasePassed: {Excused: skipped}, v1alpha1.PhaseIncomplete: {Missed: skipped}} {
 		rec := &record{plan: p, planned: 1, done: 1, results: []v1alpha1.Result{{Outcome: v1alpha1.OutcomePassed}}}
 		if got := verdict(defaulted(v1alpha1.DaplTestSpec{}), rec, quarantineResult{}, time.Now()); got.Phase != want || !strings.Contains(got.Summary, "1 node not tested (n9") {
 			t.Errorf("got %s %q, want %s", got.Phase, got.Summary, want)
@@ -55,7 +55,7 @@ func TestHowRunnersConnect(t *testing.T) {
 		{"roce", v1alpha1.DaplTestSpec{Pool: "soft"}, "host=false probe=false transport=soft"},
 	} {
 		test := defaulted(c.spec)
-		p, err := clusterOf(1, c.transport, 1).draft(&test.Spec, time.Now())
+		p, err := clusterOf(1, c.transport, 1).buildPlan(&test.Spec, time.Now())
 		must(t, err)
 		pod := runnerPod(test, p, new(readyNode("n0")), Options{}).Spec
 		_, probe := pod.Containers[0].Resources.Limits[v1alpha1.ResourceProbe]

@@ -26,12 +26,12 @@ type cluster struct {
 	tolerations []corev1.Toleration
 	// lastJoined is when the newest RDMANode was created.
 	lastJoined time.Time
-	// realigned overrides the rails of ports, within one draft.
+	// realigned overrides the rails of ports, within one plan.
 	realigned map[v1alpha1.PortRef]int32
 }
 
-// draft returns the plan that a test would have if it started now.
-func (c cluster) draft(spec *v1alpha1.DaplTestSpec, now time.Time) (p *testPlan, err error) {
+// buildPlan returns the plan that a test would have if it started now.
+func (c cluster) buildPlan(spec *v1alpha1.DaplTestSpec, now time.Time) (p *testPlan, err error) {
 	p = &testPlan{
 		Version: planVersion, Start: now, Pool: cmp.Or(spec.Pool, c.defaultPool),
 		Peers: plan.AllPeers, Cross: spec.Rails == v1alpha1.RailsCross,
@@ -68,7 +68,7 @@ func (c cluster) draft(spec *v1alpha1.DaplTestSpec, now time.Time) (p *testPlan,
 func (c cluster) find(name string) (*corev1.Node, v1alpha1.NotTested) {
 	i, found := slices.BinarySearchFunc(c.nodes, name, func(node corev1.Node, name string) int { return cmp.Compare(node.Name, name) })
 	if !found {
-		return nil, absent(name, v1alpha1.NotTestedNotFound, "there is no such node; kubectl get nodes lists them")
+		return nil, skippedNode(name, v1alpha1.NotTestedNotFound, "there is no such node; kubectl get nodes lists them")
 	}
 	return &c.nodes[i], v1alpha1.NotTested{}
 }
@@ -77,17 +77,17 @@ func (c cluster) find(name string) (*corev1.Node, v1alpha1.NotTested) {
 func (c cluster) availablePorts(node *corev1.Node, pool string, spec *v1alpha1.DaplTestSpec) ([]plan.Port, v1alpha1.NotTested) {
 	ports := c.portsOf(node, pool)
 	if len(ports) == 0 && !c.hadPorts(node, pool) {
-		return nil, absent(node.Name, v1alpha1.NotTestedNoPorts, "the node has no port in the pool; see kubectl get rdmanode "+node.Name+" -o yaml")
+		return nil, skippedNode(node.Name, v1alpha1.NotTestedNoPorts, "the node has no port in the pool; see kubectl get rdmanode "+node.Name+" -o yaml")
 	}
 	if reason, message := obstacle(node, tolerationsOn(node, pool, spec, c.tolerations)); reason != "" {
-		return nil, absent(node.Name, reason, message)
+		return nil, skippedNode(node.Name, reason, message)
 	}
 	if len(ports) == 0 {
-		return nil, absent(node.Name, v1alpha1.NotTestedNoPorts, "the node had ports in the pool and now shows none; "+
+		return nil, skippedNode(node.Name, v1alpha1.NotTestedNoPorts, "the node had ports in the pool and now shows none; "+
 			"see kubectl dapl ports "+node.Name+" or, if that is intended, leave it out with nodeSelector")
 	}
 	if pod := c.holder(ports); pod != "" && spec.BusyNodes == v1alpha1.BusyNodesSkip {
-		return nil, absent(node.Name, v1alpha1.NotTestedBusy, "pod "+pod+" holds a port; to test the node anyway, use busyNodes Test")
+		return nil, skippedNode(node.Name, v1alpha1.NotTestedBusy, "pod "+pod+" holds a port; to test the node anyway, use busyNodes Test")
 	}
 	for i := range ports {
 		ports[i].Group = node.Labels[spec.TopologyKey]
