@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
 	"github.com/kubedapl/kubedapl/internal/sysfstest"
@@ -57,5 +58,35 @@ func TestWhichRuntimesHaveCDI(t *testing.T) {
 		if hasCDI(runtime) != want {
 			t.Errorf("%q: want %t", runtime, want)
 		}
+	}
+}
+
+func TestOnlyAProbeGetsTheHostsCounters(t *testing.T) {
+	offers := newLatest(offerOf(t, twoRails(t)))
+	spec := &cdiSpec{dir: t.TempDir(), offers: offers}
+	grant := func(resource corev1.ResourceName) *pluginapi.ContainerAllocateResponse {
+		response, err := (&service{resource: resource, offers: offers, cdi: spec}).Allocate(t.Context(),
+			&pluginapi.AllocateRequest{ContainerRequests: []*pluginapi.ContainerAllocateRequest{{DevicesIds: []string{"all/0"}}}})
+		must(t, err)
+		return response.GetContainerResponses()[0]
+	}
+	const dir = "/sys/devices/pci0000:00/0000:3b:00.0"
+	mounts := grant("kubedapl.io/probe").GetMounts()
+	if len(mounts) != 2 || mounts[0].GetHostPath() != dir || mounts[0].GetContainerPath() != "/run/kubedapl-host"+dir || !mounts[0].GetReadOnly() {
+		t.Errorf("want each adapter's directory, read-only: %v", mounts)
+	}
+	if mounts := grant("kubedapl.io/ib-all").GetMounts(); len(mounts) > 0 {
+		t.Errorf("a workload got %v", mounts)
+	}
+
+	spec.understood.Store(true)
+	const name = "ib-0000:3b:00.0-p1-counters"
+	if probe, workload := grant("kubedapl.io/probe").String(), grant("kubedapl.io/ib-all").String(); !strings.Contains(probe, name) || strings.Contains(workload, name) {
+		t.Errorf("want %s only for the probe: %s and %s", name, probe, workload)
+	}
+	file, err := os.ReadFile(filepath.Join(spec.dir, cdiFile))
+	must(t, err)
+	if want := name + `","containerEdits":{"mounts":[{"hostPath":"` + dir + `","containerPath":"/run/kubedapl-host` + dir + `","options":["bind","ro",`; !strings.Contains(string(file), want) {
+		t.Errorf("want %s in %s", want, file)
 	}
 }
