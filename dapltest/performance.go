@@ -80,6 +80,7 @@ func (w *worker) warmUp(ctx context.Context, p *pipeline) error {
 	if err != nil {
 		return fmt.Errorf("after %d operations of the warm-up: %w", done.completed, err)
 	}
+	w.test.result.WarmupOperations = done.completed
 	return nil
 }
 

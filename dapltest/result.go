@@ -29,6 +29,8 @@ type Result struct {
 	// In mode P: the connections, the operations that each could have in flight, and the most that
 	// all of them together had.
 	Endpoints, Pipeline, InFlight int
+	// In mode P: the operations before those that were timed.
+	WarmupOperations int64
 	// In mode P: the untimed start, and the time of Elapsed spent posting and reaping.
 	Warmup, Posting, Reaping time.Duration
 }

@@ -15,7 +15,7 @@ const (
 	idleWindow = 2500 * time.Millisecond
 	// busyWindow is the same for a port that was busy, so that one long pause does not clear it.
 	busyWindow = 2 * idleWindow
-	// verdictLife is how long a verdict lets heavy jobs follow each other without a pause to renew it.
+	// verdictLife is how long a verdict lets jobs follow each other without a pause to renew it.
 	verdictLife = 30 * time.Second
 )
 
@@ -33,7 +33,6 @@ type meter struct {
 	heavyEnded time.Time
 
 	busy       bool
-	known      bool
 	validUntil time.Time
 }
 
@@ -41,11 +40,11 @@ func newMeter(read func() sysfs.Traffic) *meter {
 	return &meter{read: read, quietFrom: time.Now(), baseline: new(read())}
 }
 
-// isBusy gives the verdict on the port. It waits for the first, and before a heavy job for a fresh one.
+// isBusy gives the verdict on the port. It waits for one if the last is too old.
 // Trickle is the most bytes in a second that leave a port idle.
-func (m *meter) isBusy(ctx context.Context, heavy bool, trickle float64) bool {
+func (m *meter) isBusy(ctx context.Context, trickle float64) bool {
 	for {
-		busy, wait := m.judge(heavy, trickle)
+		busy, wait := m.judge(trickle)
 		if wait <= 0 {
 			return busy
 		}
@@ -58,7 +57,7 @@ func (m *meter) isBusy(ctx context.Context, heavy bool, trickle float64) bool {
 }
 
 // judge renews the verdict if the port has been quiet for long enough, or else says how long to wait, if at all.
-func (m *meter) judge(heavy bool, trickle float64) (busy bool, wait time.Duration) {
+func (m *meter) judge(trickle float64) (busy bool, wait time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.jobs > 0 {
@@ -74,10 +73,10 @@ func (m *meter) judge(heavy bool, trickle float64) (busy bool, wait time.Duratio
 		reading := m.read()
 		moved := reading.Since(*m.baseline)
 		m.busy = float64(max(moved.Sent, moved.Received)) > trickle*quiet.Seconds()
-		m.known, m.validUntil = true, now.Add(verdictLife)
+		m.validUntil = now.Add(verdictLife)
 		m.quietFrom, m.baseline = now, &reading
 	}
-	if m.known && (!heavy || now.Before(m.validUntil)) {
+	if now.Before(m.validUntil) {
 		return m.busy, 0
 	}
 	return m.busy, max(window-quiet, time.Millisecond) // the baseline may be late
@@ -119,7 +118,7 @@ func (u use) moved() sysfs.Bytes {
 	return u.meter.read().Since(u.before)
 }
 
-// sawOthers marks the port busy, and has it judged again before the next heavy job.
+// sawOthers marks the port busy, and has it judged again before the next job.
 func (u use) sawOthers() {
 	u.meter.mu.Lock()
 	defer u.meter.mu.Unlock()

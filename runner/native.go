@@ -75,5 +75,24 @@ func run(ctx context.Context, adapter runnerapi.Adapter, cmd args.Command) (runn
 	return runnerapi.Reply{
 		BitsPerSecond: result.BitsPerSecond(),
 		Latency:       runnerapi.Latency{P50: result.Latency.P50, P99: result.Latency.P99, Max: result.Latency.Max},
+		MostBytes:     mostBytes(cmd, result),
 	}, nil
+}
+
+// mostBytes bounds what a run put on the link in one direction, if no packet was sent twice.
+func mostBytes(cmd args.Command, result *dapltest.Result) int64 {
+	const (
+		packetHeaders = 8   // an eighth of the payload covers them in packets of 1 KiB
+		perOperation  = 256 // a short last packet, an acknowledgement, a read that confirms a write
+		perConnection = 8 << 10
+	)
+	var iteration int64
+	for _, op := range cmd.AllOps() {
+		iteration += int64(op.Bytes() + op.Bytes()/packetHeaders + perOperation)
+	}
+	iterations := int64(cmd.Iterations) * int64(cmd.Connections())
+	if cmd.Mode == args.Performance {
+		iterations = result.WarmupOperations + result.Operations + int64(cmd.Iterations) // the last time one by one
+	}
+	return iteration*iterations + int64(cmd.Connections())*perConnection
 }

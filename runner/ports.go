@@ -2,6 +2,7 @@ package runner
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kubedapl/kubedapl/node/sysfs"
@@ -18,11 +19,11 @@ type machine struct {
 	cpu  cgroup
 
 	mu    sync.Mutex
-	ports map[runnerapi.PortID]func() *port
+	ports map[runnerapi.PortID]*port
 }
 
 func newMachine(root sysfs.Dir) *machine {
-	return &machine{root: root, cpu: findCgroup(root), ports: map[runnerapi.PortID]func() *port{}}
+	return &machine{root: root, cpu: findCgroup(root), ports: map[runnerapi.PortID]*port{}}
 }
 
 // startMeters begins to count the ports' traffic, so that the first job need not wait for that.
@@ -33,40 +34,47 @@ func (m *machine) startMeters() {
 			continue
 		}
 		for _, number := range device.PortNumbers() {
-			m.port(runnerapi.PortID{Device: device.Name(), Port: number})
+			m.port(runnerapi.PortID{Device: device.Name(), Port: number}).meter()
 		}
 	}
 }
 
-// port sets each port up apart from the others, so that an adapter that hangs delays only its own jobs.
+// port reads nothing, so that an adapter that hangs delays only its own jobs.
 func (m *machine) port(id runnerapi.PortID) *port {
 	m.mu.Lock()
-	get := m.ports[id]
-	if get == nil {
-		get = sync.OnceValue(func() *port {
-			p := &port{device: sysfs.DeviceAt(m.root, id.Device), number: id.Port}
-			p.meter = newMeter(func() sysfs.Traffic { return p.counters().Traffic() })
-			return p
-		})
-		m.ports[id] = get
+	defer m.mu.Unlock()
+	if m.ports[id] == nil {
+		p := &port{device: sysfs.DeviceAt(m.root, id.Device), number: id.Port}
+		p.meter = sync.OnceValue(func() *meter { return newMeter(func() sysfs.Traffic { return p.counters().Traffic() }) })
+		m.ports[id] = p
 	}
-	m.mu.Unlock()
-	return get()
+	return m.ports[id]
+}
+
+// neighbours describes the ports other than p that have had jobs, and so are under test.
+func (m *machine) neighbours(p *port) []attributes {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var others []attributes
+	for _, other := range m.ports {
+		if latest := other.latest.Load(); other != p && latest != nil {
+			others = append(others, *latest)
+		}
+	}
+	return others
 }
 
 // port is one RDMA port of the node.
 type port struct {
 	device sysfs.Device
 	number int32
-	meter  *meter
-
-	mu     sync.Mutex
-	read   time.Time
-	cached attributes
+	meter  func() *meter
+	latest atomic.Pointer[attributes]
 }
 
 // attributes is what seldom changes about a port.
 type attributes struct {
+	read     time.Time
 	state    string
 	rate     int64
 	software bool
@@ -78,14 +86,13 @@ func (p *port) counters() sysfs.Port { return p.device.FromHost().Port(p.number)
 
 // attributes returns a reading that is younger than maxAge. A link that was not active is always read again.
 func (p *port) attributes(maxAge time.Duration) attributes {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.cached.state != sysfs.StateActive || time.Since(p.read) >= maxAge {
-		p.read = time.Now()
-		p.cached = attributes{software: p.device.Software(), model: p.device.Model(), pcie: p.device.PCIe()}
-		p.cached.state, p.cached.rate = p.device.Port(p.number).Link()
+	if a := p.latest.Load(); a != nil && a.state == sysfs.StateActive && time.Since(a.read) < maxAge {
+		return *a
 	}
-	return p.cached
+	a := attributes{read: time.Now(), software: p.device.Software(), model: p.device.Model(), pcie: p.device.PCIe()}
+	a.state, a.rate = p.device.Port(p.number).Link()
+	p.latest.Store(&a)
+	return a
 }
 
 // trickle is the most bytes in a second that others may move through a port that counts as idle.

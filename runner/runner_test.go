@@ -113,7 +113,7 @@ func TestQuickSuitePassesOnSoft(t *testing.T) {
 			job := softJob(test.Args)
 			server, ready := listen(t, runner, job)
 			got := connect(t, runner, job, ready)
-			if got.Failure != nil || got.BitsPerSecond <= 0 || got.Latency.P50 <= 0 || got.Latency.Max < got.Latency.P50 {
+			if got.Failure != nil || got.BitsPerSecond <= 0 || got.MostBytes <= 0 || !got.Port.Software || got.Port.Busy || got.Latency.P50 <= 0 || got.Latency.Max < got.Latency.P50 {
 				t.Fatalf("client: %+v with failure %+v", got, got.Failure)
 			}
 			if failure := next(t, server).Failure; failure != nil {

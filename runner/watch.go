@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"time"
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/internal/counter"
@@ -33,10 +32,10 @@ func (m *machine) watch(ctx context.Context, job runnerapi.Job) runnerapi.Watch 
 	w := &watch{machine: m, job: job, port: m.port(job.Adapter.PortID)}
 	attrs := w.port.attributes(attributesLife)
 	if w.state = attrs.state; w.state == sysfs.StateActive {
-		w.busy = w.port.meter.isBusy(ctx, job.Heavy, attrs.trickle())
+		w.busy = w.port.meter().isBusy(ctx, attrs.trickle())
 	}
 	if !job.Heavy || !w.busy {
-		w.use, w.errors = new(w.port.meter.begin(job.Heavy)), w.port.counters().Errors()
+		w.use, w.errors = new(w.port.meter().begin(job.Heavy)), w.port.counters().Errors()
 	}
 	w.stalls = m.cpu.stalls()
 	return w
@@ -59,7 +58,7 @@ func (w *watch) Report(failed bool) runnerapi.PortReport {
 	}
 	attrs := w.port.attributes(maxAge)
 	report.LinkBitsPerSecond, report.Software, report.Model = attrs.rate, attrs.software, attrs.model
-	report.PCIe = pcieOf(attrs, w.neighbours())
+	report.PCIe = pcieOf(attrs, w.machine.neighbours(w.port))
 	for _, state := range []string{w.state, attrs.state} {
 		if state != sysfs.StateActive && state != "" {
 			report.State = state
@@ -96,17 +95,6 @@ func (w *watch) errorIncreases() map[string]int64 {
 		}
 	}
 	return increases
-}
-
-// neighbours describes the node's other ports under test. Their own jobs keep their attributes fresh.
-func (w *watch) neighbours() []attributes {
-	var others []attributes
-	for _, id := range w.job.UnderTest {
-		if id != w.job.Adapter.PortID {
-			others = append(others, w.machine.port(id).attributes(time.Hour))
-		}
-	}
-	return others
 }
 
 // against returns the bytes that went against a one-way test's direction and cannot be its acknowledgements.

@@ -121,7 +121,7 @@ func TestATrickleAndOurOwnRunsLeaveAPortIdle(t *testing.T) {
 func TestTrafficThatAppearsDuringARun(t *testing.T) {
 	onNode(t, true, func(t *testing.T, n *testNode) {
 		report, _ := n.write(true, func() {
-			n.carry(lineRate, lineRate/15) // mostly retransmissions, each of them answered
+			n.carry(lineRate, lineRate/16) // mostly retransmissions, each of them answered
 			n.Write(portDir+"hw_counters/packet_seq_err", "4000")
 		})
 		if report.Busy || report.CountedBytes < lineRate*0.9 {
@@ -186,6 +186,24 @@ func TestPortsShareTheirPCIeLinks(t *testing.T) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
+}
+
+func TestOnlyPortsWithJobsShareACard(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tree := sysfstest.New(t, sysfstest.Device{
+			Name: "mlx4_0", Parent: "0000:18:00.0", Ports: []sysfstest.Files{sysfstest.IB(), sysfstest.IB()},
+			Files: sysfstest.Files{"device/current_link_speed": "32.0 GT/s PCIe", "device/current_link_width": "16"},
+		})
+		node := newMachine(sysfs.Dir(tree.Root))
+		node.startMeters()
+		for i, want := range []int64{0, 200e9} {
+			w := node.watch(t.Context(), runnerapi.Job{Adapter: runnerapi.Adapter{PortID: runnerapi.PortID{Device: "mlx4_0", Port: int32(i + 1)}}})
+			if got := w.Report(false).PCIe; got.BitsPerSecond != 400e9 || got.SharedBitsPerSecond != want {
+				t.Errorf("port %d: got %+v", i+1, got)
+			}
+			w.Close()
+		}
+	})
 }
 
 func TestThrottling(t *testing.T) {

@@ -26,8 +26,8 @@ type driver struct {
 	runners  map[string]runner
 	identity runnerapi.Identity
 
-	parsed sync.Once
-	work   workload
+	parse  sync.Once
+	parsed []parsedTest
 
 	mu    sync.Mutex
 	links map[string]*link

@@ -46,28 +46,14 @@ func parseTest(test v1alpha1.Test) parsedTest {
 	return parsed
 }
 
-// workload is what all of a round's jobs are made from.
-type workload struct {
-	tests []parsedTest
-	// ports lists the ports under test, by node.
-	ports map[string][]runnerapi.PortID
-}
-
-func (d *driver) workload() *workload {
-	d.parsed.Do(func() {
+// tests returns the plan's tests, which are parsed once for each round.
+func (d *driver) tests() []parsedTest {
+	d.parse.Do(func() {
 		for _, test := range d.plan.Tests {
-			d.work.tests = append(d.work.tests, parseTest(test))
-		}
-		d.work.ports = map[string][]runnerapi.PortID{}
-		for _, port := range d.plan.Ports {
-			d.work.ports[port.Node] = append(d.work.ports[port.Node], portID(port))
+			d.parsed = append(d.parsed, parseTest(test))
 		}
 	})
-	return &d.work
-}
-
-func portID(port plan.Port) runnerapi.PortID {
-	return runnerapi.PortID{Device: port.Device, Port: port.Port}
+	return d.parsed
 }
 
 // asListed returns what opening a port needs of its entry in the RDMANode.
@@ -85,14 +71,11 @@ func (d *driver) job(port plan.Port, test parsedTest) (runnerapi.Job, *runnerapi
 		}
 		return runnerapi.Job{}, failure
 	}
-	return runnerapi.Job{
-		Key: d.key, Adapter: adapter, UnderTest: d.workload().ports[port.Node],
-		Args: test.Args, Heavy: test.heavy, Timeout: test.timeout,
-	}, nil
+	return runnerapi.Job{Key: d.key, Adapter: adapter, Args: test.Args, Heavy: test.heavy, Timeout: test.timeout}, nil
 }
 
 func (d *driver) adapter(port plan.Port) (runnerapi.Adapter, error) {
-	adapter := runnerapi.Adapter{PortID: portID(port), PodIP: d.runners[port.Node].address.Addr()}
+	adapter := runnerapi.Adapter{PortID: runnerapi.PortID{Device: port.Device, Port: port.Port}, PodIP: d.runners[port.Node].address.Addr()}
 	if interfaces := d.spec.Runner.Interfaces; int(port.Rail) < len(interfaces) {
 		adapter.Interface = interfaces[port.Rail]
 	}

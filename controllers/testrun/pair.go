@@ -66,7 +66,7 @@ func (d *driver) runOnce(ctx context.Context, pair plan.Pair) pairOutcome {
 	outcome, missing := pairOutcome{}, d.connect(ctx, pair)
 	for _, direction := range pair.Directions() {
 		first := len(outcome.results)
-		for _, test := range d.workload().tests {
+		for _, test := range d.tests() {
 			result := d.runTest(ctx, direction, test, outcome.results[first:], missing)
 			result.Retest = d.retest
 			diagnose.Judge(&result, test.Expect)

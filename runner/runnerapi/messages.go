@@ -38,8 +38,6 @@ type Key struct {
 type Job struct {
 	Key     Key     `json:"key"`
 	Adapter Adapter `json:"adapter"`
-	// UnderTest lists the node's ports that the test uses, which may share PCIe links.
-	UnderTest []PortID `json:"underTest,omitempty"`
 	// Args are the client's arguments, without a server, an adapter or a port.
 	Args string `json:"args"`
 	// Heavy says that the job must not start on a port that carries other traffic. It then fails with cause Busy.
