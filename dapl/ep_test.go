@@ -124,3 +124,12 @@ func TestSRQReportsAFullQueue(t *testing.T) {
 	wantCode(t, srq.Resize(1), InvalidState)
 	wantCode(t, srq.Resize(3), NotImplemented)
 }
+
+func TestUnknownMessageSizeIsNoLimit(t *testing.T) {
+	for reported, want := range map[int64]int64{0: 1 << 31, 1 << 20: 1 << 20} {
+		info := transport.Info{Limits: transport.Limits{MessageSize: reported}}
+		if got := attributesOf("mana", info).MaxMessageSize; got != want {
+			t.Errorf("the driver reports %d: got %d, want %d", reported, got, want)
+		}
+	}
+}

@@ -151,6 +151,13 @@ func TestChooseExplainsRefusals(t *testing.T) {
 	}
 }
 
+func TestOnlyThePortsOwnAddressIsInBand(t *testing.T) {
+	cfg := Config{Device: "mlx5_0", Port: 1, CM: SocketCM}
+	if mustChoose(t, cfg, podWith()).ownsAddr || !mustChoose(t, cfg, podWith(ipoib)).ownsAddr {
+		t.Error("want the IPoIB address to be the port's own, and the pod's not")
+	}
+}
+
 func TestInactivePortDoesNotOpen(t *testing.T) {
 	for state, text := range map[portState]string{portDown: "cable", portInit: "subnet manager", portArmed: "subnet manager"} {
 		p := ibPort

@@ -31,6 +31,7 @@ import (
 	"encoding/binary"
 	"net/netip"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -103,9 +104,9 @@ func (id cmID) listen() error {
 	return cmError(result, err)
 }
 
-func (id cmID) resolveAddr(to netip.AddrPort) error {
+func (id cmID) resolveAddr(to netip.AddrPort, timeout time.Duration) error {
 	from := netip.AddrPortFrom(id.cm.device.plan.addr, id.localPort())
-	result, err := C.rdma_resolve_addr(id.handle, newSockaddr(from), newSockaddr(to), C.int(reachTimeout.Milliseconds()))
+	result, err := C.rdma_resolve_addr(id.handle, newSockaddr(from), newSockaddr(to), C.int(timeout.Milliseconds()))
 	return cmError(result, err)
 }
 

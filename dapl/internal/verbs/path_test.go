@@ -1,6 +1,13 @@
 package verbs
 
-import "testing"
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"testing"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/transport"
+)
 
 func mustChoose(t *testing.T, cfg Config, netdevs []netdev) plan {
 	t.Helper()
@@ -40,5 +47,43 @@ func TestInfiniBandPathGoesByLID(t *testing.T) {
 		if got.peerLID != 40 || got.global != global {
 			t.Errorf("to %s: got %+v, want LID 40 and global %v", peerGID, got, global)
 		}
+	}
+}
+
+func TestRoCEEndsNeedAddressesOfOneKind(t *testing.T) {
+	cfg := Config{Device: "mlx5_1", Port: 1, CM: SocketCM}
+	plans := map[string]plan{
+		"link-local": mustChoose(t, cfg, podWith(iface(3, "net1", "", "fe80::9"))),
+		"IPv6":       mustChoose(t, cfg, podWith(iface(3, "net1", "", "fe80::9", "fd00::9"))),
+		"IPv4":       mustChoose(t, cfg, podWith(macvlan)),
+	}
+	for serverKind, server := range plans {
+		if err := server.checkGIDs(endpoint{gid: gidOf("fe80::a")}); err != nil {
+			t.Errorf("%s refuses stock scm: %v", serverKind, err)
+		}
+		for clientKind, client := range plans {
+			err := server.checkGIDs(client.offer(1, 1))
+			if clientKind == serverKind {
+				if err != nil {
+					t.Errorf("%s at both ends: %v", clientKind, err)
+				}
+				continue
+			}
+			// Each end's message says whether its own port is the one without an address.
+			text := map[bool]string{true: "mlx5_1 port 1 has no IP address", false: "the peer's port has"}
+			wantFault(t, err, transport.ErrNoAddress, text[serverKind == "link-local"])
+			wantFault(t, client.refusal(encodeRefusal(err)).Err, transport.ErrNoAddress, text[clientKind == "link-local"])
+		}
+	}
+}
+
+func TestRefusalForLackOfAPathIsUnreachable(t *testing.T) {
+	p := mustChoose(t, Config{Netdev: "net1", CM: SocketCM}, podWith(macvlan))
+	got := p.refusal(encodeRefusal(fmt.Errorf("no RDMA path: %w", syscall.ETIMEDOUT)))
+	if got.Kind != transport.Unreachable || !errors.Is(got.Err, syscall.ETIMEDOUT) || got.OutOfBand {
+		t.Errorf("got %+v, want an unreachable peer", got)
+	}
+	if got := p.refusal(nil); got.Kind != transport.Refused {
+		t.Errorf("from stock scm: got %+v, want a refusal", got)
 	}
 }

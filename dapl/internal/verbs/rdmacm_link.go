@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/netip"
 	"syscall"
+	"time"
 
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
@@ -116,16 +117,28 @@ func (l *cmDialer) resolve(ctx context.Context) (err error) {
 	if err := l.id.bind(0); err != nil {
 		return wrap(err, "bind the local address")
 	}
-	if err = l.id.resolveAddr(l.to); err == nil {
-		err = l.expect(ctx, addrResolved)
-	}
-	if err != nil {
+	if err := l.resolveAddr(ctx); err != nil {
 		return wrap(err, "resolve the address (is it the peer's address on the network of %s?)", l.cm.device.plan.netdev)
 	}
 	if err = l.id.resolveRoute(); err == nil {
 		err = l.expect(ctx, routeResolved)
 	}
 	return wrap(err, "resolve the route")
+}
+
+// resolveAddr makes several short attempts. The kernel misses a neighbour's answer that comes
+// before it has queued the request, and then looks again only at the request's timeout.
+func (l *cmDialer) resolveAddr(ctx context.Context) error {
+	const attempt = 250 * time.Millisecond
+	for start := time.Now(); ; {
+		err := l.id.resolveAddr(l.to, attempt)
+		if err == nil {
+			err = l.expect(ctx, addrResolved)
+		}
+		if !errors.Is(err, syscall.ETIMEDOUT) || time.Since(start) >= reachTimeout {
+			return err
+		}
+	}
 }
 
 // ask sends the request and returns its answer.

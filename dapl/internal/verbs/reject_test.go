@@ -21,6 +21,7 @@ func TestRejectionTellsAPeerFromItsKernel(t *testing.T) {
 		"InfiniBand, no reason":    {28, padded(148, header), transport.PeerRejected, padded(108, "")},
 		"InfiniBand, process died": {28, padded(148, ""), transport.Refused, nil},
 		"InfiniBand, no listener":  {8, padded(148, ""), transport.Refused, nil},
+		"InfiniBand, timed out":    {4, padded(148, ""), transport.Unreachable, nil},
 		"InfiniBand, stale":        {10, padded(148, "x"), transport.Refused, nil},
 		"siw, rejected":            {reset, []byte(header), transport.PeerRejected, nil},
 		"siw, process died":        {reset, nil, transport.Refused, nil},
@@ -29,7 +30,7 @@ func TestRejectionTellsAPeerFromItsKernel(t *testing.T) {
 		"iWARP, no listener":       {refused, nil, transport.Refused, nil},
 	} {
 		got := rejection(c.status, c.data)
-		if got.Kind != c.kind || !bytes.Equal(got.PrivateData, c.reason) || (got.Err != nil) != (c.kind == transport.Refused) {
+		if got.Kind != c.kind || !bytes.Equal(got.PrivateData, c.reason) || (got.Err != nil) != (c.kind != transport.PeerRejected) {
 			t.Errorf("%s: got %+v, want kind %d with %q", name, got, c.kind, c.reason)
 		}
 	}
