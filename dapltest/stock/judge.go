@@ -32,6 +32,7 @@ var signs = []struct {
 	stage  cause.Stage
 	reason cause.Cause
 }{
+	{regexp.MustCompile(`Too many open files`), cause.StageOpen, cause.Resources},
 	{regexp.MustCompile(`reg_mr.* Cannot allocate memory`), cause.StageOpen, cause.Memlock},
 	{regexp.MustCompile(`Could not open .*DAT_INVALID_ADDRESS`), cause.StageOpen, cause.NoAddress},
 	{regexp.MustCompile(`no userspace device-specific driver|couldn't load driver`), cause.StageOpen, cause.DriverMismatch},
@@ -40,21 +41,33 @@ var signs = []struct {
 	{regexp.MustCompile(`DAT_CONN_QUAL_IN_USE`), cause.StageOpen, cause.PortInUse},
 	{regexp.MustCompile(`dat_\w+_create .*(error|failed)|ERR cq_allocate|(?i:no memory)`), cause.StageOpen, cause.Resources},
 	{regexp.MustCompile(`getaddrinfo \(.*\) failed`), cause.StageResolve, cause.NoAddress},
-	{regexp.MustCompile(`ADDR_ERROR|ROUTE_ERROR|Cannot connect Endpoint`), cause.StageResolve, cause.Unreachable},
+	{regexp.MustCompile(`ARP_ERR|PATH_RECORD_ERR`), cause.StageResolve, cause.Unreachable},
+	// The providers report these as a rejection or a local failure.
+	{regexp.MustCompile(`(QPS_RTR|rdma_resolve_\w+|dapl_connect_socket.*) ERR.* ` + noPath), cause.StageResolve, cause.Unreachable},
+	{regexp.MustCompile(`non-consumer REJ, reason=4,|CONN_ERR event=\w+ status=-110`), cause.StageConnect, cause.Timeout},
+	{regexp.MustCompile(`DAT_INSUFFICIENT_RESOURCES`), cause.StageOpen, cause.Resources},
+	{regexp.MustCompile(`QPS_RT[RS] ERR|Cannot connect Endpoint|dat_(ep_connect|cr_accept) .*error`), cause.StageConnect, cause.Internal},
 	{regexp.MustCompile(`conn_event_wait .*NON_PEER_REJECTED`), cause.StageConnect, cause.Refused},
 	{regexp.MustCompile(`conn_event_wait .*PEER_REJECTED`), cause.StageConnect, cause.Rejected},
 	{regexp.MustCompile(`conn_event_wait .*TIMED_OUT`), cause.StageConnect, cause.Timeout},
 	{regexp.MustCompile(`conn_event_wait .*UNREACHABLE`), cause.StageConnect, cause.Unreachable},
-	{regexp.MustCompile(`\bconn_event_wait DAT_|bad connection event|Connection Failed|dat_(ep_connect|cr_accept) .*error`), cause.StageConnect, cause.PeerLost},
+	{regexp.MustCompile(`\bconn_event_wait DAT_|bad connection event|Connection Failed`), cause.StageConnect, cause.PeerLost},
 	{regexp.MustCompile(`VERSION MISMATCH|Unknown TestType`), cause.StageExchange, cause.Protocol},
 	{regexp.MustCompile(`did not report ready`), cause.StageExchange, cause.Timeout},
 	{regexp.MustCompile(`Test Error: .*(_Info|_Cmd)_`), cause.StageExchange, cause.PeerLost},
 	{regexp.MustCompile(`Validation Error`), cause.StageTransfer, cause.DataMismatch},
 	{regexp.MustCompile(`DTO problem, status = (FAILURE|LengthError)|DTO completion ERR`), cause.StageTransfer, cause.TransferError},
 	{regexp.MustCompile(`Length mismatch`), cause.StageTransfer, cause.LengthMismatch},
-	{regexp.MustCompile(`Test Error|Test Failed|Internal Error|Error determining|swallowing`), cause.StageTransfer, cause.TransferError},
-	{regexp.MustCompile(`bad disconnect event|dat_\w+ .*(error|fails)`), cause.StageDisconnect, cause.PeerLost},
+	{regexp.MustCompile(`Test Error: .*(DTO problem|No completion seen)`), cause.StageTransfer, cause.TransferError},
+	{regexp.MustCompile(`dat_ep_post_\w+ failed: DAT_INVALID_STATE|swallowing DAT_CONNECTION_EVENT_(BROKEN|DISCONNECTED)`), cause.StageTransfer, cause.PeerLost},
+	{regexp.MustCompile(`bad disconnect event`), cause.StageDisconnect, cause.PeerLost},
+	// These say that the test failed, but not why.
+	{regexp.MustCompile(`Test Error|Test Failed|Internal Error|Error determining|swallowing`), cause.StageTransfer, cause.Internal},
+	{regexp.MustCompile(`dat_\w+ .*(error|fails)`), cause.StageDisconnect, cause.Internal},
 }
+
+// noPath matches the errors of a system call that found no way to the peer.
+const noPath = `(Connection timed out|No route to host|Network is unreachable)`
 
 // harmless matches what a server now and then prints after a good test.
 var harmless = regexp.MustCompile(
@@ -70,7 +83,7 @@ func JudgeServer(output string) error {
 		return err
 	}
 	if !strings.Contains(output, Ready) {
-		return missing("open", "that it is ready", output)
+		return missing(cause.StageOpen, "that it is ready", output)
 	}
 	return nil
 }
@@ -86,7 +99,7 @@ func Judge(cmd args.Command, output string) (Figures, error) {
 		return Figures{}, err
 	}
 	if !strings.Contains(output, "End of Work -- Client Exiting") {
-		return Figures{}, missing("transfer", "that it finished", output)
+		return Figures{}, missing(cause.StageTransfer, "that it finished", output)
 	}
 	switch cmd.Mode {
 	case args.Transaction:
@@ -111,5 +124,5 @@ func findFailure(output string) error {
 func missing(stage cause.Stage, what, output string) error {
 	output = strings.TrimSpace(output)
 	last := output[strings.LastIndexByte(output, '\n')+1:]
-	return &Failure{stage, "Internal", fmt.Sprintf("it never printed %s; its last line was %q", what, last)}
+	return &Failure{stage, cause.Internal, fmt.Sprintf("it never printed %s; its last line was %q", what, last)}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // printed returns what dapltest 2.1.10 printed in a run over rxe or siw.
@@ -68,6 +69,31 @@ func TestFailuresThatExitWithZero(t *testing.T) {
 		_, err := judge(t, test.text, test.output)
 		if f, ok := errors.AsType[*Failure](err); !ok || string(f.Stage) != test.stage || string(f.Cause) != test.cause || !strings.Contains(f.Line, test.line) {
 			t.Errorf("got %v, want %s at %s with %q", err, test.cause, test.stage, test.line)
+		}
+	}
+}
+
+// The lines are the format strings of dapltest 2.1.10 and its providers, filled in.
+func TestOnlySignsOfAPathBlameTheFabric(t *testing.T) {
+	const rejected = "\nWarning: conn_event_wait DAT_CONNECTION_EVENT_NON_PEER_REJECTED\nDT_cs_Client: bad connection event"
+	for output, want := range map[string]cause.Cause{
+		"dapl_cma_active: ARP_ERR, retries(15) exhausted -> DST 10.0.0.1,62000":                  cause.Unreachable,
+		"dapl_cma_active: PATH_RECORD_ERR, retries(15) exhausted, DST 10.0.0.1,62000":            cause.Unreachable,
+		" CONN_RTU: QPS_RTR ERR Connection timed out (2,1,11,12,0) -> 10.0.0.1 f618" + rejected:  cause.Unreachable,
+		" CONN_RTU: QPS_RTR ERR Invalid argument (2,1,11,12,0) -> 10.0.0.1 f618" + rejected:      cause.Internal,
+		"dapl_cma_active: non-consumer REJ, reason=4, DST 10.0.0.1, 62000" + rejected:            cause.Timeout,
+		"dapl_cma_active: CONN_ERR event=0x7 status=-110 TIMEOUT DST 10.0.0.1, 62000" + rejected: cause.Timeout,
+		" ACCEPT: ERR 0x18 Too many open files on FD 9 l_cr 0x1":                                 cause.Resources,
+		"DT_cs_Client: Cannot connect Endpoint DAT_INSUFFICIENT_RESOURCES":                       cause.Resources,
+		"DT_cs_Client: Cannot connect Endpoint DAT_INTERNAL_ERROR":                               cause.Internal,
+		"Test Error: dat_ep_post_send failed: DAT_INVALID_STATE\nClient: Test Failed":            cause.PeerLost,
+		"Test Error: dat_ep_post_send failed: DAT_INVALID_PARAMETER\nClient: Test Failed":        cause.Internal,
+		"Error determining CPU speed":                                                                cause.Internal,
+		"DT_cs_Client: dat_pz_free error: DAT_INVALID_STATE":                                         cause.Internal,
+		"Test Error: Send: No completion seen for endpoint 0x1 (#0)\nTest Error: send DTO problem\n": cause.TransferError,
+	} {
+		if f, ok := errors.AsType[*Failure](findFailure(output)); !ok || f.Cause != want {
+			t.Errorf("%q: got %v, want %s", output, f, want)
 		}
 	}
 }
