@@ -105,6 +105,9 @@ func (c *client) run(ctx context.Context) (_ *Result, err error) {
 	if err := c.request(ctx, addr); err != nil {
 		return nil, err
 	}
+	if length := t.result.OperationBytes; c.cmd.Mode == args.Performance && length < c.cmd.Ops[0].Bytes() {
+		tell(c.observer.Notice, "the path is slow or loses packets, so operations were shortened to %d bytes to end on time", length)
+	}
 	return t.summary(), nil
 }
 

@@ -23,14 +23,15 @@ type test struct {
 	watch  *watchdog
 	peer   peer
 
-	buffers      []buffer // the layout of each link
-	linkMemory   int
-	sharedMemory int       // in mode P, where all links use one buffer
-	node         numa.Node // where the workers run, if it has room for them
-	pz           *dapl.PZ
-	workers      []*worker
-	firstPort    dapl.Qualifier
-	result       Result
+	buffers       []buffer // the layout of each link
+	linkMemory    int
+	sharedMemory  int       // in mode P, where all links use one buffer
+	depth, places int       // in mode P: see queueLength
+	node          numa.Node // where the workers run, if it has room for them
+	pz            *dapl.PZ
+	workers       []*worker
+	firstPort     dapl.Qualifier
+	result        Result
 }
 
 // A peer is what the control connection tells about the other end.
@@ -45,17 +46,15 @@ func newTest(ia *dapl.IA, cmd args.Command, server bool, watch *watchdog) *test 
 	if cmd.Mode == args.Performance {
 		t.buffers, t.sharedMemory = layOut(cmd.Ops, server, 0)
 		t.linkMemory = messagesSize
+		t.depth, t.places = queueLength(cmd, ia.Attributes())
 	} else {
 		t.buffers, t.linkMemory = layOut(cmd.AllOps(), server, messagesSize)
 	}
-	if node := numa.Of(sysfs, ia.Attributes().Device); node.Processors() >= cmd.Threads {
+	if node := numa.Of("/sys", ia.Attributes().Device); node.Processors() >= cmd.Threads {
 		t.node = node
 	}
 	return t
 }
-
-// sysfs is a variable for the sake of tests.
-var sysfs = "/sys"
 
 // checkFits refuses a command that asks for more than an adapter can do.
 func checkFits(cmd args.Command, attrs dapl.Attributes) error {
@@ -101,7 +100,7 @@ func (t *test) endpointConfig() dapl.EPConfig {
 		attrs := t.ia.Attributes()
 		config.ReadsIn, config.ReadsOut = min(attrs.MaxReadsIn, readsInFlight), min(attrs.MaxReadsOut, readsInFlight)
 		if !t.server {
-			_, config.MaxRequests = t.queueLength()
+			config.MaxRequests = t.places
 		}
 	}
 	return config

@@ -88,3 +88,26 @@ func TestFieldFailureManyEndpointsHangInSetUp(t *testing.T) {
 	<-server.sessions
 	server.pass(t, "-T T -i 2 -t 16 -w 16 client SR 64 server SR 64")
 }
+
+func TestPathThatDropsLargePacketsPassesOnlySmallMessages(t *testing.T) {
+	t.Parallel()
+	commands := suiteCommands(t, "quick")
+	commands["sends"] = commandFor(t, loopbackAddr(), "-T T -i 3 client SR 256 server SR 256")
+	for _, name := range []string{"latency", "sends", "validate"} {
+		server, addr, small := startServer(t, patience), loopbackAddr(), droppingAbove(1000)
+		forward(t, addr, server.addr.Addr(), testPort, small, small)
+		forward(t, addr, server.addr.Addr(), testPort+1, small, small)
+		cmd := commands[name]
+		cmd.Server, cmd.Port, cmd.Timeout = addr.String(), testPort, patience
+		if !cmd.SmallMessages() {
+			cmd.Timeout = brief
+		}
+		_, err := Run(t.Context(), openSoft(t), cmd, Observer{})
+		if !cmd.SmallMessages() {
+			wantFailure(t, err, cause.StageTransfer, cause.Timeout)
+		} else if err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		<-server.sessions
+	}
+}

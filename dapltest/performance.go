@@ -11,11 +11,9 @@ const (
 	// readsInFlight is what common adapters allow, and need to reach their line rate.
 	readsInFlight = 16
 
-	// longestSettling is how long a warm-up may go on for the window to open. That takes about ten
-	// round trips.
-	longestSettling = time.Second
-	// The latency pass of a timed run gets a quarter of its duration, or this if it is more.
-	shortestLatencyPass = 250 * time.Millisecond
+	// longestSettling is how long a warm-up may go on for the window to open. That takes about
+	// fifteen round trips.
+	longestSettling = 1500 * time.Millisecond
 
 	// transfer is the slot of the test's one operation.
 	transfer slot = 0
@@ -44,8 +42,11 @@ func (w *worker) readyPerformance() error {
 func (w *worker) perform(ctx context.Context) error {
 	t := w.test
 	w.polling = t.cmd.Poll
+	if err := timed(&t.result.Warmup, func() error { return w.fitToPath(ctx) }); err != nil {
+		return err
+	}
 	p := newPipeline(w)
-	if t.timed() {
+	if hasTimedPass(t.cmd) {
 		if err := timed(&t.result.Warmup, func() error { return w.warmUp(ctx, p) }); err != nil {
 			return err
 		}
@@ -74,13 +75,14 @@ func whileTime(over func(elapsed time.Duration) bool) func(time.Duration, int64)
 }
 
 func (w *worker) warmUp(ctx context.Context, p *pipeline) error {
+	spent := w.test.result.Warmup
 	done, err := p.run(ctx, whileTime(func(elapsed time.Duration) bool {
-		return elapsed >= w.test.cmd.Warmup && (p.window.settled || elapsed >= longestSettling)
+		return spent+elapsed >= w.test.cmd.Warmup && (p.window.settled || spent+elapsed >= longestSettling)
 	}))
 	if err != nil {
 		return fmt.Errorf("after %d operations of the warm-up: %w", done.completed, err)
 	}
-	w.test.result.WarmupOperations = done.completed
+	w.test.result.WarmupOperations += done.completed
 	return nil
 }
 
@@ -96,13 +98,14 @@ func (w *worker) measureBandwidth(ctx context.Context, p *pipeline) error {
 	start := time.Now()
 	done, err := p.run(ctx, left)
 	r.Posting, r.Reaping = time.Since(start)-done.reaping, done.reaping
-	if err == nil && p.confirms == 0 && w.test.writesNeedConfirming() {
+	if err == nil && p.confirms == 0 && writesNeedConfirming(*cmd, w.test.ia.Attributes()) {
 		err = w.do(ctx, readBack)
 	}
 	if err != nil {
 		return fmt.Errorf("after %d pipelined operations: %w", done.completed, err)
 	}
-	r.Operations, r.Bytes = done.completed, done.completed*int64(cmd.Ops[0].Bytes())
+	r.OperationBytes = w.links[0].length(transfer)
+	r.Operations, r.Bytes = done.completed, done.completed*int64(r.OperationBytes)
 	r.Endpoints, r.Pipeline, r.InFlight = len(w.links), p.depth, done.mostInFlight
 	return nil
 }
@@ -114,7 +117,7 @@ func (w *worker) measureLatency(ctx context.Context) error {
 		if err := w.timeOne(ctx, w.links[i%len(w.links):][:1]); err != nil {
 			return fmt.Errorf("after %d single operations: %w", i, err)
 		}
-		if cmd.Duration > 0 && time.Since(start) >= max(cmd.Duration/4, shortestLatencyPass) {
+		if cmd.Duration > 0 && time.Since(start) >= stepTime(cmd.Duration) {
 			break
 		}
 	}
@@ -131,7 +134,7 @@ func (w *worker) timeOne(ctx context.Context, one []*link) error {
 	}
 	w.latency.Add(time.Since(start))
 	w.done.Add(1)
-	if w.test.cmd.Duration > 0 && w.test.writesNeedConfirming() {
+	if w.test.cmd.Duration > 0 && writesNeedConfirming(w.test.cmd, w.test.ia.Attributes()) {
 		return w.doOn(ctx, readBack, one)
 	}
 	return w.validate(sourceRound)

@@ -24,30 +24,29 @@ const (
 	smallRequest = 8 << 10
 )
 
-// timed reports whether any pass of the test is limited by time.
-func (t *test) timed() bool { return t.cmd.Duration > 0 || t.cmd.Warmup > 0 }
+// hasTimedPass reports whether any pass of cmd is limited by time.
+func hasTimedPass(cmd args.Command) bool { return cmd.Duration > 0 || cmd.Warmup > 0 }
 
 // writesNeedConfirming reports whether a write's completion says only that TCP has taken it, as on
 // iWARP. Megabytes may still be queued there; a read, which cannot overtake them, proves arrival.
-func (t *test) writesNeedConfirming() bool {
-	op, transport := t.cmd.Ops[0], t.ia.Attributes().Transport
+func writesNeedConfirming(cmd args.Command, attrs dapl.Attributes) bool {
+	op, transport := cmd.Ops[0], attrs.Transport
 	return op.Kind == args.Write && op.Bytes() > 0 && (transport == "iwarp" || transport == "soft")
 }
 
 // queueLength returns how many operations one endpoint may have in flight, and the places that
 // they need in its queue.
-func (t *test) queueLength() (depth, places int) {
-	attrs, each := t.ia.Attributes(), 1
-	depth = cmp.Or(t.cmd.Pipeline, deepestPipeline/t.cmd.Endpoints)
-	if !t.timed() {
-		depth = min(depth, t.cmd.Iterations)
-	} else if t.writesNeedConfirming() {
+func queueLength(cmd args.Command, attrs dapl.Attributes) (depth, places int) {
+	depth, each := cmp.Or(cmd.Pipeline, deepestPipeline/cmd.Endpoints), 1
+	if !hasTimedPass(cmd) {
+		depth = min(depth, cmd.Iterations)
+	} else if writesNeedConfirming(cmd, attrs) {
 		each = 2 // a read follows each batch
 	}
-	if t.cmd.Ops[0].Kind == args.Read {
+	if cmd.Ops[0].Kind == args.Read {
 		depth = min(depth, attrs.MaxReadsOut)
 	}
-	room := min(attrs.MaxRequests, attrs.MaxEVDLength/2/t.cmd.Endpoints-messageRecvs)
+	room := min(attrs.MaxRequests, attrs.MaxEVDLength/2/cmd.Endpoints-messageRecvs)
 	depth = max(min(depth, room/each), 1)
 	return depth, depth * each
 }
@@ -94,18 +93,17 @@ type tally struct {
 // newPipeline builds each link's batch. Only its last request needs a completion: requests complete
 // in order, and one that fails completes regardless.
 func newPipeline(w *worker) *pipeline {
-	t := w.test
-	p := &pipeline{worker: w, epoch: time.Now()}
-	p.depth, _ = t.queueLength()
-	if t.timed() {
+	cmd, attrs := w.test.cmd, w.test.ia.Attributes()
+	p := &pipeline{worker: w, depth: w.test.depth, epoch: time.Now()}
+	if hasTimedPass(cmd) {
 		p.window = newWindow(p.depth * len(w.links))
-		if t.writesNeedConfirming() {
+		if writesNeedConfirming(cmd, attrs) {
 			p.confirms = 1
 		}
 	}
 	for _, l := range w.links {
 		request := *l.work[transfer]
-		if l.length(transfer) <= smallRequest || t.ia.Attributes().Transport != "iwarp" {
+		if l.length(transfer) <= smallRequest || attrs.Transport != "iwarp" {
 			request.Flags = dapl.Suppress
 		}
 		batch := slices.Repeat([]dapl.Request{request}, batchRequests)

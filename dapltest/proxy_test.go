@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"sync"
 	"testing"
+	"time"
 )
 
 // A meddler carries one direction of a connection.
@@ -36,6 +37,28 @@ func stalling(offset int64) meddler {
 // cutting ends the connection at offset.
 func cutting(offset int64) meddler {
 	return func(to io.Writer, from io.Reader) { _, _ = io.CopyN(to, from, offset) }
+}
+
+// throttling carries no more than the given bytes in a second, from any idle moment on.
+func throttling(bytesPerSecond int) meddler {
+	return func(to io.Writer, from io.Reader) {
+		piece := make([]byte, 4096)
+		for n, err := from.Read(piece); err == nil; n, err = from.Read(piece) {
+			time.Sleep(time.Duration(n) * time.Second / time.Duration(bytesPerSecond))
+			_, _ = to.Write(piece[:n])
+		}
+	}
+}
+
+// droppingAbove stalls at the first burst of more than size bytes.
+func droppingAbove(size int) meddler {
+	return func(to io.Writer, from io.Reader) {
+		piece := make([]byte, size+1)
+		for n, err := from.Read(piece); err == nil && n <= size; n, err = from.Read(piece) {
+			_, _ = to.Write(piece[:n])
+		}
+		faithful(io.Discard, from)
+	}
 }
 
 // behindProxy returns an address that leads to the server, with meddlers on the connection of the

@@ -31,6 +31,8 @@ type Result struct {
 	Endpoints, Pipeline, InFlight int
 	// In mode P: the operations before those that were timed.
 	WarmupOperations int64
+	// OperationBytes is the length of mode P's operation. A timed run shortens it on a very slow path.
+	OperationBytes int
 	// In mode P: the untimed start, and the time of Elapsed spent posting and reaping.
 	Warmup, Posting, Reaping time.Duration
 }

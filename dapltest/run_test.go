@@ -2,6 +2,7 @@ package dapltest
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -45,5 +46,63 @@ func TestPerformanceCompletesExactlyItsIterations(t *testing.T) {
 				t.Errorf("%s %s: got %+v", flags, kind, r)
 			}
 		}
+	}
+}
+
+func TestCountedRunSharesItsIterationsAmongEndpoints(t *testing.T) {
+	server := startServer(t, patience)
+	for _, text := range []string{"-i 131 RW 100 3", "-i 131 -p 5 --warmup 5ms RR 100 3", "-i 131 --warmup 5ms RW 30000", "-i 2 RW 0"} {
+		cmd := commandFor(t, server.addr.Addr(), "-T P "+text)
+		r := server.pass(t, "-T P --endpoints 3 "+text)
+		if want := int64(cmd.Iterations); r.Operations != want || r.Bytes != want*int64(cmd.Ops[0].Bytes()) || r.Endpoints != 3 || r.Warmup < cmd.Warmup {
+			t.Errorf("%s: got %+v", text, r)
+		}
+	}
+}
+
+func TestTimedRunLastsItsDuration(t *testing.T) {
+	server := startServer(t, patience)
+	for _, flags := range []string{"", "-p 1", "-p 7 -m p --endpoints 2", "--endpoints 4 --warmup 30ms"} {
+		for _, op := range []string{"RW 100 3", "RR 100 3", "RW 70000"} {
+			text := "-T P -i 5 --duration 20ms " + flags + " " + op
+			cmd, r := commandFor(t, server.addr.Addr(), text), server.pass(t, text)
+			if r.Elapsed < cmd.Duration || r.Warmup < cmd.Warmup || r.Operations < 1 || r.Bytes != r.Operations*int64(r.OperationBytes) ||
+				r.Endpoints != cmd.Endpoints || r.InFlight > r.Endpoints*r.Pipeline || r.Latency.P50 <= 0 {
+				t.Errorf("%s: got %+v", text, r)
+			}
+		}
+	}
+}
+
+// TCP takes each write at once, and a whole one would need 100 s to cross the path.
+func TestSlowPathGetsItsTrueBandwidth(t *testing.T) {
+	t.Parallel()
+	const bytesPerSecond = 100_000
+	server := startServer(t, patience)
+	addr := server.behindProxy(t, throttling(bytesPerSecond), faithful)
+	r, err := Run(t.Context(), openSoft(t), commandFor(t, addr, "-T P --duration 100ms RW 10000000"), Observer{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := r.BitsPerSecond() / 8; got <= 0 || got > bytesPerSecond || r.Operations > 8 || r.OperationBytes != shortestOperation {
+		t.Errorf("got %d bytes a second from %d operations of %d, want at most %d from a few short ones",
+			got, r.Operations, r.OperationBytes, bytesPerSecond)
+	}
+	if session := <-server.sessions; session.Err != nil {
+		t.Error(session.Err)
+	}
+}
+
+func TestPipelineDoesNotAllocate(t *testing.T) {
+	server := startServer(t, patience)
+	mallocs := func(operations int) int {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		server.pass(t, fmt.Sprintf("-T P -i %d -p 2 --endpoints 2 RR 8", operations))
+		runtime.ReadMemStats(&after)
+		return int(after.Mallocs - before.Mallocs)
+	}
+	if few, many := mallocs(10), mallocs(3010); many-few > 1000 {
+		t.Errorf("3000 more operations made %d more allocations", many-few)
 	}
 }

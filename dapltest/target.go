@@ -44,6 +44,7 @@ func (w *worker) serveTarget(ctx context.Context) error {
 	if err := w.await(ctx, finishIn); err != nil || t.peer.stock {
 		return err
 	}
+	w.links[0].adoptLength()
 	return w.validate(sourceRound)
 }
 

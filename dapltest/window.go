@@ -2,16 +2,21 @@ package dapltest
 
 import "time"
 
-// queueTime is how much work a timed run keeps queued beyond what the path needs. It covers a late
-// wake-up of the posting thread, and is about how long the run goes on after its duration.
-const queueTime = 20 * time.Millisecond
+const (
+	// queueTime is how much work a timed run keeps queued beyond what the path needs. It covers a
+	// late wake-up of the posting thread, and is about how long the run goes on after its duration.
+	queueTime = 20 * time.Millisecond
+	// longestRoundTrip tells a long path, which needs more in flight, from a slow one, which does not.
+	longestRoundTrip = 100 * time.Millisecond
+)
 
 // A window limits the operations in flight, so that a slow path is not given seconds of work and
 // a fast or long one is never short of it.
 //
 // It starts at one operation and follows the time that batches take to complete. By Little's law
 // the window is the rate times that time, so scaling it by target/time once each round trip brings
-// the time to the target. The target is twice the shortest time seen, plus [queueTime].
+// the time to the target. The target is the shortest time seen, as much again if that could be
+// distance, and [queueTime].
 type window struct {
 	size, most float64
 	shortest   time.Duration
@@ -30,7 +35,8 @@ func (w *window) completed(count int, took time.Duration) {
 	if w.shortest == 0 || took < w.shortest {
 		w.shortest = took
 	}
-	scale := min(float64(2*w.shortest+queueTime)/float64(took), fastestGrowth)
+	target := w.shortest + min(w.shortest, longestRoundTrip) + queueTime
+	scale := min(float64(target)/float64(took), fastestGrowth)
 	w.size = min(max(w.size+float64(count)*(scale-1), 1), w.most)
 	w.settled = w.settled || scale < fastestGrowth || w.size == w.most
 }

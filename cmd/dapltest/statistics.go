@@ -51,6 +51,7 @@ func printTransactionStatistics(w io.Writer, cmd args.Command, r *dapltest.Resul
 // printPerformanceStatistics counts 2^20 bytes as an MB.
 func printPerformanceStatistics(w io.Writer, cmd args.Command, r *dapltest.Result) {
 	op, mode := cmd.Ops[0], "blocking"
+	op.Size = r.OperationBytes / op.Segments
 	if cmd.Poll {
 		mode = "polling"
 	}

@@ -54,8 +54,9 @@ func quick() []Test {
 	const giveUp = " --timeout 8s" // a dead path costs less than 10 s
 	return []Test{
 		{
+			// Few iterations, since each lost packet stops it for up to a second.
 			Name: "validate",
-			Args: "-T T -i 10 -V" + giveUp + " client RW 8192 server RW 4096 client RR 4096 server RR 4096 client SR 2048 server SR 256",
+			Args: "-T T -i 3 -V" + giveUp + " client RW 8192 server RW 4096 client RR 4096 server RR 4096 client SR 2048 server SR 256",
 		},
 		{
 			Name:      "bandwidth",
@@ -63,8 +64,8 @@ func quick() []Test {
 			StockArgs: "-T P -i 200 -p 16" + giveUp + " RW 65536",
 		},
 		{
-			// A read, since on iWARP a write completes before it has arrived. It is timed, since each
-			// lost packet costs up to a second.
+			// A read, since on iWARP a write completes before it has arrived. It is timed, so that
+			// lost packets do not prolong it.
 			Name:      "latency",
 			Args:      "-T P -i 200 -p 1 --duration 50ms" + giveUp + " RR 4",
 			StockArgs: "-T P -i 200 -p 1" + giveUp + " RR 4",

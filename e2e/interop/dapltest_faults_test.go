@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/e2e/lab"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 func TestDapltestValidatesOnEveryPath(t *testing.T) {
@@ -114,12 +117,67 @@ func TestDapltestEndsWhenTheSwitchDropsEverything(t *testing.T) {
 // siw connects inside rdma_connect, and TCP would go on trying there for two minutes.
 func TestDapltestEndsWhenItsRequestIsDropped(t *testing.T) {
 	server := serveDapltest(t, ourDapltest(t), cmaOnSiw)
-	run(t, node1, "nft", "table ip cut { chain in { type filter hook input priority 0; iifname "+lab.IWARP.Netdev+" drop; }; }")
-	defer run(t, node1, "nft", "delete table ip cut")
+	defer drop(t, "iifname "+lab.IWARP.Netdev)()
 	client := append([]string{"timeout", "--signal=KILL", "60", ourDapltest(t), "--timeout", "2s"}, server.aim(t, "-T Q").Words()...)
 	p := start(t, node2, client...)
 	if exit, ok := errors.AsType[*lab.ExitError](p.Wait()); !ok || exit.Status != 1 || !strings.Contains(p.Output(), "connect failed (Timeout)") {
 		t.Errorf("got %v, want status 1 and a timeout at stage connect", exit)
+	}
+}
+
+// drop makes node1 drop the packets that match as they arrive. One dropped as it leaves would fail
+// rxe's send, which no fabric does.
+func drop(t *testing.T, match string) (restore func()) {
+	t.Helper()
+	run(t, node1, "nft", "table ip cut { chain in { type filter hook input priority 0; "+match+" drop; }; }")
+	return func() { run(t, node1, "nft", "delete table ip cut") }
+}
+
+func quickTest(t *testing.T, name string) string {
+	t.Helper()
+	tests, err := args.Suite("quick")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tests[slices.IndexFunc(tests, func(test args.Test) bool { return test.Name == name })].Args
+}
+
+// The network's own count shows that the bytes of a timed run were sent.
+func TestTimedRunCountsWhatArrived(t *testing.T) {
+	for _, path := range dapltestPaths {
+		received := func() (bytes int64) {
+			if _, err := fmt.Sscan(run(t, node1, "cat", "/sys/class/net/"+path.rail.Netdev+"/statistics/rx_bytes"), &bytes); err != nil {
+				t.Fatal(err)
+			}
+			return bytes
+		}
+		server, before := serveDapltest(t, ourDapltest(t), path), received()
+		report := passOurClient(t, server.aim(t, quickTest(t, "bandwidth")))
+		if arrived := received() - before; report.Endpoints != 4 || report.Bytes <= 0 || arrived < report.Bytes {
+			t.Errorf("%s: got %+v, and %d bytes arrived", path.ia, report, arrived)
+		}
+	}
+}
+
+func TestQuickTellsLargePacketsFromSmall(t *testing.T) {
+	server := serveDapltest(t, ourDapltest(t), cmaOnRxe)
+	defer drop(t, "iifname "+lab.RoCE.Netdev+" meta length > 1000")()
+	passOurClient(t, server.aim(t, quickTest(t, "latency")))
+	report := awaitReport(t, startOurClient(t, server.aim(t, quickTest(t, "validate"))))
+	if report.Stage != "transfer" || cause.Cause(report.Cause).Class() != cause.Fabric {
+		t.Errorf("got %+v, want a transfer that the fabric failed", report)
+	}
+}
+
+func TestBlockedTCPBlamesTheNetworkThatItUses(t *testing.T) {
+	const port, node1Management = 1500, "10.10.0.1"
+	defer drop(t, fmt.Sprint("tcp dport ", port+1000))()
+	for server, want := range map[string]cause.Cause{node1.Addr(lab.RoCE): cause.Timeout, node1Management: cause.PodNetwork} {
+		cmd := dapltestServer{path: scmOnRxe, port: port}.aim(t, "-T Q --timeout 2s")
+		cmd.Server = server
+		if report := awaitReport(t, startOurClient(t, cmd)); report.Cause != string(want) {
+			t.Errorf("got %+v, want %s", report, want)
+		}
 	}
 }
 

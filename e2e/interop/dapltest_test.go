@@ -121,6 +121,7 @@ type dapltestReport struct {
 	StockServer                    bool
 	Bytes, CheckedBytes            int64
 	BitsPerSecond                  int64
+	Endpoints                      int
 
 	restarted bool // after stock's start-up race on siw
 }
@@ -189,7 +190,9 @@ func TestOurClientAgainstStockServer(t *testing.T) {
 			}
 			// Stock dapltest fails this against itself: see docs/dapltest.md.
 			odd := args.Test{Name: "validate-odd-segments", Args: "-T T -i 3 -V client RW 100 3 client RR 1000 2 client SR 7 3 server SR 9 2"}
-			for _, test := range append(stockCommands(t, path), odd) {
+			timedWrite := args.Test{Name: "timed-write", Args: "-T P -i 4 --endpoints 4 --warmup 50ms --duration 200ms RW 65536"}
+			timedRead := args.Test{Name: "timed-read", Args: "-T P -i 4 --duration 100ms RR 4096"}
+			for _, test := range append(stockCommands(t, path), odd, timedWrite, timedRead) {
 				ok := t.Run(test.Name, func(t *testing.T) {
 					cmd := server.aim(t, test.Args)
 					report := passOurClient(t, cmd)

@@ -1,0 +1,105 @@
+package dapltest
+
+import (
+	"context"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
+)
+
+func suiteCommands(t *testing.T, name string) map[string]args.Command {
+	t.Helper()
+	tests, err := args.Suite(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	commands := map[string]args.Command{}
+	for _, test := range tests {
+		if commands[test.Name], err = args.ParseTest(test.Args); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return commands
+}
+
+func TestSuitesFitAnAdapterWithOneSegment(t *testing.T) {
+	attrs := dapl.Attributes{Device: "erdma_0", MaxSegments: 1, MaxMessageSize: 1 << 20}
+	for _, suite := range args.SuiteNames() {
+		for name, cmd := range suiteCommands(t, suite) {
+			if err := checkFits(cmd, attrs); err != nil {
+				t.Errorf("%s %s: %v", suite, name, err)
+			}
+		}
+	}
+	err := failed(cause.StageOpen, checkFits(commandFor(t, loopbackAddr(), "-T P RW 4096 2"), attrs))
+	wantFailure(t, err, cause.StageOpen, cause.Unsupported, "erdma_0 takes at most 1 segments")
+}
+
+func TestQueuesFitTheAdapter(t *testing.T) {
+	cmd := suiteCommands(t, "quick")["bandwidth"]
+	for _, c := range []struct {
+		attrs         dapl.Attributes
+		depth, places int
+	}{
+		{dapl.Attributes{Transport: "ib", MaxRequests: 8191, MaxEVDLength: 1 << 20}, 200, 200},
+		{dapl.Attributes{Transport: "roce", MaxRequests: 63, MaxEVDLength: 1 << 20}, 63, 63},
+		{dapl.Attributes{Transport: "roce", MaxRequests: 8191, MaxEVDLength: 256}, 29, 29},
+		{dapl.Attributes{Transport: "iwarp", MaxRequests: 63, MaxEVDLength: 1 << 20}, 31, 62},
+	} {
+		if depth, places := queueLength(cmd, c.attrs); depth != c.depth || places != c.places {
+			t.Errorf("%+v: got %d in %d places, want %d in %d", c.attrs, depth, places, c.depth, c.places)
+		}
+	}
+}
+
+// A runner may be the client and the server of eight rails at once.
+func TestQuickFitsLockedMemoryOnEightRails(t *testing.T) {
+	// Of a client and a server on mlx5, in KiB: the control connections, four send queues of 64, the
+	// client's completion queue, and small queues.
+	const overhead = (2*64 + 4*64 + 128 + 128) << 10
+	ia := openSoft(t)
+	for name, cmd := range suiteCommands(t, "quick") {
+		buffers := newTest(ia, cmd, false, nil).usage().memory + newTest(ia, cmd, true, nil).usage().memory
+		if locked := 8 * (buffers + 2*cmd.Connections()*os.Getpagesize() + overhead); locked > 8<<20 {
+			t.Errorf("%s locks %d KiB", name, locked>>10)
+		}
+	}
+}
+
+func TestConnectionsRunOnEightRailsOfOneAddress(t *testing.T) {
+	addr, cmd := loopbackAddr(), suiteCommands(t, "connections")["endpoints-512"]
+	open := func() *dapl.IA {
+		ia, err := openSoftAt(addr)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { ia.Close() })
+		return ia
+	}
+	var ends sync.WaitGroup
+	defer ends.Wait()
+	for range 8 {
+		serving, stop := context.WithCancel(t.Context())
+		server, err := Listen(open(), ServerConfig{Timeout: patience, OnSession: func(s Session) {
+			if stop(); s.Err != nil {
+				t.Error(s.Err)
+			}
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		cmd, ia := cmd, open()
+		cmd.Server, cmd.Port, cmd.Timeout = addr.String(), int(server.Addr().Port()), patience
+		ends.Go(func() { _ = server.Serve(serving) })
+		ends.Go(func() {
+			if _, err := Run(t.Context(), ia, cmd, Observer{}); err != nil {
+				t.Error(err)
+				stop()
+			}
+		})
+	}
+}
