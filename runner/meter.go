@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,9 @@ const (
 	idleWindow = 2500 * time.Millisecond
 	// busyWindow is the same for a port that was busy, so that one long pause does not clear it.
 	busyWindow = 2 * idleWindow
+	// A quiet port is read every sampleInterval, and judged by its last maxSamples readings.
+	sampleInterval = time.Second
+	maxSamples     = 10
 	// verdictLife is how long a verdict lets jobs follow each other without a pause to renew it.
 	verdictLife = 30 * time.Second
 )
@@ -26,9 +30,10 @@ type meter struct {
 	mu    sync.Mutex
 	jobs  int // running now
 	begun int // ever
-	// quietFrom is when the port was, or will be, clear of our own traffic. Baseline is read then.
+	// quietFrom is when the port was, or will be, clear of our own traffic.
 	quietFrom time.Time
-	baseline  *sysfs.Traffic
+	// samples holds the latest readings since then, oldest first.
+	samples []sample
 	// heavyEnded is when the last heavy job ended.
 	heavyEnded time.Time
 
@@ -36,8 +41,29 @@ type meter struct {
 	validUntil time.Time
 }
 
+type sample struct {
+	at      time.Time
+	traffic sysfs.Traffic
+}
+
 func newMeter(read func() sysfs.Traffic) *meter {
-	return &meter{read: read, quietFrom: time.Now(), baseline: new(read())}
+	m := &meter{read: read, quietFrom: time.Now()}
+	m.sampleWhileQuiet(0)
+	return m
+}
+
+// sampleWhileQuiet takes a reading now and at every interval, until more jobs than begun have begun.
+func (m *meter) sampleWhileQuiet(begun int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.begun != begun {
+		return
+	}
+	if len(m.samples) == maxSamples {
+		m.samples = slices.Delete(m.samples, 0, 1)
+	}
+	m.samples = append(m.samples, sample{time.Now(), m.read()})
+	time.AfterFunc(sampleInterval, func() { m.sampleWhileQuiet(begun) })
 }
 
 // isBusy gives the verdict on the port. It waits for one if the last is too old.
@@ -68,18 +94,19 @@ func (m *meter) judge(trickle float64) (busy bool, wait time.Duration) {
 		window = busyWindow
 	}
 	now := time.Now()
-	quiet := now.Sub(m.quietFrom)
-	if m.baseline != nil && quiet >= window {
-		reading := m.read()
-		moved := reading.Since(*m.baseline)
-		m.busy = float64(max(moved.Sent, moved.Received)) > trickle*quiet.Seconds()
+	if len(m.samples) > 0 && now.Sub(m.samples[0].at) >= window {
+		// A short span shows traffic that has just begun, and a long one bursts that are far apart.
+		traffic := m.read()
+		m.busy = slices.ContainsFunc(m.samples, func(s sample) bool {
+			moved := traffic.Since(s.traffic)
+			return float64(max(moved.Sent, moved.Received)) > trickle*max(now.Sub(s.at), idleWindow).Seconds()
+		})
 		m.validUntil = now.Add(verdictLife)
-		m.quietFrom, m.baseline = now, &reading
 	}
 	if now.Before(m.validUntil) {
 		return m.busy, 0
 	}
-	return m.busy, max(window-quiet, time.Millisecond) // the baseline may be late
+	return m.busy, max(m.quietFrom.Add(window).Sub(now), time.Millisecond) // the first sample may be late
 }
 
 // A use is one job's time on a port.
@@ -97,7 +124,7 @@ func (m *meter) begin(heavy bool) use {
 	defer m.mu.Unlock()
 	m.jobs++
 	m.begun++
-	m.baseline = nil
+	m.samples = nil
 	u := use{meter: m, heavy: heavy}
 	if heavy && m.jobs == 1 {
 		u.number, u.before = m.begun, m.read()
@@ -137,11 +164,5 @@ func (u use) end() {
 	}
 	m.quietFrom = time.Now().Add(settleTime)
 	begun := m.begun
-	time.AfterFunc(settleTime, func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if m.begun == begun {
-			m.quietFrom, m.baseline = time.Now(), new(m.read())
-		}
-	})
+	time.AfterFunc(settleTime, func() { m.sampleWhileQuiet(begun) })
 }

@@ -27,13 +27,15 @@ func newMachine(root sysfs.Dir) *machine {
 }
 
 // startMeters begins to count the ports' traffic, so that the first job need not wait for that.
-// Virtual functions are left until they are used, since a node may have hundreds.
+// Virtual functions and the ports of an embedded switch are left until they are used, since a node may have hundreds.
 func (m *machine) startMeters() {
+	const mostPorts = 4
 	for _, device := range sysfs.Devices(m.root) {
-		if device.Virtual() {
+		numbers := device.PortNumbers()
+		if device.Virtual() || len(numbers) > mostPorts {
 			continue
 		}
-		for _, number := range device.PortNumbers() {
+		for _, number := range numbers {
 			m.port(runnerapi.PortID{Device: device.Name(), Port: number}).meter()
 		}
 	}
@@ -104,7 +106,7 @@ func (a attributes) trickle() float64 {
 		rate = usualRate
 	}
 	if a.software {
-		share /= 10
+		share = 0.0002
 	}
 	return rate * share / 8
 }

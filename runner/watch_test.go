@@ -84,9 +84,19 @@ func TestABurstBeforeTheFirstJobMakesAPortBusyUntilItIsQuiet(t *testing.T) {
 		if report, _ := n.write(true, nothing); !report.Busy {
 			t.Error("one pause cleared the port")
 		}
-		time.Sleep(busyWindow)
+		time.Sleep(maxSamples * sampleInterval)
 		if report, _ := n.write(true, nothing); report.Busy {
 			t.Error("the port stayed busy")
+		}
+	})
+}
+
+func TestALongQuietTimeDoesNotHideTrafficThatHasJustBegun(t *testing.T) {
+	onNode(t, true, func(t *testing.T, n *testNode) {
+		time.Sleep(5*time.Minute + time.Second/2)
+		n.carry(lineRate/20, 0)
+		if report, waited := n.write(true, nothing); !report.Busy || waited > 0 {
+			t.Errorf("after waiting %s: %+v", waited, report)
 		}
 	})
 }
