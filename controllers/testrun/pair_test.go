@@ -27,8 +27,8 @@ const lineRateArgs = "-T P --duration 1s --warmup 500ms --endpoints 4 RW 1048576
 type twoNodes struct {
 	*driver
 
-	// client decides how a run ends. Nil passes it.
-	client func(ctx context.Context, node string, job runnerapi.Job) runnerapi.Reply
+	// behave decides how a run ends. Nil passes it.
+	behave func(ctx context.Context, node string, job runnerapi.Job) runnerapi.Reply
 	// port is what a node reports of its port.
 	port func(node string) runnerapi.PortReport
 	// cannotOpen is the node whose server fails at once.
@@ -117,8 +117,8 @@ func (n *fakeNode) Run(ctx context.Context, job runnerapi.Job) runnerapi.Reply {
 		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageOpen, Cause: cause.NoAddress}}
 	}
 	reply := measured
-	if n.twoNodes.client != nil {
-		reply = n.twoNodes.client(ctx, n.name, job)
+	if n.behave != nil {
+		reply = n.behave(ctx, n.name, job)
 	}
 	if served, ok := n.servers.LoadAndDelete(job.Server); ok && (reply.Failure == nil || reply.Failure.Stage != cause.StageConnect) {
 		close(served.(chan struct{}))
@@ -155,7 +155,7 @@ func busyOn(busy string) func(string) runnerapi.PortReport {
 func TestABusyPortGetsOnlyLightTests(t *testing.T) {
 	two := newTwoNodes(t)
 	two.port = busyOn("b")
-	two.client = func(_ context.Context, _ string, job runnerapi.Job) runnerapi.Reply {
+	two.behave = func(_ context.Context, _ string, job runnerapi.Job) runnerapi.Reply {
 		if job.Args == lineRateArgs {
 			t.Error("the heavy test ran")
 		}
@@ -179,7 +179,7 @@ func TestALostCallIsTriedAgainOnANewConnection(t *testing.T) {
 	for _, node := range []string{"a", "b"} {
 		two := newTwoNodes(t)
 		var once sync.Once
-		two.client = func(context.Context, string, runnerapi.Job) runnerapi.Reply {
+		two.behave = func(context.Context, string, runnerapi.Job) runnerapi.Reply {
 			once.Do(func() { two.nodes[node].cut() })
 			return measured
 		}
@@ -192,7 +192,7 @@ func TestALostCallIsTriedAgainOnANewConnection(t *testing.T) {
 
 func TestARunnerThatDiesIsNoFailureOfTheFabric(t *testing.T) {
 	two := newTwoNodes(t)
-	two.client = func(context.Context, string, runnerapi.Job) runnerapi.Reply {
+	two.behave = func(context.Context, string, runnerapi.Job) runnerapi.Reply {
 		two.nodes["b"].stop()
 		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageTransfer, Cause: cause.TransferError}}
 	}
@@ -248,7 +248,7 @@ func TestTheEndThatCannotOpenItsPortIsNamed(t *testing.T) {
 func TestAServerThatWasNeverReachedStillReportsItsPort(t *testing.T) {
 	t.Parallel()
 	two := newTwoNodes(t)
-	two.client = func(context.Context, string, runnerapi.Job) runnerapi.Reply {
+	two.behave = func(context.Context, string, runnerapi.Job) runnerapi.Reply {
 		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageConnect, Cause: cause.Timeout}}
 	}
 	two.port = func(string) runnerapi.PortReport {
@@ -267,7 +267,7 @@ func TestABurnInKeepsItsPassesWhenARunnerIsLost(t *testing.T) {
 	}
 	rates := []int64{91e9, 60e9, 93e9, 90e9, 92e9}
 	var runs atomic.Int32
-	two.client = func(_ context.Context, node string, job runnerapi.Job) runnerapi.Reply {
+	two.behave = func(_ context.Context, node string, job runnerapi.Job) runnerapi.Reply {
 		if node != "a" || job.Args != lineRateArgs {
 			return measured
 		}
@@ -293,13 +293,14 @@ func TestABurnInOutlastsABusyPortWithoutSpinning(t *testing.T) {
 	two.port = func(node string) runnerapi.PortReport {
 		return runnerapi.PortReport{Busy: node == "b" && lightRuns.Load() <= 2}
 	}
-	two.client = func(_ context.Context, node string, job runnerapi.Job) runnerapi.Reply {
+	two.behave = func(_ context.Context, node string, job runnerapi.Job) runnerapi.Reply {
 		firstRun.CompareAndSwap(nil, new(time.Now()))
-		if job.Args != lineRateArgs {
+		switch {
+		case job.Args != lineRateArgs:
 			lightRuns.Add(1)
-		} else if time.Since(*firstRun.Load()) < busyPause {
+		case time.Since(*firstRun.Load()) < busyPause:
 			t.Error("the pair ran again without a pause")
-		} else if node == "b" {
+		case node == "b":
 			return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageTransfer, Cause: cause.DataMismatch}}
 		}
 		return measured
