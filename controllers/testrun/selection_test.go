@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 var gpuTaint = corev1.Taint{Key: "nvidia.com/gpu", Value: "present", Effect: corev1.TaintEffectNoSchedule}
@@ -147,6 +148,12 @@ func TestNamedNodes(t *testing.T) {
 		w.startOperator(t)
 		w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 2 * 2 * 2})
 		wantNotTested(t, test, "n3 Unschedulable")
+	})
+	t.Run("busy partners prove nothing", func(t *testing.T) {
+		busy := runnerapi.PortReport{Busy: true}
+		w.start(t, &standIn{ports: map[string]runnerapi.PortReport{"n1 mlx5_1": busy, "n3 mlx5_1": busy, "n4 mlx5_1": busy}})
+		test := w.apply(t, "default", "busy", v1alpha1.DaplTestSpec{NodeNames: spec.NodeNames})
+		w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{Passed: 30, NotRun: 6})
 	})
 	for name, stuck := range map[string]map[string]corev1.PodStatus{
 		"its own runner is needed": {"n2": full},
