@@ -59,10 +59,11 @@ func TestPathOptionsThatCannotApplyAreRefused(t *testing.T) {
 func TestGIDsOfTwoFamiliesHaveNoPath(t *testing.T) {
 	client, server := newEnd(t, open(t, "rxe0 1 cm=socket gid=0")), newEnd(t, open(t, "rxe0 1 cm=socket gid=1"))
 	startConnecting(client, server, server.listen())
-	if err := server.want(server.events, dapl.AcceptFailed).Err; !strings.Contains(err.Error(), "GID index 1 to GID fe80:") {
-		t.Errorf("the error %q does not name both GIDs", err)
+	for _, err := range []error{server.want(server.events, dapl.AcceptFailed).Err, client.want(client.events, dapl.Unreachable).Err} {
+		if !errors.Is(err, dapl.ErrNoAddress) || !strings.Contains(err.Error(), "fe80:") {
+			t.Errorf("got %q, want a missing address that names the link-local GID", err)
+		}
 	}
-	client.want(client.events, dapl.NonPeerRejected)
 }
 
 func TestEitherSIWEndMaySpeakFirst(t *testing.T) {
