@@ -32,7 +32,9 @@ func defaulted(spec v1alpha1.DaplTestSpec) *v1alpha1.DaplTest {
 func TestOnlyAMissedNodePreventsAPass(t *testing.T) {
 	skipped := []v1alpha1.NotTested{{Node: "n9"}}
 	for want, p := range map[v1alpha1.Phase]*testPlan{v1alpha1.PhasePassed: {Excused: skipped}, v1alpha1.PhaseIncomplete: {Missed: skipped}} {
-		rec := &record{plan: p, planned: 1, done: 1, results: []v1alpha1.Result{{Outcome: v1alpha1.OutcomePassed}}}
+		rec := &record{plan: p, planned: 1, done: 1, results: []v1alpha1.Result{{
+			Client: v1alpha1.PortRef{Node: "n0"}, Server: v1alpha1.PortRef{Node: "n1"}, Transport: v1alpha1.TransportSoft, Outcome: v1alpha1.OutcomePassed,
+		}}}
 		if got := verdict(defaulted(v1alpha1.DaplTestSpec{}), rec, quarantineResult{}, time.Now()); got.Phase != want || !strings.Contains(got.Summary, "1 node not tested (n9") {
 			t.Errorf("got %s %q, want %s", got.Phase, got.Summary, want)
 		}

@@ -26,7 +26,8 @@ func sketch(t *testing.T, c cluster, spec v1alpha1.DaplTestSpec) string {
 	must(t, err)
 	var words []string
 	for _, pair := range slices.Concat(rec.pass...) {
-		words = append(words, fmt.Sprintf("%s.%d-%s.%d", pair.A.Node, pair.A.Rail, pair.B.Node, pair.B.Rail))
+		a, b := fmt.Sprint(pair.A.Node, ".", pair.A.Rail), fmt.Sprint(pair.B.Node, ".", pair.B.Rail)
+		words = append(words, min(a, b)+"-"+max(a, b))
 	}
 	slices.Sort(words)
 	for _, skipped := range p.Missed {
