@@ -134,8 +134,9 @@ func (a *atlas) label(row int) string {
 
 // blamed returns the ports, or whole nodes, that a finding holds responsible.
 func blamed(finding v1alpha1.Finding) []v1alpha1.PortRef {
-	if finding.Kind == v1alpha1.FindingInconclusive {
-		return nil
+	switch finding.Kind {
+	case v1alpha1.FindingInconclusive, v1alpha1.FindingRailFault, v1alpha1.FindingFabricFault:
+		return nil // their nodes are only where the trouble showed
 	}
 	places := []v1alpha1.PortRef{finding.Ref(), finding.Peer}
 	for _, node := range finding.Nodes {

@@ -63,10 +63,10 @@ func simulated(t *testing.T, nodes, rails, peers int) *report.Report {
 		diagnosis := diagnose.Diagnose(results)
 		round, number := diagnosis.Retest(ports)
 		if len(round) == 0 {
-			phase, sentence := diagnosis.Verdict(planned)
+			phase, sentence := report.Verdict(diagnosis, planned)
 			return &report.Report{
 				Phase: phase, Summary: sentence + ".", Name: "simulated", Pool: "ib", Planned: int32(planned), Counts: diagnosis.Summary.Counts,
-				Findings: diagnosis.Findings, Tests: diagnosis.Summary.Tests, Results: diagnosis.Results,
+				Findings: report.Findings(diagnosis), Tests: diagnosis.Summary.Tests, Results: diagnosis.Results,
 			}
 		}
 		run(round, number)

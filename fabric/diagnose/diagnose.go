@@ -1,11 +1,10 @@
-// Package diagnose turns the results of a test into findings. It does no I/O.
+// Package diagnose turns the results of a test into typed findings, and chooses what to test again.
+// It does no I/O, and package report has the words.
 package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/cause"
@@ -14,16 +13,15 @@ import (
 // Diagnosis is what a test's results say about the fabric.
 type Diagnosis struct {
 	// Findings holds what is wrong, the gravest first.
-	Findings []v1alpha1.Finding
-	// Results holds the results in their order. Those that a finding shows to be far below
-	// comparable ports are Slow.
+	Findings []Finding
+	// Results holds the results in their order. Those that fell short because of a finding are Slow.
 	Results []v1alpha1.Result
 	// Summary condenses the planned results, leaving out the retests.
 	Summary Summary
+	// Coverage says how much of the fabric the results speak for.
+	Coverage Coverage
 
-	survey        *survey
-	failing, slow *graph
-	retests       int32
+	fabric *fabric
 }
 
 // Diagnose locates the faults that explain results, which it does not change. The findings do not
@@ -31,65 +29,62 @@ type Diagnosis struct {
 func Diagnose(results []v1alpha1.Result) *Diagnosis {
 	d := &Diagnosis{Results: slices.Clone(results)}
 	for i := range d.Results {
-		result := &d.Results[i]
-		d.retests = max(d.retests, result.Retest)
-		if result.Cause != "" {
-			result.Cause = result.Cause.Canonical()
-		}
-		if result.Outcome == v1alpha1.OutcomeSlow && result.Cause == cause.BelowPeers {
-			result.Outcome, result.Cause, result.Message = v1alpha1.OutcomePassed, "", ""
-		}
+		reset(&d.Results[i])
 	}
-	s := newSurvey(d.Results)
-	d.survey = s
+	f := newFabric(d.Results)
+	f.setCapacities()
+	f.compareRates()
+	f.findProof()
+	f.locate()
+	f.markSlow()
 
-	d.failing = newGraph(s, failure)
-	d.failing.locate()
-	compareRates(s)
-	d.slow = newGraph(s.without(d.failing), slowness)
-	d.slow.locate()
-	d.failing.yieldTo(d.slow)
-	d.slow.markSlow()
-
-	d.Findings = slices.Concat(d.failing.findings(), d.slow.findings(), missingPorts(s), setupFindings(s))
-	slices.SortStableFunc(d.Findings, func(a, b v1alpha1.Finding) int {
-		return cmp.Compare(slices.Index(gravity, a.Kind), slices.Index(gravity, b.Kind))
+	d.fabric, d.Coverage = f, f.coverage()
+	for _, fault := range f.faults {
+		fault.finding = f.finding(fault)
+	}
+	slices.SortStableFunc(f.faults, func(a, b *fault) int {
+		return cmp.Or(cmp.Compare(slices.Index(gravity, a.finding.Kind), slices.Index(gravity, b.finding.Kind)), cmp.Compare(a.ports[0].index, b.ports[0].index))
 	})
-	planned := d.Results
-	if d.retests > 0 {
-		planned = slices.DeleteFunc(slices.Clone(planned), func(r v1alpha1.Result) bool { return r.Retest > 0 })
+	for _, fault := range f.faults {
+		d.Findings = append(d.Findings, *fault.finding)
 	}
-	d.Summary = Summarize(planned)
+	d.Summary = Summarize(d.Results)
 	return d
 }
 
+// reset undoes what an earlier diagnosis did to result.
+func reset(result *v1alpha1.Result) {
+	result.Cause = result.Cause.Canonical()
+	if result.Outcome == v1alpha1.OutcomeSlow && (result.Cause == cause.BelowPeers || result.Cause == cause.BelowLineRate) {
+		result.Outcome, result.Cause, result.Message = v1alpha1.OutcomePassed, "", ""
+	}
+}
+
+// locate explains the trouble, the surest explanations first. Each takes its trials out of the
+// evidence, so that a bad port does not count against its partners.
+func (f *fabric) locate() {
+	f.blameSetup()
+	f.blameDownLinks()
+	f.blameUnjoinedRails()
+	locators := []*locator{f.blameParts(failing)}
+	f.blameDegradedLinks()
+	f.findContention()
+	for _, s := range f.slowSymptoms() {
+		locators = append(locators, f.blameParts(s))
+	}
+	locators = filter(locators, func(l *locator) bool { return l != nil })
+	for _, l := range locators {
+		l.blamePaths()
+	}
+	f.noteSuspects(locators)
+	f.mergeFaults()
+	f.blameWidespread()
+	f.noteInconclusive()
+	f.blameMissingPorts()
+}
+
 var gravity = []v1alpha1.FindingKind{
-	v1alpha1.FindingPartition, v1alpha1.FindingNodeFault, v1alpha1.FindingPortFault, v1alpha1.FindingPortMissing,
-	v1alpha1.FindingPortSlow, v1alpha1.FindingPathFault, v1alpha1.FindingSetup, v1alpha1.FindingInconclusive,
-}
-
-// Verdict judges a test that has ended, given how many results it planned apart from retests. Its
-// sentence, which has no full stop, says what is broken and what to do. A test with a finding never passes.
-func (d *Diagnosis) Verdict(planned int) (v1alpha1.Phase, string) {
-	phase, sentence := d.Summary.Verdict(planned)
-	if len(d.Findings) == 0 {
-		return phase, sentence
-	}
-	first := d.Findings[0]
-	if phase != v1alpha1.PhaseFailed {
-		phase = v1alpha1.PhaseIncomplete
-		if slices.ContainsFunc(d.Findings, func(f v1alpha1.Finding) bool { return f.Kind != v1alpha1.FindingSetup }) {
-			phase = v1alpha1.PhaseFailed
-		}
-	}
-	sentence = headline(first)
-	if more := len(d.Findings) - 1; more > 0 {
-		sentence += fmt.Sprintf(" (and see %s)", plural(more, "more finding"))
-	}
-	return phase, sentence
-}
-
-// headline says what is wrong and what to do, without a full stop.
-func headline(f v1alpha1.Finding) string {
-	return f.Summary + ": " + strings.ToLower(f.Advice[:1]) + strings.TrimSuffix(f.Advice[1:], ".")
+	v1alpha1.FindingFabricFault, v1alpha1.FindingRailFault, v1alpha1.FindingPartition, v1alpha1.FindingNodeFault,
+	v1alpha1.FindingPortFault, v1alpha1.FindingPortMissing, v1alpha1.FindingPortSlow, v1alpha1.FindingPathFault,
+	v1alpha1.FindingSetup, v1alpha1.FindingInconclusive,
 }

@@ -1,166 +1,225 @@
 package diagnose
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/chunk"
 )
 
-// These keep a finding small however much of a fabric it covers.
+// The odds that a part is faulty, against chance, are the ratio of two likelihoods divided by the
+// number of parts that could have been blamed. If the model holds, chance reaches odds of n in at
+// most one test of n, however many retests are made.
+var (
+	namingOdds     = math.Log(100)
+	confirmingOdds = math.Log(10_000)
+	// suspicious is the likelihood ratio from which a part is worth a retest.
+	suspicious = math.Log(2)
+	// badPathChance is assumed for any one pair, so that one bad path cannot get its ends blamed.
+	badPathChance = math.Log(0.001)
+)
+
 const (
-	maxNodes       = 20
-	maxListed      = 4
-	maxQuotedRunes = 300
+	// confirmations is how many retests must go badly to confirm a fault.
+	confirmations = 2
+	// slowRounds is how many rounds slowness must last to be confirmed. A node's own load can slow it for several.
+	slowRounds = 7
 )
 
-// evidence describes the runs on edges and the counters of ports, around any remarks.
-func (g *graph) evidence(edges []*edge, ports []*vertex, remarks ...string) string {
-	var retested tally
-	for _, e := range edges {
-		retested.add(e.retested)
-	}
-	runs, verb := g.count(edges), g.either("failed", "fell short")
-	counts := fmt.Sprintf("%d of %s %s", runs.bad, plural(runs.met, "run"), verb)
-	if retested.met > 0 {
-		counts += fmt.Sprintf(", and %d of %s", retested.bad, plural(retested.met, "retest"))
-	}
-	return sentences(slices.Concat([]string{counts}, remarks, []string{risenCounters(ports), quote(g.example(edges))})...)
+// A view is the runs in which one kind of fault shows.
+type view struct {
+	role      role
+	largeOnly bool
 }
 
-// example returns a run that has the symptom, or else any run.
-func (g *graph) example(edges []*edge) run {
-	var worst run
-	for _, e := range edges {
-		for _, r := range e.runs {
-			if g.symptom.shows(r).bad > 0 && (worst.Result == nil || r.usual > worst.usual) {
-				worst = r
-			}
+// of returns the view's runs in each direction of a trial.
+func (v view) of(seen *record) [2]tally {
+	if v.largeOnly {
+		return seen.large
+	}
+	return seen.all
+}
+
+type role int
+
+const (
+	inBothRoles role = iota
+	asClient
+	asServer
+)
+
+var allViews = []view{
+	{inBothRoles, false}, {asClient, false}, {asServer, false},
+	{inBothRoles, true}, {asClient, true}, {asServer, true},
+}
+
+func (l *locator) views() []view {
+	if l.symptom == failing {
+		return allViews
+	}
+	return allViews[:3]
+}
+
+// A part is a port, a group of ports or a path.
+type part struct {
+	kind v1alpha1.FindingKind
+	rail int32
+	// trials are those that a fault of the part would spoil, and inside tells its end of them.
+	trials []*trial
+	inside func(*port) bool
+	// These are the logarithms of the numbers of such parts that could have been blamed.
+	rivalsInPool, rivalsOnRail float64
+}
+
+// evidence is how strongly the trials of a part speak against it.
+type evidence struct {
+	// ratio and odds are logarithms: of the likelihood ratio, and of that for each part of the kind.
+	ratio, odds float64
+	// seen is the observations in the view that shows the most.
+	seen tally
+	// background is the rate at which healthy parts have the symptom.
+	background float64
+	// peers are the healthy partners with which the part had the symptom.
+	peers []*port
+	// retests counts its trials in extra rounds.
+	retests tally
+	// solo counts those of them that had the rail to themselves.
+	solo tally
+}
+
+func (e evidence) names() bool { return e.odds >= namingOdds }
+
+func (e evidence) confirms() bool { return e.odds >= confirmingOdds && e.retests.bad >= confirmations }
+
+// lasted reports whether the symptom of a fault has gone on for long enough to be confirmed.
+func (l *locator) lasted(found *fault) bool {
+	if l.symptom == failing {
+		return true
+	}
+	var slow []*run
+	rounds := map[*port]int{}
+	for _, t := range filter(found.trials, l.symptom.shows) {
+		slow = append(slow, filter(t.runs, l.symptom.in)...)
+		rounds[t.a]++
+		rounds[t.b]++
+	}
+	// Load does not make a port lose packets.
+	return slices.ContainsFunc(found.ports, func(p *port) bool { return rounds[p] >= slowRounds }) || l.losesPackets(slow)
+}
+
+func (p part) ends(t *trial) (own, peer *port) {
+	if p.inside(t.a) {
+		return t.a, t.b
+	}
+	return t.b, t.a
+}
+
+// admits reports whether t is evidence about the part. Trouble is only if the peer works with others.
+func (l *locator) admits(p part, t *trial) bool {
+	own, peer := p.ends(t)
+	switch {
+	case !l.open(t) || p.inside(peer) || l.isolated[peer.index]:
+		return false
+	case l.symptom.share > 0.5 && own.limitedBy(peer) && p.kind != v1alpha1.FindingPathFault:
+		return false
+	}
+	return l.grades[t.index] == clean || l.healthy(peer, p.inside)
+}
+
+// weigh compares the part with the rest of the pool and with the rest of its rail. It must stand out from both.
+func (l *locator) weigh(p part) evidence {
+	e := evidence{ratio: math.Inf(-1), odds: math.Inf(-1)}
+	trials := filter(p.trials, func(t *trial) bool { return l.admits(p, t) })
+	for _, t := range trials {
+		seen := tally{total: 1}
+		if _, peer := p.ends(t); l.grades[t.index] != clean {
+			seen.bad, e.peers = 1, append(e.peers, peer)
+		}
+		if t.retest > 0 {
+			e.retests = e.retests.plus(seen)
+		}
+		if l.solo != nil && l.solo[t.index] {
+			e.solo = e.solo.plus(seen)
 		}
 	}
-	if worst.Result == nil {
-		return edges[0].runs[0]
-	}
-	return worst
-}
-
-func quote(r run) string {
-	what := prefixed(": ", fmt.Sprintf("%.*s", maxQuotedRunes, r.Message))
-	if r.Outcome != v1alpha1.OutcomeSlow {
-		what = prefixed(" at stage ", string(r.Stage)) + prefixed(" with ", string(r.Cause)) + what
-	}
-	if what == "" {
-		return ""
-	}
-	if r.Outcome == v1alpha1.OutcomeFailed {
-		what = " failed" + what
-	}
-	return fmt.Sprintf("For example, %s from %s to %s%s", r.Test, r.client.name(), r.server.name(), what)
-}
-
-func risenCounters(ports []*vertex) string {
-	var risen []string
-	for _, v := range ports {
-		where := ""
-		if len(ports) > 1 {
-			where = " on " + v.name()
+	e.peers = sortedPorts(e.peers)
+	// A port's slowness that retests do not bring back was the load's, or has passed. A group's uplinks may need the load.
+	lasting := p.kind == v1alpha1.FindingPartition || e.retests.total < confirmations || e.retests.atLeast(l.leastShare)
+	for _, v := range l.views() {
+		var seen tally
+		for _, t := range trials {
+			seen = seen.plus(l.seenBy(p, t, v))
 		}
-		largestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(v.errors[b], v.errors[a]), cmp.Compare(a, b)) }
-		for _, counter := range slices.SortedFunc(maps.Keys(v.errors), largestFirst) {
-			if v.errors[counter] > 0 {
-				risen = append(risen, fmt.Sprintf("%s +%d%s", counter, v.errors[counter], where))
-			}
+		if !seen.atLeast(l.leastShare / 2) {
+			continue
+		}
+		all, worst := l.observed(p, trials, v)
+		ratio, background := l.ratio(p, wholePool, v, &all, &worst)
+		odds := ratio - p.rivalsInPool
+		if odds > 0 && len(l.rails) > 1 {
+			onRail, _ := l.ratio(p, p.rail, v, &all, &worst)
+			odds = min(odds, onRail-p.rivalsOnRail)
+		}
+		e.ratio = max(e.ratio, ratio)
+		if odds > e.odds && lasting && seen.atLeast(l.leastShare) {
+			e.odds, e.seen, e.background = odds, seen, background
 		}
 	}
-	return prefixed("Error counters rose: ", list(risen))
+	return e
 }
 
-// place sets the finding's node or nodes to those of sites, and returns their names in prose.
-func place(finding *v1alpha1.Finding, sites []*site) string {
-	nodes := nodeNames(sites)
-	if len(nodes) == 1 {
-		finding.Node = nodes[0]
-	} else {
-		finding.Nodes = nodes[:min(len(nodes), maxNodes)]
+// seenBy counts the runs of t in which the part has the view's role.
+func (l *locator) seenBy(p part, t *trial, v view) tally {
+	directions := v.of(&l.records[t.index])
+	switch own, _ := p.ends(t); {
+	case v.role == inBothRoles:
+		return directions[0].plus(directions[1])
+	case (v.role == asClient) == (own == t.a):
+		return directions[0]
 	}
-	return list(nodes)
+	return directions[1]
 }
 
-func (at *site) name() string {
-	if at.Device == "" {
-		return at.Node
-	}
-	return formatPort(at.PortRef)
-}
-
-func bySiteName(a, b *site) int { return cmp.Compare(a.index, b.index) }
-
-func nodeNames(sites []*site) []string {
-	names := make([]string, len(sites))
-	for i, at := range sites {
-		names[i] = at.Node
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-func sitesOf(ports []*vertex) []*site {
-	sites := make([]*site, len(ports))
-	for i, v := range ports {
-		sites[i] = v.site
-	}
-	return sites
-}
-
-func ends(edges []*edge) []*vertex {
-	var ports []*vertex
-	for _, e := range edges {
-		ports = append(ports, e.a, e.b)
-	}
-	slices.SortFunc(ports, func(a, b *vertex) int { return bySiteName(a.site, b.site) })
-	return slices.Compact(ports)
-}
-
-func railNames(rails []int32) string {
-	if len(rails) == 1 {
-		return fmt.Sprint("rail ", rails[0])
-	}
-	names := make([]string, len(rails))
-	for i, rail := range rails {
-		names[i] = fmt.Sprint(rail)
-	}
-	return "rails " + list(names)
-}
-
-// list joins the first few items as in "a, b, c and 7 more".
-func list(items []string) string {
-	if len(items) > maxListed {
-		items = append(slices.Clone(items[:maxListed-1]), fmt.Sprintf("%d more", len(items)-maxListed+1))
-	}
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
-}
-
-// prefixed returns prefix and text, or nothing if there is no text.
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
-}
-
-// sentences joins those that are not empty, each with its full stop.
-func sentences(all ...string) string {
-	var kept []string
-	for _, sentence := range all {
-		if sentence != "" {
-			kept = append(kept, strings.TrimSuffix(sentence, ".")+".")
+// observed gives the likelihood of trials, and apart from that of those with the peer that had the most trouble.
+func (l *locator) observed(p part, trials []*trial, v view) (all, worst likelihood) {
+	most := 0
+	// The trials of one pair are next to each other.
+	for _, withPeer := range chunk.By(trials, func(t *trial) [2]*port { return [2]*port{t.a, t.b} }) {
+		var pair likelihood
+		bad := 0
+		for _, t := range withPeer {
+			seen := l.seenBy(p, t, v)
+			pair.add(l.likelihood(seen), 1)
+			bad += seen.bad
+		}
+		if all.add(&pair, 1); bad > most {
+			worst, most = pair, bad
 		}
 	}
-	return strings.Join(kept, " ")
+	return all, worst
 }
+
+// ratio says how much likelier the observations are if the part is faulty than if it is like the
+// rest of a rail, as a logarithm. It also returns how often the rest has the symptom.
+func (l *locator) ratio(p part, rail int32, v view, all, worst *likelihood) (ratio, backgroundRate float64) {
+	rest := *l.sample(rail, v)
+	for _, t := range p.trials {
+		if l.counted[t.index] && slices.Contains([]int32{wholePool, t.a.rail, t.b.rail}, rail) {
+			l.addTo(&rest, &l.records[t.index], v, -1)
+		}
+	}
+	background := rest.background()
+	backgroundRate = background.meanRate()
+	faulty := l.faulty.above(backgroundRate)
+	healthy := background.chance(all)
+	if p.kind != v1alpha1.FindingPathFault {
+		others := *all
+		others.add(worst, -1)
+		healthy = max(healthy, badPathChance+faulty.chance(worst)+background.chance(&others))
+	}
+	// Each view is one more way to find trouble by chance.
+	return faulty.chance(all) - healthy - logOf(len(l.views()))/2, backgroundRate
+}
+
+func logOf(n int) float64 { return math.Log(float64(n)) }

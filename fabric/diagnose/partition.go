@@ -7,143 +7,139 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// island is a set of ports that good meetings join. A port that has had none is an island by itself.
-type island struct {
-	ports []*vertex
-	// mainland is the largest of the islands that meetings of any kind join to this one.
-	mainland *island
+// joins reports whether t shows that its ports work with each other. For two that fail with all
+// others, a few large runs are enough, as background loss may have spoiled the rest.
+func (l *locator) joins(t *trial) bool {
+	large := l.records[t.index].large[0].plus(l.records[t.index].large[1])
+	return l.grades[t.index] == clean || l.isolated[t.a.index] && l.isolated[t.b.index] && large.total-large.bad > 1
 }
 
-func (g *graph) findIslands() {
-	for _, ports := range g.components(func(e *edge) bool { return e.good() > 0 }) {
-		own := &island{ports: ports}
-		for _, v := range ports {
-			v.island = own
-		}
+// components returns the sets of ports that trials among them join.
+func (l *locator) components(ports []*port) [][]*port {
+	var all [][]*port
+	left := make([]bool, len(l.ports))
+	for _, p := range ports {
+		left[p.index] = true
 	}
-	for _, ports := range g.components(func(*edge) bool { return true }) {
-		largest := slices.MaxFunc(ports, func(a, b *vertex) int { return cmp.Compare(len(a.island.ports), len(b.island.ports)) })
-		for _, v := range ports {
-			v.island.mainland = largest.island
-		}
-	}
-}
-
-// components returns the sets of ports that the chosen edges join.
-func (g *graph) components(joins func(*edge) bool) [][]*vertex {
-	var all [][]*vertex
-	seen := make([]bool, len(g.vertices))
-	for i := range g.vertices {
-		if seen[i] {
+	for _, p := range ports {
+		if !left[p.index] {
 			continue
 		}
-		seen[i] = true
-		ports := []*vertex{&g.vertices[i]}
-		for next := 0; next < len(ports); next++ {
-			for _, e := range ports[next].edges {
-				if v := e.other(ports[next]); !seen[v.index] && joins(e) {
-					seen[v.index], ports = true, append(ports, v)
+		left[p.index] = false
+		component := []*port{p}
+		for next := 0; next < len(component); next++ {
+			for _, t := range component[next].trials {
+				if peer := t.other(component[next]); left[peer.index] && l.joins(t) {
+					left[peer.index] = false
+					component = append(component, peer)
 				}
 			}
 		}
-		all = append(all, ports)
+		all = append(all, sortedPorts(component))
 	}
 	return all
 }
 
-// ashore reports whether v is among the largest set of ports that are known to work together.
-func (v *vertex) ashore() bool { return v.friends > 0 && v.island == v.island.mainland }
-
-// blameGroups finds the topology groups that, on some rail, reach no port of another group. The
-// smallest go first: of two groups that cannot reach each other, only that one is named.
-func (g *graph) blameGroups() {
-	var grouped []*vertex
-	for i := range g.vertices {
-		if v := &g.vertices[i]; v.group != "" && len(v.edges) > 0 {
-			grouped = append(grouped, v)
-		}
-	}
-	slices.SortStableFunc(grouped, func(a, b *vertex) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.rail, b.rail)) })
+// topologyGroups returns the ports of each topology group on each rail.
+func (f *fabric) topologyGroups() [][]*port {
 	type place struct {
 		group string
 		rail  int32
 	}
-	groups := split(grouped, func(v *vertex) place { return place{v.group, v.rail} })
-	slices.SortStableFunc(groups, func(a, b []*vertex) int { return cmp.Compare(len(a), len(b)) })
-	for _, ports := range groups {
-		group := ports[0].group
-		g.blameCut(ports, group, func(v *vertex) bool { return v.group == group })
+	labelled := filter(f.ports, func(p *port) bool { return p.group != "" })
+	return groupBy(labelled, func(p *port) place { return place{p.group, p.rail} })
+}
+
+// blameGroups finds the topology groups, and the sets of ports that work among themselves, whose
+// trials with the rest go badly. The smallest go first: of two that cannot reach each other, only that is named.
+func (l *locator) blameGroups() {
+	bySize := func(groups [][]*port) [][]*port {
+		slices.SortStableFunc(groups, func(a, b []*port) int { return cmp.Compare(len(a), len(b)) })
+		return groups
+	}
+	labelled := bySize(l.topologyGroups())
+	for _, ports := range labelled {
+		l.blameGroup(ports, logOf(len(labelled)))
+	}
+	for _, ports := range bySize(l.components(l.ports)) {
+		// The results themselves chose these ports, from among all the sets that trials join.
+		const neighbouringSets = 8
+		l.blameGroup(ports, logOf(len(l.ports))+float64(len(ports)-1)*logOf(neighbouringSets))
 	}
 }
 
-// blameIslands finds the ports that work among themselves but not with the mainland.
-func (g *graph) blameIslands() {
-	for i := range g.vertices {
-		if v := &g.vertices[i]; v.friends > 0 && !v.ashore() && v.island.ports[0] == v {
-			g.blameCut(v.island.ports, "", func(other *vertex) bool { return other.island == v.island })
-		}
-	}
-}
-
-// blameCut blames the border around ports if nothing crosses it, and no one port accounts for that.
-func (g *graph) blameCut(ports []*vertex, group string, inside func(*vertex) bool) {
-	var edges []*edge
-	var retested tally
-	stopped := map[string]bool{}
-	alive, tried := false, 0
-	for _, v := range ports {
-		crossed := false
-		for _, e := range v.edges {
-			other := e.other(v)
-			if inside(other) {
-				continue
-			}
-			if e.good() > 0 {
-				return
-			}
-			crossed = true
-			if e.fault == nil && other.ashore() {
-				stopped[v.Node], alive = true, alive || v.friends > 0
-				retested.add(e.retested)
-			}
-		}
-		if crossed {
-			tried++
-		}
-		edges = append(edges, v.edges...)
-	}
-	// Either the ports work, but not across the border, or every one of them has fallen silent.
-	if len(stopped) < 2 || !alive && tried < len(ports) {
+func (l *locator) blameGroup(ports []*port, rivals float64) {
+	ports = filter(ports, func(p *port) bool { return p.fault == nil })
+	if len(ports) < 2 || 2*len(ports) > len(l.rails[ports[0].rail]) {
 		return
 	}
-	ports = slices.DeleteFunc(slices.Clone(ports), func(v *vertex) bool { return v.fault != nil })
-	g.blame(&fault{kind: v1alpha1.FindingPartition, ports: ports, group: group, confirmed: retested.bad >= confirmations}, edges)
-}
-
-// partitions gathers the cuts that, on different rails, have a group or a node in common.
-func (g *graph) partitions() [][]*fault {
-	var gathered [][]*fault
-	byGroup, byNode := map[string]int{}, map[string]int{}
-	cuts := slices.DeleteFunc(slices.Clone(g.faults), func(f *fault) bool { return f.kind != v1alpha1.FindingPartition })
-	slices.SortStableFunc(cuts, func(a, b *fault) int { return cmp.Compare(len(b.ports), len(a.ports)) })
-	for _, f := range cuts {
-		index, keys := byGroup, []string{f.group}
-		if f.group == "" {
-			index, keys = byNode, nodeNames(sitesOf(f.ports))
-		}
-		at := len(gathered)
-		for _, key := range keys {
-			if earlier, ok := index[key]; ok {
-				at = min(at, earlier)
+	members := setOf(ports)
+	group := part{kind: v1alpha1.FindingPartition, rail: ports[0].rail, trials: trialsOf(ports), inside: func(p *port) bool { return members[p] }, rivalsInPool: rivals, rivalsOnRail: rivals}
+	// One port must not account for the group's trouble, nor may any get through.
+	var stopped []*port
+	for _, p := range ports {
+		var crossing tally
+		for _, t := range p.trials {
+			if l.admits(group, t) {
+				if crossing.total++; l.grades[t.index] != clean {
+					crossing.bad++
+				}
 			}
 		}
-		if at == len(gathered) {
-			gathered = append(gathered, nil)
-		}
-		gathered[at] = append(gathered[at], f)
-		for _, key := range keys {
-			index[key] = at
+		if crossing.atLeast(0.5) {
+			stopped = append(stopped, p)
+		} else if crossing.total > 0 {
+			return
 		}
 	}
-	return gathered
+	if len(nodeNames(stopped)) < 2 {
+		return
+	}
+	// The trials of a group share its uplinks, so where others are slow too, they say less than their number.
+	if e := l.weigh(group); e.names() && (!l.congested[group.rail] || e.background < 0.05) {
+		l.blame(&fault{kind: v1alpha1.FindingPartition, ports: ports, peers: e.peers, confirmed: e.confirms(), located: true})
+	}
+}
+
+// regroup turns the faults of ports that work with each other into a partition: what they share is
+// the way to the rest. Ports that are likely to be blamed next are taken along.
+func (l *locator) regroup() {
+	blamed := func(p *port) bool {
+		return p.fault != nil && p.fault.located && p.fault.failing() == (l.symptom == failing)
+	}
+	candidates := filter(l.ports, func(p *port) bool {
+		e := l.evidence[p]
+		if l.soloRails[p.rail] {
+			// Its one clean retest may be the very one with a blamed port.
+			return blamed(p) || p.fault == nil && len(e.peers) > 0 && e.retests.total-e.retests.bad <= 1
+		}
+		return blamed(p) || p.fault == nil && !l.congested[p.rail] && (l.isolated[p.index] || e.odds > 0)
+	})
+	for _, ports := range l.components(candidates) {
+		if len(ports) < 2 || !slices.ContainsFunc(ports, blamed) || !l.workTogether(ports) {
+			continue
+		}
+		var parts []*fault
+		for _, p := range ports {
+			if p.fault == nil {
+				l.blame(&fault{kind: v1alpha1.FindingPartition, ports: []*port{p}, located: true})
+			}
+			parts = append(parts, p.fault)
+		}
+		l.merge(v1alpha1.FindingPartition, parts)
+	}
+}
+
+// workTogether reports whether most trials among ports were clean. Two faulty ports may have one by chance.
+func (l *locator) workTogether(ports []*port) bool {
+	members := setOf(ports)
+	var among tally
+	for _, t := range trialsOf(ports) {
+		if members[t.a] && members[t.b] && l.grades[t.index] != unobserved {
+			if among.total++; l.grades[t.index] == spoiled && !l.joins(t) {
+				among.bad++
+			}
+		}
+	}
+	return !among.atLeast(0.6)
 }

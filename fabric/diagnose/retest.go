@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -10,162 +11,193 @@ import (
 // MaxRetests is the most rounds that Retest adds to a plan.
 const MaxRetests = 10
 
-// candidates is how many partners are considered for a port, which keeps the work in proportion to the ports.
-const candidates = 2 * MaxRetests
+const (
+	// shortlist is how many partners are considered for a port, which keeps the work in proportion to the ports.
+	shortlist = 24
+	// blindRetests is how often ports try each other while none on their rail is known to be good.
+	blindRetests = 2
+)
 
 // Retest chooses the next extra round among ports, once the plan and all earlier retests have been
 // diagnosed. Each of the round's results must carry the returned number in its Retest field. The
 // round is empty when there is nothing more to learn. The same results always give the same round.
 func (d *Diagnosis) Retest(ports []plan.Port) (plan.Round, int32) {
-	if d.retests >= MaxRetests {
+	f := d.fabric
+	if f.retests >= MaxRetests {
 		return nil, 0
 	}
-	m := &matchmaker{Diagnosis: d, free: map[v1alpha1.PortRef]plan.Port{}, reference: map[int32][]*vertex{}}
-	for _, port := range ports {
-		m.free[port.PortRef] = port
+	r := &retestPlanner{fabric: f, free: map[v1alpha1.PortRef]plan.Port{}, references: map[int32][]*port{}, room: map[int32]int{}, used: map[int32]bool{}}
+	for _, p := range ports {
+		r.free[p.PortRef] = p
 	}
-	m.findReferences()
-	for _, g := range []*graph{d.failing, d.slow} {
-		m.replayPaths(g)
-		m.pairCastaways(g)
-		m.pairSuspects(g)
+	for _, p := range f.ports {
+		if p.setup != nil {
+			delete(r.free, p.PortRef)
+		}
 	}
-	if len(m.round) == 0 {
+	r.findReferences()
+	for rail, ports := range f.rails {
+		r.room[rail] = len(ports)
+		if f.contended[rail] {
+			r.room[rail] = max(2, len(ports)/8)
+		}
+	}
+	for _, s := range f.suspects {
+		switch {
+		case s.solo:
+			if !r.used[s.port.rail] && r.pairWithReference(s.port) {
+				r.room[s.port.rail] = 0
+			}
+		case s.peer != nil:
+			r.pair(s.port, s.peer)
+		case len(s.alike) == 0 || !r.pairWithAny(s.port, s.alike):
+			if s.wantsReference {
+				r.pairWithReference(s.port)
+			}
+		}
+	}
+	r.pairUnproven()
+	if len(r.round) == 0 {
 		return nil, 0
 	}
-	return m.round, d.retests + 1
+	return r.round, f.retests + 1
 }
 
-// matchmaker fills one round.
-type matchmaker struct {
-	*Diagnosis
+// retestPlanner fills one round.
+type retestPlanner struct {
+	*fabric
 
 	round plan.Round
 	// free holds the ports that are not in the round yet.
 	free map[v1alpha1.PortRef]plan.Port
-	// reference holds each rail's known-good ports, the best first.
-	reference map[int32][]*vertex
+	// references holds each rail's ports that are known to be good.
+	references map[int32][]*port
+	// room is how many more pairs each contended rail may have. Few run at a time there, so that
+	// each shows what its own ports can do.
+	room map[int32]int
+	used map[int32]bool
 }
 
-func (m *matchmaker) pair(a, b *vertex) bool {
-	first, firstFree := m.free[a.PortRef]
-	second, secondFree := m.free[b.PortRef]
-	if !firstFree || !secondFree || a.index == b.index {
+func (r *retestPlanner) isFree(p *port) bool {
+	_, free := r.free[p.PortRef]
+	return free
+}
+
+func (r *retestPlanner) pair(a, b *port) bool {
+	if r.room[a.rail] == 0 || !r.isFree(a) || !r.isFree(b) || a.node == b.node {
 		return false
 	}
-	delete(m.free, a.PortRef)
-	delete(m.free, b.PortRef)
-	m.round = append(m.round, plan.Pair{A: first, B: second})
+	r.round = append(r.round, plan.Pair{A: r.free[a.PortRef], B: r.free[b.PortRef]})
+	r.room[a.rail]--
+	r.used[a.rail] = true
+	delete(r.free, a.PortRef)
+	delete(r.free, b.PortRef)
 	return true
 }
 
-func (m *matchmaker) findReferences() {
-	// A port's rank is the number of reasons to doubt it.
-	var ranks [5][]*vertex
-	for i := range m.failing.vertices {
-		v, slow := &m.failing.vertices[i], &m.slow.vertices[i]
-		if v.friends == 0 || v.fault != nil || slow.fault != nil {
+func (r *retestPlanner) pairWithAny(p *port, others []*port) bool {
+	return slices.ContainsFunc(others, func(other *port) bool { return r.pair(p, other) })
+}
+
+// proven reports whether p has shown all that the test can show of it.
+func (r *retestPlanner) proven(p *port) bool {
+	if r.lineRate && (p.proof.timed || !p.proof.busy) {
+		return p.proof.fast() && p.proof.inFull
+	}
+	return r.workedOnce(failing, p) && (r.lineRate || p.proof.busy || r.workedOnce(shortOfTarget, p))
+}
+
+func (r *retestPlanner) findReferences() {
+	for _, p := range r.ports {
+		if planned, free := r.free[p.PortRef]; free && p.fault == nil && r.proven(p) {
+			r.references[planned.Rail] = append(r.references[planned.Rail], p)
+		}
+	}
+}
+
+// pairWithReference gives p the best of a few good ports. They start at another place each time, so
+// that over the rounds it meets ports behind many switches.
+func (r *retestPlanner) pairWithReference(p *port) bool {
+	planned, free := r.free[p.PortRef]
+	references := r.references[planned.Rail]
+	if !free || len(references) == 0 {
+		return false
+	}
+	start := int(uint32(p.index+1) * uint32(2*r.retests+1) * 2654435761 >> 8)
+	var candidates []*port
+	for i := range min(len(references), shortlist) {
+		if other := references[(start+i)%len(references)]; r.isFree(other) && other.node != p.node && p.learnsFrom(other) {
+			candidates = append(candidates, other)
+		}
+	}
+	if len(candidates) == 0 {
+		return false
+	}
+	return r.pair(p, slices.MinFunc(candidates, func(a, b *port) int { return cmp.Compare(r.drawbacks(p, a), r.drawbacks(p, b)) }))
+}
+
+// learnsFrom reports whether a trial with other could show anything new of p.
+func (p *port) learnsFrom(other *port) bool {
+	return !p.limitedBy(other) || !p.proof.fast() || p.suspected || p.fault != nil
+}
+
+// drawbacks ranks a partner for p. The lowest tells the most about p.
+func (r *retestPlanner) drawbacks(p, other *port) int {
+	rank := p.trialsWith(other)
+	for _, drawback := range []struct {
+		has    bool
+		weight int
+	}{
+		{other.proof.busy, 4 * MaxRetests},
+		{p.limitedBy(other), 2 * MaxRetests},
+		{other.suspected, 2},
+		{p.group != "" && p.group == other.group, 1},
+	} {
+		if drawback.has {
+			rank += drawback.weight
+		}
+	}
+	return rank
+}
+
+func (p *port) trialsWith(other *port) int {
+	return len(filter(p.trials, func(t *trial) bool { return t.other(p) == other }))
+}
+
+func (p *port) retestCount() int {
+	return len(filter(p.trials, func(t *trial) bool { return t.retest > 0 }))
+}
+
+// pairUnproven gives a good partner to each port that has yet to show that it works, as its own were
+// bad, busy or slower. Where there is none, such ports try each other.
+func (r *retestPlanner) pairUnproven() {
+	unproven := filter(r.ports, func(p *port) bool {
+		return r.isFree(p) && p.fault == nil && (!r.proven(p) && !(p.partner && p.inLoopback()) || p.lacksComparison())
+	})
+	slices.SortStableFunc(unproven, func(a, b *port) int { return cmp.Compare(a.retestCount(), b.retestCount()) })
+	waiting := map[int32][]*port{}
+	for _, p := range unproven {
+		rail := r.free[p.PortRef].Rail
+		// A port that no retest could measure is left alone after a few.
+		if !r.isFree(p) || !p.proof.timed && p.retestCount() > blindRetests || !p.lacksComparison() && r.pairWithReference(p) || p.retestCount() >= blindRetests {
 			continue
 		}
-		rank := 0
-		for _, doubt := range []bool{!v.ashore(), !slow.ashore(), v.troubled() > 0, slow.troubled() > 0} {
-			if doubt {
-				rank++
-			}
-		}
-		ranks[rank] = append(ranks[rank], v)
-	}
-	for _, v := range slices.Concat(ranks[:]...) {
-		if port, ok := m.free[v.PortRef]; ok {
-			m.reference[port.Rail] = append(m.reference[port.Rail], v)
+		nearest := waiting[rail][max(0, len(waiting[rail])-shortlist):]
+		strangers := filter(nearest, func(other *port) bool { return p.trialsWith(other) == 0 && p.learnsFrom(other) && other.learnsFrom(p) })
+		slices.Reverse(strangers)
+		if !r.pairWithAny(p, strangers) {
+			waiting[rail] = append(waiting[rail], p)
 		}
 	}
 }
 
-// troubled counts the partners with which v has trouble that no port or partition explains.
-func (v *vertex) troubled() int {
-	partners := 0
-	for _, e := range v.edges {
-		if e.unsettled() {
-			partners++
-		}
-	}
-	return partners
+func (p *port) inLoopback() bool {
+	return !slices.ContainsFunc(p.trials, func(t *trial) bool { return !t.loopback() })
 }
 
-func (e *edge) unsettled() bool {
-	return e.open() || e.fault != nil && e.fault.kind == v1alpha1.FindingPathFault
-}
-
-// replayPaths repeats bad meetings between ports that work, to tell a bad path from a mishap.
-func (m *matchmaker) replayPaths(g *graph) {
-	for _, e := range g.edges {
-		wanted := 1 + confirmations
-		if e.good() > 0 && e.bad > 1 {
-			wanted *= 2
-		}
-		if e.unsettled() && e.retested.met < wanted-1 && e.a.friends > 0 && e.b.friends > 0 {
-			m.pair(e.a, e.b)
-		}
-	}
-}
-
-func (v *vertex) meetings(other *vertex) int {
-	for _, e := range v.edges {
-		if e.other(v).index == other.index {
-			return e.met
-		}
-	}
-	return 0
-}
-
-// pairSuspects gives each port that is neither convicted nor cleared a known-good partner.
-func (m *matchmaker) pairSuspects(g *graph) {
-	for i := range g.vertices {
-		v := &g.vertices[i]
-		port, free := m.free[v.PortRef]
-		if !free || !v.suspect() {
-			continue
-		}
-		references := m.reference[port.Rail]
-		var best *vertex
-		for _, other := range references[:min(len(references), candidates)] {
-			if _, free := m.free[other.PortRef]; !free || other.index == v.index || v.atOddsWith(other) {
-				continue
-			}
-			if best == nil || v.meetings(other) < v.meetings(best) {
-				best = other
-			}
-		}
-		if best != nil && m.pair(v, best) {
-			m.reference[port.Rail] = withdraw(references, slices.Index(references, best))
-		}
-	}
-}
-
-// withdraw removes list[i] in time that grows with i, not with the list.
-func withdraw(list []*vertex, i int) []*vertex {
-	copy(list[1:], list[:i])
-	return list[1:]
-}
-
-func (v *vertex) suspect() bool {
-	if v.fault != nil {
-		return !v.fault.confirmed
-	}
-	var others tally
-	bad := false
-	for _, e := range v.edges {
-		bad = bad || e.bad > 0
-		if e.fault == nil && e.bad == 0 {
-			others.add(e.retested)
-		}
-	}
-	// A port whose only partners were at fault has yet to show that it works.
-	return bad && v.friends == 0 || others.met < confirmations*v.troubled()
-}
-
-// atOddsWith reports whether v and other share a path in doubt, which would tell nothing about v.
-func (v *vertex) atOddsWith(other *vertex) bool {
-	return v.friends > 0 && slices.ContainsFunc(v.edges, func(e *edge) bool { return e.unsettled() && e.other(v).index == other.index })
+// lacksComparison reports a partner that has no link rate to be held to, and has run only with ports
+// under test. If those are slow, nothing else would show it.
+func (p *port) lacksComparison() bool {
+	return p.partner && p.capacity == 0 && p.proof.reached &&
+		!slices.ContainsFunc(p.trials, func(t *trial) bool { return !t.loopback() && t.other(p).partner })
 }

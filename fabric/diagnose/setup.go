@@ -1,95 +1,92 @@
 package diagnose
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
-// setupCauses holds the causes that lie in software or configuration.
-var setupCauses = map[cause.Cause]struct{ trouble, advice string }{
-	"Memlock": {"The locked-memory limit is too low",
-		"Raise the container runtime's memlock limit, or test with smaller buffers."},
-	"NoAddress": {"The runner has no address to use with the port",
-		"Give the port's interface an IP address, and use network Host or runner.interfaces."},
-	"DriverMismatch": {"The runner has no driver for the adapter",
-		"Use a runner image whose rdma-core supports the adapter, and check that ib_uverbs is loaded."},
-	"NoAdapter": {"The runner cannot open the port",
-		"Run dapltest check in a pod there, which says what stands in the way."},
-	"Unsupported": {"A test asks for more than the adapter or provider can do",
-		"Change the test's arguments."},
-	"Resources": {"The adapter has run out of queues or memory regions",
-		"Test with fewer endpoints, or when fewer pods use the adapter."},
-	"PortInUse": {"The port number that dapltest listens on is taken",
-		"Stop the other dapltest server there."},
-	"Canceled": {"Runs were canceled", "Run the test again."},
-	"Internal": {"The runner met an error of its own", "Read the runner's log, and run the test again."},
-	cause.RunnerUnavailable: {"No runner was available",
-		"See the test's notTested list for the reason, mend that and run the test again."},
-}
-
-// setupTrouble reports a run that never put the fabric to the test. A link that is down can look
-// like a missing address, so the link's state overrules the cause.
-func (r run) setupTrouble() bool {
-	if r.Outcome != v1alpha1.OutcomeFailed && r.Outcome != v1alpha1.OutcomeNotRun {
-		return false
-	}
-	_, listed := setupCauses[r.Cause]
-	client, server := r.down()
-	return listed && !client && !server
-}
-
-// setupFindings gives one finding for each cause.
-func setupFindings(s *survey) []v1alpha1.Finding {
-	troubled := map[cause.Cause][]run{}
-	total := make([]int, len(s.sites))
-	for _, runs := range s.pairs {
+// blameSetup gives one finding for each cause that kept runs from testing the fabric.
+func (f *fabric) blameSetup() {
+	stopped := filter(f.runs, func(r *run) bool { return r.stopped() || r.heldBack() })
+	for _, runs := range groupBy(stopped, (*run).setupCause) {
+		found := &fault{kind: v1alpha1.FindingSetup, stopped: true, cause: runs[0].setupCause(), ports: origins(runs), runs: runs}
+		if found.cause.Class() == cause.Unknown {
+			found.kind = v1alpha1.FindingInconclusive
+		}
 		for _, r := range runs {
-			if r.setupTrouble() {
-				troubled[r.Cause] = append(troubled[r.Cause], r)
-			}
-			if r.Cause != cause.NoConnection {
-				total[r.client.index]++
-				total[r.server.index]++
-			}
+			r.fault = found
+		}
+		for _, p := range found.ports {
+			p.setup = found
+		}
+		f.faults = append(f.faults, found)
+	}
+}
+
+// heldBack reports a run whose speed mattered, and whose throttled runner never got to show it.
+func (r *run) heldBack() bool {
+	ends := r.ends()
+	return r.completed() && (r.Cause == cause.Unchecked && r.throttled() || r.traffic == v1alpha1.TrafficLineRate &&
+		slices.ContainsFunc(ends[:], func(e end) bool { return e.facts.Throttled && !e.proof.atRate(e.role) }))
+}
+
+func (r *run) setupCause() cause.Cause {
+	if r.completed() {
+		return cause.Throttled
+	}
+	return r.stopCause()
+}
+
+// origin returns the ends at which the run was stopped, if it says.
+func (r *run) origin() []*port {
+	var ports []*port
+	for _, e := range r.ends() {
+		var here bool
+		switch why := r.setupCause(); {
+		case why == cause.Throttled:
+			here = e.facts.Throttled
+		case r.Stage == cause.StageResolve || r.Stage == cause.StageConnect || r.Stage == cause.StageExchange:
+			// It is always the client that notices these, wherever the trouble is.
+			here = e.role == r.RaisedBy && !slices.Contains([]cause.Cause{cause.PodNetwork, cause.Refused, cause.Rejected, cause.Protocol}, why)
+		default:
+			here = e.role == r.RaisedBy || r.lacksAddress(e.facts)
+		}
+		if here {
+			ports = append(ports, e.port)
 		}
 	}
-	var findings []v1alpha1.Finding
-	for _, why := range slices.Sorted(maps.Keys(troubled)) {
-		runs := troubled[why]
-		sites := origins(runs, total)
-		f := v1alpha1.Finding{Kind: v1alpha1.FindingSetup, Cause: why, Advice: setupCauses[why].advice}
-		where := place(&f, sites)
-		if len(sites) == 1 && why != cause.RunnerUnavailable && why != "Memlock" {
-			f.Device, f.Port, where = sites[0].Device, sites[0].Port, sites[0].name()
-		}
-		f.Summary = setupCauses[why].trouble + " on " + where
-		f.Evidence = sentences(fmt.Sprintf("This stopped %s, and says nothing about the hardware", plural(len(runs), "run")), quote(runs[0]))
-		findings = append(findings, f)
-	}
-	return findings
+	return ports
 }
 
 // origins returns the ports at which runs were stopped. Where a run does not say, that is the end
-// with the greater share of stopped runs, or both if they are level.
-func origins(runs []run, total []int) []*site {
-	stopped := map[*site]int{}
+// that was stopped with the greater share of its partners, or both if they are level.
+func origins(runs []*run) []*port {
+	partners := map[*port]map[*port]bool{}
 	for _, r := range runs {
-		stopped[r.client]++
-		stopped[r.server]++
-	}
-	found := map[*site]bool{}
-	for _, r := range runs {
-		lead := stopped[r.client]*total[r.server.index] - stopped[r.server]*total[r.client.index]
-		if r.RaisedBy == v1alpha1.RoleClient || r.RaisedBy == "" && lead >= 0 {
-			found[r.client] = true
-		}
-		if r.RaisedBy == v1alpha1.RoleServer || r.RaisedBy == "" && lead <= 0 {
-			found[r.server] = true
+		for _, ends := range [][2]*port{{r.client, r.server}, {r.server, r.client}} {
+			if partners[ends[0]] == nil {
+				partners[ends[0]] = map[*port]bool{}
+			}
+			partners[ends[0]][ends[1]] = true
 		}
 	}
-	return slices.SortedFunc(maps.Keys(found), bySiteName)
+	share := make(map[*port]float64, len(partners))
+	for p, stopped := range partners {
+		// Counting the port itself puts one stopped with many partners ahead of one stopped with its only one.
+		share[p] = float64(len(stopped)) / float64(len(portsOf(p.trials)))
+	}
+	var ports []*port
+	for _, r := range runs {
+		said := r.origin()
+		ports = append(ports, said...)
+		if len(said) == 0 && share[r.client] >= share[r.server] {
+			ports = append(ports, r.client)
+		}
+		if len(said) == 0 && share[r.server] >= share[r.client] {
+			ports = append(ports, r.server)
+		}
+	}
+	return sortedPorts(ports)
 }

@@ -1,10 +1,10 @@
 package diagnose
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/display"
 )
 
 const maxFailures = 20
@@ -19,32 +19,24 @@ type Summary struct {
 	Bandwidth, Latency string
 	// Failures holds the first results that are Failed, and then the first that are Slow.
 	Failures []v1alpha1.Result
-
-	nodes, loopback int
 }
 
-// Summarize condenses results.
+// Summarize condenses the planned results, and leaves out those of retests.
 func Summarize(results []v1alpha1.Result) Summary {
 	var s Summary
 	var failed, slow []v1alpha1.Result
-	nodes := map[string]bool{}
 	for _, result := range results {
+		if result.Retest > 0 {
+			continue
+		}
 		s.Add(result.Outcome)
 		switch result.Outcome {
-		case v1alpha1.OutcomeNotRun:
-			continue
 		case v1alpha1.OutcomeFailed:
 			failed = appendFailure(failed, result)
 		case v1alpha1.OutcomeSlow:
 			slow = appendFailure(slow, result)
-		case v1alpha1.OutcomePassed:
-		}
-		nodes[result.Client.Node], nodes[result.Server.Node] = true, true
-		if result.Loopback {
-			s.loopback++
 		}
 	}
-	s.nodes = len(nodes)
 	s.Failures = appendFailure(failed, slow...)
 	s.Tests = figures(results)
 	s.Bandwidth, s.Latency = headlines(s.Tests)
@@ -55,40 +47,14 @@ func appendFailure(list []v1alpha1.Result, more ...v1alpha1.Result) []v1alpha1.R
 	return append(list, more[:min(len(more), maxFailures-len(list))]...)
 }
 
-// Verdict judges a test that has ended, given how many results it planned, and says why in a
-// sentence without its full stop.
-func (s Summary) Verdict(planned int) (v1alpha1.Phase, string) {
-	switch {
-	case s.Failed > 0:
-		first := s.Failures[0]
-		return v1alpha1.PhaseFailed, fmt.Sprintf("%d of %s failed, the first being %s at stage %s (%s)",
-			s.Failed, plural(planned, "run"), describe(first), first.Stage, first.Cause)
-	case s.Slow > 0:
-		first := s.Failures[0]
-		return v1alpha1.PhaseFailed, fmt.Sprintf("%d of %s fell short, the first being %s: %s",
-			s.Slow, plural(planned, "run"), describe(first), first.Message)
-	case planned == 0:
-		return v1alpha1.PhaseIncomplete, "Nothing was run"
-	case int(s.Passed) != planned:
-		return v1alpha1.PhaseIncomplete, fmt.Sprintf("%d of %s passed and the rest did not take place",
-			s.Passed, plural(planned, "run"))
-	}
-	sentence := fmt.Sprintf("%d of %s passed on %s", s.Passed, plural(planned, "run"), plural(s.nodes, "node"))
-	if s.loopback > 0 {
-		sentence += fmt.Sprintf(", %d in loopback, which tests no cable", s.loopback)
-	}
-	return v1alpha1.PhasePassed, sentence
-}
-
-func describe(result v1alpha1.Result) string {
-	return fmt.Sprintf("%s from %s to %s", result.Test, formatPort(result.Client), formatPort(result.Server))
-}
-
 func figures(results []v1alpha1.Result) []v1alpha1.TestFigures {
 	var tests []v1alpha1.TestFigures
 	index := map[string]int{}
 	rates, latencies := map[string][]int64{}, map[string][]int64{}
 	for _, result := range results {
+		if result.Retest > 0 {
+			continue
+		}
 		name := result.Test
 		if _, seen := index[name]; !seen {
 			index[name] = len(tests)
@@ -121,10 +87,10 @@ func headlines(tests []v1alpha1.TestFigures) (bandwidth, latency string) {
 	var fastest, quickest int64
 	for _, test := range tests {
 		if median := test.BitsPerSecond.Median; median > fastest {
-			fastest, bandwidth = median, formatRate(float64(median))
+			fastest, bandwidth = median, display.Rate(median)
 		}
 		if median := test.LatencyNanoseconds.Median; median > 0 && (quickest == 0 || median < quickest) {
-			quickest, latency = median, formatLatency(median)
+			quickest, latency = median, display.Latency(median)
 		}
 	}
 	return bandwidth, latency

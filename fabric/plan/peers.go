@@ -62,7 +62,7 @@ func (d *peerSelector) pairs(yield func(Pair) bool) {
 			}
 			d.meet(subject, partner)
 			d.meet(partner, subject)
-			if !yield(Pair{subject.Port, partner.Port}) {
+			if !yield(inTurn(i, subject.Port, partner.Port)) {
 				return
 			}
 		}

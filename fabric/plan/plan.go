@@ -56,6 +56,15 @@ const (
 // Pair is two ports that test each other.
 type Pair struct{ A, B Port }
 
+// inTurn returns the nth of some pairs, in which the ends take turns to send first. All ports of a
+// leaf sending at once would overfill even a non-blocking fabric's uplinks under ECMP.
+func inTurn(n int, a, b Port) Pair {
+	if n%2 == 0 {
+		return Pair{b, a}
+	}
+	return Pair{a, b}
+}
+
 // Direction is a pair with its roles assigned.
 type Direction struct{ Client, Server Port }
 

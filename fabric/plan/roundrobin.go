@@ -23,7 +23,7 @@ func roundRobin(ports []Port, peers int) iter.Seq[Pair] {
 			}
 			for distance := 1; distance <= seats/2; distance++ {
 				a, b := (r+distance)%seats, (r-distance+seats)%seats
-				if (r < full || min(a, b) < full) && !yield(Pair{ports[min(a, b)], ports[max(a, b)]}) {
+				if (r < full || min(a, b) < full) && !yield(inTurn(distance, ports[a], ports[b])) {
 					return
 				}
 			}

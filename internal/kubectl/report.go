@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/report"
 )
 
@@ -45,7 +43,8 @@ func (p *plugin) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return output.print(p.Out, conclude(r))
+		r.Conclude()
+		return output.print(p.Out, r)
 	}
 	return command
 }
@@ -107,6 +106,7 @@ func (c *cluster) gather(ctx context.Context, test *v1alpha1.DaplTest) (*report.
 	r := &report.Report{
 		Phase: cmp.Or(status.Phase, v1alpha1.PhaseQueued), Summary: cmp.Or(status.Summary, unclaimed),
 		Name: test.Name, Namespace: test.Namespace, Pool: status.Pool, Planned: status.Planned, NotTested: status.NotTested,
+		Counts: status.Counts, Tests: status.Tests, Findings: status.Findings,
 	}
 	for _, part := range parts {
 		r.Results = append(r.Results, part.Results...)
@@ -115,25 +115,3 @@ func (c *cluster) gather(ctx context.Context, test *v1alpha1.DaplTest) (*report.
 }
 
 const unclaimed = "The operator has not taken the test up yet; if this lasts, check that kubedapl-operator is running."
-
-// conclude works out r's counts, findings and verdict from its results.
-func conclude(r *report.Report) *report.Report {
-	diagnosis := diagnose.Diagnose(r.Results)
-	counts := diagnosis.Summary.Counts
-	r.Results, r.Counts, r.Tests, r.Findings = diagnosis.Results, counts, diagnosis.Summary.Tests, nil
-	r.Planned = max(r.Planned, counts.Passed+counts.Slow+counts.Failed+counts.NotRun)
-	if r.Phase == v1alpha1.PhaseQueued || r.Phase == v1alpha1.PhaseRunning {
-		// Half a plan would show faults that are not there, such as ports that have yet to appear.
-		return r
-	}
-	r.Findings = diagnosis.Findings
-	// Only the operator knows of what left no result, such as a node that was never planned.
-	phase, sentence := diagnosis.Verdict(int(r.Planned))
-	if r.Phase == phase && strings.HasPrefix(r.Summary, sentence+"; ") {
-		return r // which also tells of nodes left out and ports quarantined
-	}
-	if r.Phase != v1alpha1.PhaseIncomplete || r.Summary == "" || phase == v1alpha1.PhaseFailed || len(r.Findings) > 0 {
-		r.Phase, r.Summary = phase, sentence+"."
-	}
-	return r
-}

@@ -99,7 +99,8 @@ func (p *plugin) run(ctx context.Context, test *v1alpha1.DaplTest, timeout time.
 	if err != nil {
 		return err
 	}
-	return output.print(p.Out, conclude(r))
+	r.Conclude()
+	return output.print(p.Out, r)
 }
 
 // follow prints each change of test's progress until it ends, and rides out an API server's restart.

@@ -1,0 +1,43 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+)
+
+// noteInconclusive reports the trouble that is left: runs that failed or missed their expect, and ports
+// that never reached their rate. A run that merely lags is no trouble by itself.
+func (f *fabric) noteInconclusive() {
+	for _, s := range []symptom{failing, shortOfTarget} {
+		found := &fault{kind: v1alpha1.FindingInconclusive, symptom: s, rare: true}
+		for _, t := range f.trials {
+			runs := filter(t.runs, func(r *run) bool {
+				return r.fault == nil && s.in(r) && (r.Outcome != v1alpha1.OutcomePassed || r.belowLineRate() && r.neverBettered())
+			})
+			if len(runs) > 0 {
+				found.count(runs)
+				found.ports = append(found.ports, t.a, t.b)
+				found.rare = found.rare && f.workedOnce(s, t.a) && f.workedOnce(s, t.b)
+			}
+		}
+		if found.ports = sortedPorts(found.ports); len(found.ports) > 0 {
+			f.faults = append(f.faults, found)
+		}
+	}
+}
+
+// neverBettered reports whether an end of a slow run has no other run to show that it can do better.
+func (r *run) neverBettered() bool {
+	ends := r.ends()
+	for i, e := range ends {
+		if e.fault == nil && (!e.proof.atRate(e.role) || !e.proof.inFull && !e.limitedBy(ends[1-i].port)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *fabric) workedOnce(s symptom, p *port) bool {
+	return slices.ContainsFunc(p.trials, func(t *trial) bool { return f.grade(s, t) == clean })
+}
