@@ -63,8 +63,10 @@ linters:
             - "**/dapl/internal/transport/**"
             - "**/dapltest/args/**"
             - "!$test"
+          list-mode: lax
+          allow: [github.com/kubedapl/kubedapl/internal/cause]
           deny:
-            - {pkg: github.com/kubedapl/kubedapl, desc: a leaf imports nothing of ours}
+            - {pkg: github.com/kubedapl/kubedapl, desc: a leaf imports nothing of ours but the causes}
         back-ends:
           files: ["**/dapl/internal/verbs/**", "**/dapl/internal/iwarp/**", "!$test"]
           list-mode: lax
@@ -74,7 +76,7 @@ linters:
         runner-messages:
           files: ["**/runner/runnerapi/**", "!$test"]
           list-mode: lax
-          allow: [github.com/kubedapl/kubedapl/dapltest/args]
+          allow: [github.com/kubedapl/kubedapl/dapltest/args, github.com/kubedapl/kubedapl/internal/cause]
           deny:
             - {pkg: github.com/kubedapl/kubedapl, desc: the operator imports this package}
   exclusions:

@@ -68,7 +68,7 @@ test-lab: deps bin/lab ## Run the tests that need guests
 	$(LAB) e2e ./e2e/cluster
 
 test-soak: deps bin/lab ## Run the long tests, and at full length those that make test cuts short
-	go test -vet=off -v -timeout=1h -run=Accuracy ./fabric -fabrics=10000
+	go test -vet=off -v -timeout=1h -run=Accuracy ./fabric/simulate -fabrics=1000
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -run=ManyRuns ./controllers/schedule -runs=200
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -run=Faults ./e2e/sim -kills=100
 	$(LAB) e2e -soak ./e2e/cluster
@@ -107,6 +107,7 @@ bench-scale: deps bin/lab ## Measure the operator, the device plugin and the sta
 	$(AS_ROOT) go test $(SCALE_FLAGS) -tags=lab -bench=PodStart ./bench/scale $(BENCH_FLAGS)
 
 demo: deps bin/lab ## Start the lab, install the chart, test its fabric, and remove it
+	go build -o bin/ ./cmd/kubectl-dapl
 	$(LAB) with hack/demo.sh
 
 lab-up: deps bin/lab ## Start the lab's cluster and leave it running

@@ -161,13 +161,18 @@ func (w *world) testSlowPort(t *testing.T) {
 	w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Passed: 18, Slow: 6})
 	wantFindings(t, test, "Port n4 mlx5_0:1 is slow")
 
-	stop() // so that the next operator's cache is sure to hold the grant
-	w.patchNode(t, "n4", `{"grants": [{"namespace": "a", "pod": "b", "podUID": "c", "container": "d",
-		"resource": "kubedapl.io/roce", "ports": [{"node": "n4", "device": "mlx5_0", "port": 1}]}]}`)
-	defer w.patchNode(t, "n4", `{"grants": null}`)
-	w.startOperator(t)
+	stop()
+
+	// Whoever holds the port, it is its traffic that makes it busy.
+	fabric = &standIn{behave: fabric.behave, ports: map[string]runnerapi.PortReport{"n4 mlx5_0": {Busy: true}}}
+	w.start(t, fabric)
+	w.finish(t, w.apply(t, "default", "busy", v1alpha1.DaplTestSpec{Tests: oneTest}), v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
 	demanding := []v1alpha1.Test{{Name: "read", Args: "-T P RR 4096", Expect: v1alpha1.Expect{MinLinkPercent: 80}}}
-	w.finish(t, w.apply(t, "default", "busy", v1alpha1.DaplTestSpec{Tests: demanding}), v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
+	test = w.apply(t, "default", "unchecked", v1alpha1.DaplTestSpec{Tests: demanding})
+	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{Passed: 24})
+	if !strings.HasPrefix(test.Status.Summary, "The expect of 6 runs could not be checked") {
+		t.Errorf("the summary is %q", test.Status.Summary)
+	}
 }
 
 func (w *world) testHandOverInRetests(t *testing.T) {
@@ -236,8 +241,9 @@ func (w *world) testQuarantine(t *testing.T) {
 	must(t, w.Patch(t.Context(), &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}, client.RawPatch(types.MergePatchType,
 		[]byte(`{"spec": {"quarantine": [{"device": "mlx5_0", "port": 1, "reason": "mine"}]}}`))))
 	const byHand, both = `n1 mlx5_0 by ""`, `n1 mlx5_0 by "", n2 mlx5_0 by "kubedapl/strict"`
+	tests := []v1alpha1.Test{{Name: "write", Args: "-T P -p 200 --endpoints 4 --warmup 200ms --duration 1s RW 131072"}}
 	run := func(namespace, name string, onFault v1alpha1.OnFault) *v1alpha1.DaplTest {
-		test := w.apply(t, namespace, name, v1alpha1.DaplTestSpec{Tests: oneTest, OnFault: onFault})
+		test := w.apply(t, namespace, name, v1alpha1.DaplTestSpec{Tests: tests, OnFault: onFault})
 		if mended.Load() {
 			w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
 		} else {
@@ -258,6 +264,7 @@ func (w *world) testQuarantine(t *testing.T) {
 
 	mended.Store(true)
 	run("default", "tenant", v1alpha1.OnFaultReport)
+	w.finish(t, w.apply(t, "kubedapl", "light", v1alpha1.DaplTestSpec{Tests: oneTest}), v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
 	w.wantQuarantine(t, both)
 	if summary := run("kubedapl", "mended", v1alpha1.OnFaultReport).Status.Summary; !strings.HasSuffix(summary, "; 1 port released.") {
 		t.Errorf("the summary is %q", summary)

@@ -14,34 +14,36 @@ import (
 )
 
 // tamper runs a script in a guest, and another when the test ends.
-func tamper(t *testing.T, g *lab.Guest, script, mend string) {
+func tamper(t *testing.T, g *lab.Guest, script, repair string) {
 	t.Helper()
 	if _, err := g.Exec(t.Context(), "sh", "-ec", script); err != nil {
 		t.Fatal(err)
 	}
 	undo(t, func(ctx context.Context) error {
-		_, err := g.Exec(ctx, "sh", "-ec", mend)
+		_, err := g.Exec(ctx, "sh", "-ec", repair)
 		return err
 	})
 }
 
 // The test expects nothing, so the port is slow only beside the others.
 func TestLocatesAThrottledPort(t *testing.T) {
+	clearVerdicts(t)
 	victim := cluster.Guests[0]
 	tamper(t, victim, "tc qdisc add dev eth1 root tbf rate 600kbit burst 4k limit 1m", "tc qdisc del dev eth1 root")
 	r := newNamespace(t, privileged).runDaplTest(t, "{pool: roce, tests: [{name: write, args: -T P -i 16 -p 2 RW 16384, timeout: 60s}]}")
 	r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPortSlow, "Port node1 rxe0:1 is slow")
-	r.wantLastTests(t, victim, v1alpha1.PhaseFailed)
+	r.wantVerdicts(t, victim, v1alpha1.PhaseFailed)
 }
 
 func TestLocatesACutPair(t *testing.T) {
-	tamper(t, cluster.Guests[0], fmt.Sprintf(`nft 'table ip cut { chain in { type filter hook input priority 0; ip saddr %s drop; }; }'`,
-		cluster.Guests[2].Addr(lab.IWARP)), "nft delete table ip cut")
+	script, repair := dropping("ip saddr " + cluster.Guests[2].Addr(lab.IWARP))
+	tamper(t, cluster.Guests[0], script, repair)
 	r := newNamespace(t, privileged).runDaplTest(t, "{pool: iwarp, "+oneShortTest+"}")
 	r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPathFault, "The path between node1 siw0:1 and node3 siw0:1 fails")
 }
 
 func TestLocatesARunnerThatCannotBeScheduled(t *testing.T) {
+	clearVerdicts(t)
 	victim, ns := cluster.Guests[1], newNamespace(t, privileged)
 	// A node has room for one such request. The pod holds it without ever starting.
 	const resources = "resources: {requests: {memory: 1100Mi}}"
@@ -60,7 +62,7 @@ func TestLocatesARunnerThatCannotBeScheduled(t *testing.T) {
 		t.Fatalf("got %+v with notTested %+v, want the other pair passed and one node Unschedulable", s.Counts, s.NotTested)
 	}
 	wantText(t, r.Status.NotTested[0].Message, "Insufficient memory")
-	r.wantLastTests(t, victim, v1alpha1.PhaseIncomplete)
+	r.wantVerdicts(t, victim, v1alpha1.PhaseIncomplete)
 }
 
 func TestLocatesNothingInAHealthyLab(t *testing.T) {

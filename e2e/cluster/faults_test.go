@@ -14,13 +14,13 @@ import (
 // oneShortTest has a short timeout, since each run that a fault swallows takes all of it.
 const oneShortTest = "tests: [{name: send, args: -T T -i 10 client SR 256 server SR 256, timeout: 5s}]"
 
-// undo runs mend when the test ends, whose own context is over by then.
-func undo(t *testing.T, mend func(context.Context) error) {
+// undo runs repair when the test ends, whose own context is over by then.
+func undo(t *testing.T, repair func(context.Context) error) {
 	t.Helper()
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		if err := mend(ctx); err != nil {
+		if err := repair(ctx); err != nil {
 			t.Error(err)
 		}
 	})
@@ -41,8 +41,8 @@ func (r record) wantFinding(t *testing.T, phase v1alpha1.Phase, kind v1alpha1.Fi
 	return finding
 }
 
-// wantLastTests checks each node's own verdict: phase for the victim, and Passed for its partners.
-func (r record) wantLastTests(t *testing.T, victim *lab.Guest, phase v1alpha1.Phase) {
+// wantVerdicts checks each node's own verdict: phase for the victim, and Passed for its partners.
+func (r record) wantVerdicts(t *testing.T, victim *lab.Guest, phase v1alpha1.Phase) {
 	t.Helper()
 	for _, g := range cluster.Guests {
 		node, err := get[v1alpha1.RDMANode](t.Context(), "rdmanode", g.Name)
@@ -53,13 +53,23 @@ func (r record) wantLastTests(t *testing.T, victim *lab.Guest, phase v1alpha1.Ph
 		if g == victim {
 			want = phase
 		}
-		if last := node.Status.LastTest; last == nil || last.Namespace != r.Namespace || last.Phase != want {
-			t.Errorf("%s has lastTest %+v, want %s in namespace %s", g.Name, last, want, r.Namespace)
+		if last := node.Status.Verdict(r.Status.Pool); last == nil || last.Namespace != r.Namespace || last.Phase != want {
+			t.Errorf("%s has the verdict %+v, want %s in namespace %s", g.Name, last, want, r.Namespace)
 		}
 	}
 }
 
+// clearVerdicts forgets earlier tests' verdicts, since only a full pass replaces a failure.
+func clearVerdicts(t *testing.T) {
+	t.Helper()
+	for _, g := range cluster.Guests {
+		namespace("default").kubectl(t, "patch", "rdmanode", g.Name, "--subresource=status", "--type=merge",
+			`--patch={"status": {"pools": null, "lastTest": null}}`)
+	}
+}
+
 func TestLocatesALinkThatIsDown(t *testing.T) {
+	clearVerdicts(t)
 	victim := cluster.Guests[1]
 	undo(t, func(ctx context.Context) error {
 		// Traffic on a link that is down leaves rxe's management queue pair in error for good.
@@ -77,17 +87,22 @@ func TestLocatesALinkThatIsDown(t *testing.T) {
 	r := newNamespace(t, privileged).runDaplTest(t, "{pool: roce, "+oneShortTest+"}")
 	finding := r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPortFault, "Port node2 rxe0:1 is down")
 	wantText(t, finding.Evidence, "Its link was DOWN")
-	r.wantLastTests(t, victim, v1alpha1.PhaseFailed)
+	r.wantVerdicts(t, victim, v1alpha1.PhaseFailed)
+
+	// A pass in another pool changes nothing of that.
+	newNamespace(t, restricted).runDaplTest(t, "{pool: soft, "+oneShortTest+"}").wantPassed(t)
+	r.wantVerdicts(t, victim, v1alpha1.PhaseFailed)
 }
 
 // Here every port says ACTIVE, so only traffic shows the fault.
 func TestLocatesAnActivePortWhosePacketsAreDropped(t *testing.T) {
+	clearVerdicts(t)
 	victim := cluster.Guests[2]
 	undo(t, func(ctx context.Context) error { return victim.SetForwarding(ctx, lab.IWARP, true) })
 	if err := victim.SetForwarding(t.Context(), lab.IWARP, false); err != nil {
 		t.Fatal(err)
 	}
-	r := newNamespace(t, privileged).runDaplTest(t, "{pool: iwarp, "+oneShortTest+"}")
+	r := newNamespace(t, privileged).daplRun(t, 1, "--pool=iwarp", "--node=node3")
 	r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPortFault, "Port node3 siw0:1 fails with every partner")
-	r.wantLastTests(t, victim, v1alpha1.PhaseFailed)
+	r.wantVerdicts(t, victim, v1alpha1.PhaseFailed)
 }

@@ -35,6 +35,13 @@ func withChart(ctx context.Context, m *testing.M) (err error) {
 		return err
 	}
 	defer cluster.Close()
+	// Nodes with adapters are mostly GPU nodes.
+	if _, err := cluster.Kubectl(ctx, "", "taint", "nodes", "--all", "--overwrite", "nvidia.com/gpu=present:NoSchedule"); err != nil {
+		return err
+	}
+	if out, err := cluster.Command(ctx, "go", "build", "-o", "bin/", "./cmd/kubectl-dapl").CombinedOutput(); err != nil {
+		return fmt.Errorf("build kubectl-dapl: %w\n%s", err, out)
+	}
 	out, err := cluster.Command(ctx, "helm", "upgrade", "--install", "kubedapl", "charts/kubedapl",
 		"--namespace=kubedapl", "--create-namespace", "--values=e2e/cluster/values.yaml", "--wait", "--timeout="+patience.String()).CombinedOutput()
 	if err != nil {
