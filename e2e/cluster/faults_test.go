@@ -53,7 +53,7 @@ func (r record) wantVerdicts(t *testing.T, victim *lab.Guest, phase v1alpha1.Pha
 		if g == victim {
 			want = phase
 		}
-		if last := node.Status.Verdict(r.Status.Pool); last == nil || last.Namespace != r.Namespace || last.Phase != want {
+		if last, judged := node.Status.Verdict(r.Status.Pool); !judged || last.Namespace != r.Namespace || last.Phase != want {
 			t.Errorf("%s has the verdict %+v, want %s in namespace %s", g.Name, last, want, r.Namespace)
 		}
 	}
