@@ -23,6 +23,8 @@ type parsedTest struct {
 	traffic v1alpha1.Traffic
 	heavy   bool
 	timeout time.Duration
+	// bothWaysAtOnce is set for a light check of data, whose figures do not matter. A dead path then costs one timeout, not two.
+	bothWaysAtOnce bool
 }
 
 // parseTest takes arguments that it cannot read for heavy ones. The runner will say what is wrong with them.
@@ -36,6 +38,7 @@ func parseTest(test v1alpha1.Test) parsedTest {
 		return parsed
 	}
 	parsed.heavy = !cmd.Light()
+	parsed.bothWaysAtOnce = cmd.Light() && cmd.Validate && test.Expect == v1alpha1.Expect{}
 	parsed.timeout += cmd.Warmup + cmd.Duration
 	switch {
 	case cmd.FillsLink():

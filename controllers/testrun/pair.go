@@ -3,6 +3,7 @@ package testrun
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -64,15 +65,32 @@ func skippedAsBusy(r v1alpha1.Result) bool {
 // runOnce runs each test once in each direction.
 func (d *driver) runOnce(ctx context.Context, pair plan.Pair) pairOutcome {
 	outcome, missing := pairOutcome{}, d.connect(ctx, pair)
-	for _, direction := range pair.Directions() {
-		first := len(outcome.results)
-		for _, test := range d.tests() {
-			result := d.runTest(ctx, direction, test, outcome.results[first:], missing)
+	directions := pair.Directions()
+	results := make([][]v1alpha1.Result, len(directions))
+	for _, test := range d.tests() {
+		if !pair.Wants(test.traffic) {
+			continue
+		}
+		run := func(i int, missing map[string]missingRunner) {
+			result := d.runTest(ctx, directions[i], test, results[i], missing)
 			result.Retest = d.retest
 			diagnose.Judge(&result, test.Expect)
-			outcome.results = append(outcome.results, result)
+			results[i] = append(results[i], result)
+		}
+		if len(directions) == 2 && test.bothWaysAtOnce {
+			var back sync.WaitGroup
+			missingBack := maps.Clone(missing)
+			back.Go(func() { run(1, missingBack) })
+			run(0, missing)
+			back.Wait()
+			maps.Copy(missing, missingBack)
+			continue
+		}
+		for i := range directions {
+			run(i, missing)
 		}
 	}
+	outcome.results = slices.Concat(results...)
 	for _, node := range slices.Compact([]string{pair.A.Node, pair.B.Node}) {
 		if runner, ok := missing[node]; ok {
 			outcome.skippedNodes = append(outcome.skippedNodes, runner.NotTested)

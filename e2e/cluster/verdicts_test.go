@@ -40,7 +40,7 @@ func TestVerdictsByDefault(t *testing.T) {
 	dropLarge, stopDropping := dropping("iifname eth1 meta length gt 1000")
 	dropSome, _ := dropping("iifname eth1 numgen random mod 100 lt 2")
 	dropAll, _ := dropping("iifname eth1")
-	dropTCP, _ := dropping("iifname eth0 tcp dport 61900")
+	dropTCP, _ := dropping("iifname != lo tcp dport 61900")
 	for _, c := range []struct {
 		name, script, repair string
 		args                 []string

@@ -9,6 +9,9 @@ import "maps"
 // soloTrials is how many such trials it takes.
 const soloTrials = 3
 
+// contendedShare is the share of slow runs from which a rail shows such signs.
+const contendedShare = 0.06
+
 // load is how the planned trials of a rail went.
 type load struct {
 	// all counts every observation, and connected those between ports that are not isolated.
@@ -35,7 +38,7 @@ func (f *fabric) contention(s symptom) map[int32]bool {
 	contended, l := map[int32]bool{}, f.newLocator(s)
 	for rail, ports := range f.rails {
 		seen := l.loadOn(rail)
-		contended[rail] = seen.connected.bad > 4 && seen.connected.atLeast(0.06) || seen.isolated > max(2, len(ports)/4)
+		contended[rail] = seen.connected.bad > 4 && seen.connected.atLeast(contendedShare) || seen.isolated > max(2, len(ports)/4)
 	}
 	return contended
 }

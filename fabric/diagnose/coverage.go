@@ -32,9 +32,9 @@ type Coverage struct {
 	SlotLimited int
 }
 
-// unjudged reports whether the port works, but there was no chance to measure it.
+// unjudged reports whether jobs left no chance to measure the port.
 func (f *fabric) unjudged(p *port) bool {
-	return f.lineRate && p.proof.reached && !p.proof.timed && !p.proof.fast()
+	return p.proof.deferred && p.fault == nil && !p.proof.timed && !p.proof.fast()
 }
 
 func (f *fabric) coverage() Coverage {

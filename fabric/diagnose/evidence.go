@@ -205,7 +205,7 @@ func (l *locator) observed(p part, trials []*trial, v view) (all, worst likeliho
 func (l *locator) ratio(p part, rail int32, v view, all, worst *likelihood) (ratio, backgroundRate float64) {
 	rest := *l.sample(rail, v)
 	for _, t := range p.trials {
-		if l.counted[t.index] && slices.Contains([]int32{wholePool, t.a.rail, t.b.rail}, rail) {
+		if l.counted[t.index] && slices.Contains(l.samplesOf([2]int32{t.a.rail, t.b.rail}), rail) {
 			l.addTo(&rest, &l.records[t.index], v, -1)
 		}
 	}

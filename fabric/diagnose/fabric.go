@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/chunk"
 )
 
@@ -137,6 +138,7 @@ func (f *fabric) classifyRuns() {
 		shared := busy[t.a.index].atLeast(0.5) || busy[t.b.index].atLeast(0.5) ||
 			slices.ContainsFunc(t.runs, func(r *run) bool { return r.ClientPort.Busy || r.ServerPort.Busy })
 		for _, r := range t.runs {
+			r.shared = shared || r.Cause == cause.Busy
 			r.failed, r.timed = r.Outcome == v1alpha1.OutcomeFailed && !r.stopped(), r.completed() && !shared && !r.throttled()
 		}
 	}

@@ -14,7 +14,7 @@ const maxPasses = 4
 
 func (l *locator) weighPort(p *port) evidence {
 	return l.weigh(part{
-		kind: v1alpha1.FindingPortFault, rail: p.rail, trials: p.trials, inside: func(other *port) bool { return other == p },
+		kind: v1alpha1.FindingPortFault, rail: p.rail, trials: p.trials, inside: p.is,
 		rivalsInPool: logOf(len(l.ports)), rivalsOnRail: logOf(len(l.rails[p.rail])),
 	})
 }
@@ -58,8 +58,19 @@ func (l *locator) standsApart(p *port) bool {
 	if l.symptom == failing || l.symptom.measure == lowestRate {
 		return true
 	}
-	shares := l.sharesOfUsual(p.trials, func(r *run) bool { return l.symptom.in(r) && r.Outcome != v1alpha1.OutcomeSlow })
-	return median(shares) < lineRateTolerance*l.typical[p.rail] || len(shares) == 0
+	missedExpect := func(t *trial) bool {
+		return slices.ContainsFunc(t.runs, func(r *run) bool { return r.Outcome == v1alpha1.OutcomeSlow })
+	}
+	trials := filter(p.trials, func(t *trial) bool {
+		return l.open(t) && (l.symptom.shows(t) || l.healthy(t.other(p), p.is) && !p.limitedBy(t.other(p)))
+	})
+	slowAs := func(client bool) bool {
+		shares := sharesOfUsual(trials, func(r *run) bool {
+			return (r.client == p) == client && (r.traffic == v1alpha1.TrafficLineRate || l.symptom.in(r))
+		})
+		return len(shares) > 0 && median(shares) < lineRateTolerance*l.typical[p.rail]
+	}
+	return slowAs(true) || slowAs(false) || slices.ContainsFunc(trials, missedExpect)
 }
 
 // blamePaths finds the pairs of healthy ports that keep having the symptom with each other.
@@ -72,11 +83,11 @@ func (l *locator) blamePaths() {
 	for _, trials := range pairs {
 		a, b := trials[0].a, trials[0].b
 		if l.soloRails[a.rail] || !slices.ContainsFunc(trials, func(t *trial) bool { return l.open(t) && l.grades[t.index] == spoiled }) ||
-			!l.healthy(a, func(p *port) bool { return p == b }) {
+			!l.healthy(a, b.is) {
 			continue
 		}
 		e := l.weigh(part{
-			kind: v1alpha1.FindingPathFault, rail: a.rail, trials: trials, inside: func(p *port) bool { return p == a },
+			kind: v1alpha1.FindingPathFault, rail: a.rail, trials: trials, inside: a.is,
 			rivalsInPool: logOf(len(pairs)), rivalsOnRail: logOf(1 + len(pairs)/len(l.rails)),
 		})
 		named := (e.names() || l.plainlyCut(e)) && !l.likelyFaulty(a) && !l.likelyFaulty(b)
@@ -84,7 +95,7 @@ func (l *locator) blamePaths() {
 			l.blame(&fault{kind: v1alpha1.FindingPathFault, ports: []*port{a, b}, trials: trials, confirmed: e.confirms()})
 		}
 		if !(named && e.confirms()) && e.seen.atLeast(0.5) && e.ratio > suspicious {
-			l.suspects = append(l.suspects, suspect{port: a, peer: b, odds: e.odds})
+			l.suspects = append(l.suspects, suspect{port: a, peer: b, odds: e.ratio})
 		}
 	}
 }

@@ -13,8 +13,10 @@ type locator struct {
 	// records and grades are by the index of the trial.
 	records []record
 	grades  []grade
-	// isolated marks, by index, the ports that have the symptom with nearly every partner.
+	// isolated marks, by index, the ports that have the symptom with nearly every partner, or that most of their rail cannot reach.
 	isolated []bool
+	// sick marks the rails on which most ports are.
+	sick map[int32]bool
 	// congested marks the rails on which the symptom is common while all ports send at once.
 	congested map[int32]bool
 	// soloRails marks those on which only solo trials can show that the symptom is a part's own.
@@ -93,16 +95,19 @@ func (l *locator) findIsolated() {
 		}
 		l.isolated[p.index] = several && trials.atLeast(0.75)
 	}
+	if l.symptom == failing {
+		l.isolateUnreachable()
+	}
 }
 
 // learnBackground samples the trials of the ports that mostly work. Where most of a rail's ports do
-// not, their trouble is the background.
+// not, their trouble is that rail's background.
 func (l *locator) learnBackground() {
-	few := map[int32]bool{}
+	l.sick = map[int32]bool{}
 	for rail, ports := range l.rails {
-		few[rail] = 2*len(filter(ports, func(p *port) bool { return l.isolated[p.index] })) <= len(ports)
+		l.sick[rail] = 2*len(filter(ports, func(p *port) bool { return l.isolated[p.index] })) > len(ports)
 	}
-	apart := func(p *port) bool { return l.isolated[p.index] && few[p.rail] }
+	apart := func(p *port) bool { return l.isolated[p.index] && !l.sick[p.rail] }
 	l.counted, l.samples, l.likelihoods = make([]bool, len(l.trials)), map[sampleKey]*sample{}, map[tally]*likelihood{}
 	// Most trials are alike, so they are weighed in by kind.
 	type kind struct {
@@ -127,13 +132,22 @@ func (l *locator) learnBackground() {
 
 // weighIn adds trials between two rails to every sample that they belong to or, with a negative weight, takes them out.
 func (l *locator) weighIn(seen *record, rails [2]int32, weight float64) {
-	for _, rail := range slices.Compact([]int32{wholePool, rails[0], rails[1]}) {
+	for _, rail := range l.samplesOf(rails) {
 		for _, v := range l.views() {
 			if v.role != asServer { // which shares the sample of asClient
 				l.addTo(l.sample(rail, v), seen, v, weight)
 			}
 		}
 	}
+}
+
+// samplesOf lists the samples that a trial between two rails belongs to. A sick rail must not hide a bad port on another.
+func (l *locator) samplesOf(rails [2]int32) []int32 {
+	samples := []int32{wholePool, rails[0], rails[1]}
+	if len(l.rails) > 1 && (l.sick[rails[0]] || l.sick[rails[1]]) {
+		samples = samples[1:]
+	}
+	return slices.Compact(samples)
 }
 
 func (l *locator) addTo(s *sample, seen *record, v view, weight float64) {

@@ -8,14 +8,15 @@ import (
 )
 
 // joins reports whether t shows that its ports work with each other. For two that fail with all
-// others, a few large runs are enough, as background loss may have spoiled the rest.
+// others, a large run each way is enough, as background loss may have spoiled the rest.
 func (l *locator) joins(t *trial) bool {
-	large := l.records[t.index].large[0].plus(l.records[t.index].large[1])
-	return l.grades[t.index] == clean || l.isolated[t.a.index] && l.isolated[t.b.index] && large.total-large.bad > 1
+	large := l.records[t.index].large
+	return l.grades[t.index] == clean ||
+		l.isolated[t.a.index] && l.isolated[t.b.index] && large[0].bad < large[0].total && large[1].bad < large[1].total
 }
 
-// components returns the sets of ports that trials among them join.
-func (l *locator) components(ports []*port) [][]*port {
+// components returns the sets of ports that some trials among them join.
+func (l *locator) components(ports []*port, joins func(*trial) bool) [][]*port {
 	var all [][]*port
 	left := make([]bool, len(l.ports))
 	for _, p := range ports {
@@ -29,7 +30,7 @@ func (l *locator) components(ports []*port) [][]*port {
 		component := []*port{p}
 		for next := 0; next < len(component); next++ {
 			for _, t := range component[next].trials {
-				if peer := t.other(component[next]); left[peer.index] && l.joins(t) {
+				if peer := t.other(component[next]); left[peer.index] && joins(t) {
 					left[peer.index] = false
 					component = append(component, peer)
 				}
@@ -38,6 +39,29 @@ func (l *locator) components(ports []*port) [][]*port {
 		all = append(all, sortedPorts(component))
 	}
 	return all
+}
+
+// isolateUnreachable marks the ports that no large message joins to most of their rail. Those behind
+// one bad switch have good trials too, with each other.
+func (l *locator) isolateUnreachable() {
+	carried := func(t *trial) bool {
+		large := l.records[t.index].large[0].plus(l.records[t.index].large[1])
+		return large.bad < large.total
+	}
+	for _, ports := range l.rails {
+		components := l.components(ports, carried)
+		main := slices.MaxFunc(components, func(a, b []*port) int { return cmp.Compare(len(a), len(b)) })
+		if 2*len(main) < len(ports) {
+			continue
+		}
+		inMain := setOf(main)
+		for _, component := range filter(components, func(c []*port) bool { return len(c) > 1 && c[0] != main[0] }) {
+			failed := filter(trialsOf(component), func(t *trial) bool { return l.open(t) && (inMain[t.a] || inMain[t.b]) })
+			for _, p := range component {
+				l.isolated[p.index] = l.isolated[p.index] || len(failed) > 1
+			}
+		}
+	}
 }
 
 // topologyGroups returns the ports of each topology group on each rail.
@@ -61,7 +85,7 @@ func (l *locator) blameGroups() {
 	for _, ports := range labelled {
 		l.blameGroup(ports, logOf(len(labelled)))
 	}
-	for _, ports := range bySize(l.components(l.ports)) {
+	for _, ports := range bySize(l.components(l.ports, l.joins)) {
 		// The results themselves chose these ports, from among all the sets that trials join.
 		const neighbouringSets = 8
 		l.blameGroup(ports, logOf(len(l.ports))+float64(len(ports)-1)*logOf(neighbouringSets))
@@ -81,12 +105,12 @@ func (l *locator) blameGroup(ports []*port, rivals float64) {
 		var crossing tally
 		for _, t := range p.trials {
 			if l.admits(group, t) {
-				if crossing.total++; l.grades[t.index] != clean {
+				if crossing.total++; l.grades[t.index] == spoiled {
 					crossing.bad++
 				}
 			}
 		}
-		if crossing.atLeast(0.5) {
+		if crossing.atLeast(0.6) {
 			stopped = append(stopped, p)
 		} else if crossing.total > 0 {
 			return
@@ -95,10 +119,22 @@ func (l *locator) blameGroup(ports []*port, rivals float64) {
 	if len(nodeNames(stopped)) < 2 {
 		return
 	}
-	// The trials of a group share its uplinks, so where others are slow too, they say less than their number.
-	if e := l.weigh(group); e.names() && (!l.congested[group.rail] || e.background < 0.05) {
+	if e := l.weigh(group); e.names() && (!l.soloRails[group.rail] && !l.congested[group.rail] || l.accountsForContention(group)) {
 		l.blame(&fault{kind: v1alpha1.FindingPartition, ports: ports, peers: e.peers, confirmed: e.confirms(), located: true})
 	}
+}
+
+// accountsForContention reports whether the rest of a group's rail is fast. The trials of a group
+// share its uplinks, so where others are slow too, they say less than their number.
+func (l *locator) accountsForContention(group part) bool {
+	var rest tally
+	for _, t := range l.railTrials[group.rail] {
+		if t.fault == nil && t.retest == 0 && !group.inside(t.a) && !group.inside(t.b) {
+			seen := l.observe(shortOfTarget, t)
+			rest = rest.plus(seen.both())
+		}
+	}
+	return !rest.atLeast(contendedShare)
 }
 
 // regroup turns the faults of ports that work with each other into a partition: what they share is
@@ -115,7 +151,7 @@ func (l *locator) regroup() {
 		}
 		return blamed(p) || p.fault == nil && !l.congested[p.rail] && (l.isolated[p.index] || e.odds > 0)
 	})
-	for _, ports := range l.components(candidates) {
+	for _, ports := range l.components(candidates, l.joins) {
 		if len(ports) < 2 || !slices.ContainsFunc(ports, blamed) || !l.workTogether(ports) {
 			continue
 		}

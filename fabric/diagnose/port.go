@@ -61,6 +61,8 @@ func (p *port) learn(r *run, facts *v1alpha1.PortFacts) {
 	}
 }
 
+func (p *port) is(other *port) bool { return p == other }
+
 // namedAsSoftware is for results that give neither their traffic nor what is behind a port.
 func namedAsSoftware(device string) bool {
 	return strings.HasPrefix(device, "rxe") || strings.HasPrefix(device, "siw")

@@ -14,6 +14,8 @@ type proof struct {
 	inFull bool
 	// timed is set if such a test measured it at all, and busy if it carried other traffic.
 	timed, busy bool
+	// deferred is set if such a test gave way to a job, on this port or its partner.
+	deferred bool
 }
 
 func (p proof) atRate(role v1alpha1.Role) bool {
@@ -33,6 +35,7 @@ func (f *fabric) findProof() {
 		ends := r.ends()
 		for i, e := range ends {
 			e.proof.busy = e.proof.busy || e.facts.Busy
+			e.proof.deferred = e.proof.deferred || r.traffic == v1alpha1.TrafficLineRate && r.shared
 			if peer := ends[1-i].port; r.completed() && e.Node != peer.Node {
 				e.credit(r, e.role, peer)
 			}

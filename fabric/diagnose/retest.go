@@ -87,12 +87,25 @@ func (r *retestPlanner) pair(a, b *port) bool {
 	if r.room[a.rail] == 0 || !r.isFree(a) || !r.isFree(b) || a.node == b.node {
 		return false
 	}
-	r.round = append(r.round, plan.Pair{A: r.free[a.PortRef], B: r.free[b.PortRef]})
+	r.round = append(r.round, plan.Pair{A: r.free[a.PortRef], B: r.free[b.PortRef], SpeedOnly: r.onlySpeedInDoubt(a) && r.onlySpeedInDoubt(b)})
 	r.room[a.rail]--
 	r.used[a.rail] = true
 	delete(r.free, a.PortRef)
 	delete(r.free, b.PortRef)
 	return true
+}
+
+// onlySpeedInDoubt reports a port that has shown that it works, so that only the tests that fill the link can tell more.
+func (r *retestPlanner) onlySpeedInDoubt(p *port) bool {
+	if p.fault != nil {
+		return r.lineRate && !p.fault.failing() && p.proof.timed && !p.proof.fast()
+	}
+	// A partner's failures with a blamed port are no reason to doubt it.
+	doubtful := func(t *trial) bool {
+		return t.fault == nil && slices.ContainsFunc(t.runs, func(r *run) bool { return r.failed || r.traffic != v1alpha1.TrafficLineRate && shortOfTarget.in(r) }) ||
+			t.fault != nil && t.fault.kind == v1alpha1.FindingPathFault
+	}
+	return r.lineRate && p.proof.large && !p.proof.busy && !slices.ContainsFunc(p.trials, doubtful)
 }
 
 func (r *retestPlanner) pairWithAny(p *port, others []*port) bool {

@@ -15,6 +15,8 @@ type run struct {
 	traffic        v1alpha1.Traffic
 	// failed is set if the run failed in a way that a port or a path can cause.
 	failed bool
+	// shared is set if a port carried a job.
+	shared bool
 	// timed is set if the run's speed is the fabric's own, with no job or throttling in the way.
 	timed bool
 	// usual is the rate of like runs, or zero if there is nothing to compare.

@@ -61,7 +61,7 @@ func (f *fabric) compareRates() {
 	for rail, ports := range f.rails {
 		var best []float64
 		for _, p := range ports {
-			if shares := f.sharesOfUsual(p.trials, func(*run) bool { return true }); len(shares) > 0 {
+			if shares := sharesOfUsual(p.trials, func(r *run) bool { return r.traffic == v1alpha1.TrafficLineRate || !f.lineRate }); len(shares) > 0 {
 				best = append(best, slices.Max(shares))
 			}
 		}
@@ -69,11 +69,11 @@ func (f *fabric) compareRates() {
 	}
 }
 
-// sharesOfUsual gives the rates of some runs of trials as shares of the usual rate, for the tests that tell the most.
-func (f *fabric) sharesOfUsual(trials []*trial, keep func(*run) bool) (shares []float64) {
+// sharesOfUsual gives the rates of some runs of trials as shares of the usual rate.
+func sharesOfUsual(trials []*trial, keep func(*run) bool) (shares []float64) {
 	for _, t := range trials {
 		for _, r := range t.runs {
-			if r.usual > 0 && (r.traffic == v1alpha1.TrafficLineRate || !f.lineRate) && keep(r) {
+			if r.usual > 0 && keep(r) {
 				shares = append(shares, r.rate()/r.usual)
 			}
 		}

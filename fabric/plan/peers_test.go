@@ -123,8 +123,8 @@ func TestEveryKindOfPlanIsRefusedAboveTheLimit(t *testing.T) {
 
 func TestScheduleDropsRepeatsAndFillsEarlyRounds(t *testing.T) {
 	p := grid(4, 1)
-	rounds, err := Schedule(slices.Values([]Pair{{p[0], p[1]}, {p[1], p[2]}, {p[1], p[0]}, {p[2], p[3]}}), 1)
-	if want := []Round{{{p[0], p[1]}, {p[2], p[3]}}, {{p[1], p[2]}}}; err != nil || !slices.EqualFunc(rounds, want, slices.Equal) {
+	rounds, err := Schedule(slices.Values([]Pair{{A: p[0], B: p[1]}, {A: p[1], B: p[2]}, {A: p[1], B: p[0]}, {A: p[2], B: p[3]}}), 1)
+	if want := []Round{{{A: p[0], B: p[1]}, {A: p[2], B: p[3]}}, {{A: p[1], B: p[2]}}}; err != nil || !slices.EqualFunc(rounds, want, slices.Equal) {
 		t.Errorf("got %v, %v", rounds, err)
 	}
 }

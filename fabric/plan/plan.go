@@ -54,15 +54,24 @@ const (
 )
 
 // Pair is two ports that test each other.
-type Pair struct{ A, B Port }
+type Pair struct {
+	A, B Port
+	// SpeedOnly marks a retest that needs only the tests that fill the link.
+	SpeedOnly bool
+}
+
+// Wants reports whether the pair runs tests with this traffic.
+func (p Pair) Wants(traffic v1alpha1.Traffic) bool {
+	return !p.SpeedOnly || traffic == v1alpha1.TrafficLineRate
+}
 
 // inTurn returns the nth of some pairs, in which the ends take turns to send first. All ports of a
 // leaf sending at once would overfill even a non-blocking fabric's uplinks under ECMP.
 func inTurn(n int, a, b Port) Pair {
 	if n%2 == 0 {
-		return Pair{b, a}
+		return Pair{A: b, B: a}
 	}
-	return Pair{a, b}
+	return Pair{A: a, B: b}
 }
 
 // Direction is a pair with its roles assigned.
@@ -176,7 +185,7 @@ func withLeftovers(ports []Port, pairs iter.Seq[Pair]) iter.Seq[Pair] {
 			}
 		}
 		for _, port := range ports {
-			if !paired[port.PortRef] && (port.Role != PartnerOnly || involved[port.Node]) && !yield(Pair{port, port}) {
+			if !paired[port.PortRef] && (port.Role != PartnerOnly || involved[port.Node]) && !yield(Pair{A: port, B: port}) {
 				return
 			}
 		}
@@ -201,7 +210,7 @@ func shifted(a, b []Port, rails []int32, shift int) []Pair {
 		at, _ := slices.BinarySearch(rails, port.Rail)
 		rail := rails[(at+shift)%len(rails)]
 		if i := slices.IndexFunc(b, func(other Port) bool { return other.Rail == rail }); i >= 0 {
-			pairs = append(pairs, Pair{port, b[i]})
+			pairs = append(pairs, Pair{A: port, B: b[i]})
 		}
 	}
 	return pairs

@@ -18,7 +18,7 @@ func roundRobin(ports []Port, peers int) iter.Seq[Pair] {
 			rounds++ // for those who rested, who are in the seats below full
 		}
 		for r := range rounds {
-			if !odd && !yield(Pair{ports[r], ports[seats]}) {
+			if !odd && !yield(Pair{A: ports[r], B: ports[seats]}) {
 				return
 			}
 			for distance := 1; distance <= seats/2; distance++ {

@@ -59,14 +59,18 @@ func (f *Fabric) RunRound(round plan.Round, retest int32) []v1alpha1.Result {
 	var results []v1alpha1.Result
 	for turn := range 2 {
 		var directions []plan.Direction
+		var pairs []plan.Pair
 		for _, pair := range round {
 			if both := pair.Directions(); turn < len(both) {
-				directions = append(directions, both[turn])
+				directions, pairs = append(directions, both[turn]), append(pairs, pair)
 			}
 		}
 		for i, rate := range f.share(directions) {
 			first := len(results)
 			for _, test := range quick {
+				if !pairs[i].Wants(test.traffic) {
+					continue
+				}
 				result := directions[i].Result(test.name, test.traffic, v1alpha1.OutcomeNotRun)
 				result.Retest = retest
 				if result.Cause, result.Message = plan.Skip(test.traffic, results[first:]); result.Cause == "" {

@@ -64,7 +64,8 @@ func choose(cfg Config, ports []port, netdevs []netdev) (plan, error) {
 }
 
 func noAddress(p port) error {
-	return problem(topicAddress, transport.ErrNoAddress, "%v has no IP address in this network namespace", p).remedy(needsNetwork)
+	return problem(topicAddress, transport.ErrNoAddress, "%v has no IP address in this network namespace", p).
+		remedy("give its interface one or, if only the host has it, " + needsNetwork)
 }
 
 // locate finds the port that cfg names and, if it has one, its address.
@@ -129,6 +130,9 @@ func (p port) usable() error {
 	case portActive, portActiveDefer:
 		return nil
 	case portInit, portArmed:
+		if p.transport == iWARP { // which has no subnet manager, and stays INIT until it has an address
+			return noAddress(p)
+		}
 		return problem(topicPort, syscall.ENETDOWN, "%v has a link but is not ACTIVE", p).remedy("check that a subnet manager runs on the fabric")
 	default:
 		return problem(topicPort, syscall.ENETDOWN, "%v is DOWN", p).remedy("check its cable and switch port, and that its interface is up")

@@ -165,6 +165,8 @@ func TestInactivePortDoesNotOpen(t *testing.T) {
 		_, err := choose(Config{Device: p.device, Port: 1}, []port{p}, podWith())
 		wantFault(t, err, syscall.ENETDOWN, text)
 	}
+	_, err := choose(Config{Device: "irdma0", Port: 1}, []port{{device: "irdma0", number: 1, transport: iWARP, state: portInit}}, podWith())
+	wantFault(t, err, transport.ErrNoAddress, "give its interface one")
 }
 
 func wantFault(t *testing.T, err, cause error, text string) {
