@@ -19,8 +19,8 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/deviceplugin"
-	"github.com/kubedapl/kubedapl/internal/sysfstest"
-	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 const pluginAccount = "kubedapl-device-plugin"

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubedapl/kubedapl/internal/dashboardtest"
+	"github.com/kubedapl/kubedapl/internal/testing/dashboardtest"
 )
 
 func TestTheDashboardShowsRealMetrics(t *testing.T) {

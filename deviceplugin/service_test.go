@@ -11,7 +11,7 @@ import (
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
 	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
-	"github.com/kubedapl/kubedapl/internal/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 )
 
 // offerOf takes settings in YAML.

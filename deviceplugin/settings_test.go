@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubedapl/kubedapl/internal/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 )
 
 func sharedConfig(entries string) string {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kubedapl/kubedapl/internal/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )

@@ -8,9 +8,9 @@ import (
 	"github.com/kubedapl/kubedapl/bench/internal/measure"
 	"github.com/kubedapl/kubedapl/e2e/sim"
 	"github.com/kubedapl/kubedapl/e2e/sim/standin"
-	"github.com/kubedapl/kubedapl/internal/kubelettest"
-	"github.com/kubedapl/kubedapl/internal/sysfstest"
-	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/internal/testing/kubelettest"
+	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kubedapl/kubedapl/internal/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 )
 
 func run(args ...string) (string, error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/e2e/sim"
 	"github.com/kubedapl/kubedapl/e2e/sim/standin"
-	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 // installation is the chart on a real API server, with the real program holding only the chart's rights.

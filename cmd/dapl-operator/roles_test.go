@@ -13,7 +13,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/e2e/sim"
-	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 // team is the tenants' namespace, which enforces Pod Security's restricted level.

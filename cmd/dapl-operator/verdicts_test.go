@@ -12,7 +12,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/e2e/sim/standin"
-	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 // softOn returns the spec of a short test between the nodes with this prefix, and more fields.

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/e2e/sim"
-	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 const webhookName = "kubedapl-webhook." + sim.Namespace + ".svc"

@@ -18,7 +18,7 @@ import (
 	"github.com/kubedapl/kubedapl/controllers/testrun"
 	"github.com/kubedapl/kubedapl/e2e/sim"
 	"github.com/kubedapl/kubedapl/e2e/sim/standin"
-	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubedapl/kubedapl/internal/testenv"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 func TestAdmission(t *testing.T) {

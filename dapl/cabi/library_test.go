@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubedapl/kubedapl/internal/dattools"
+	"github.com/kubedapl/kubedapl/internal/testing/dattools"
 )
 
 func soft(t *testing.T, ia string) dattools.End {

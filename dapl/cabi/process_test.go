@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubedapl/kubedapl/internal/dattools"
+	"github.com/kubedapl/kubedapl/internal/testing/dattools"
 )
 
 // A process writes to a file, which can be read while it runs.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/kubedapl/kubedapl/e2e/lab"
-	"github.com/kubedapl/kubedapl/internal/dattools"
+	"github.com/kubedapl/kubedapl/internal/testing/dattools"
 )
 
 // These tests run unmodified C programs on libdaplgo.so.2.

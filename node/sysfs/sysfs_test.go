@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kubedapl/kubedapl/internal/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 )
 
 type files = sysfstest.Files

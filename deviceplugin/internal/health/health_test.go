@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
-	"github.com/kubedapl/kubedapl/internal/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 )
 
 // In a script, each word is one scan, 10 s after the last: up, down, a counter's new value, or a pause.

@@ -1,5 +1,5 @@
-// Package kubectl holds the commands of the kubectl-dapl plugin.
-package kubectl
+// Package cli holds the commands of the kubectl-dapl plugin.
+package cli
 
 import (
 	"cmp"

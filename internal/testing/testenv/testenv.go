@@ -68,7 +68,7 @@ func Binary(t testing.TB, name string) string {
 // Path returns the path of a file given relative to the root of the repository.
 func Path(elem ...string) string {
 	_, file, _, _ := goruntime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", filepath.Join(elem...))
+	return filepath.Join(filepath.Dir(file), "..", "..", "..", filepath.Join(elem...))
 }
 
 // Scheme returns a scheme with the built-in kinds and kubedapl's.
