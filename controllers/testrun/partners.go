@@ -91,14 +91,17 @@ func preferring(candidates []candidate, suitable func(candidate) bool) []candida
 	return slices.DeleteFunc(candidates, func(c candidate) bool { return !suitable(c) })
 }
 
-// rankCandidates puts idle ones first, then those in another group than the subjects, then those that have passed.
+// rankCandidates puts first those whose links can fill the subjects', then idle ones, then those in another
+// group than the subjects, then those that have passed.
 func rankCandidates(candidates []candidate, subjects []plan.Port) {
-	groups := sets.New[string]()
+	groups, rates := sets.New[string](), map[int32]int64{}
 	for _, port := range subjects {
 		groups.Insert(port.Group)
+		rates[port.Rail] = max(rates[port.Rail], port.LinkBitsPerSecond)
 	}
+	tooSlow := func(port plan.Port) bool { return port.LinkBitsPerSecond < rates[port.Rail] }
 	penalty := func(c candidate) (sum int) {
-		for _, drawback := range []bool{c.held, groups.Has(c.ports[0].Group), !c.passed} {
+		for _, drawback := range []bool{slices.ContainsFunc(c.ports, tooSlow), c.held, groups.Has(c.ports[0].Group), !c.passed} {
 			if sum *= 2; drawback { // so each outweighs all that follow it
 				sum++
 			}

@@ -120,6 +120,17 @@ func TestBorrowedPartners(t *testing.T) {
 	}
 }
 
+func TestPartnersCanFillTheSubjectsLinks(t *testing.T) {
+	c := clusterOf(4, v1alpha1.TransportIB, 1)
+	for node, rate := range map[string]int64{"n0": 400e9, "n1": 100e9, "n2": 100e9, "n3": 400e9} {
+		c.rdma[node].Ports[0].BitsPerSecond = rate
+	}
+	spec := v1alpha1.DaplTestSpec{NodeNames: []string{"n0"}, Peers: new(intstr.FromInt32(1))}
+	if got, want := selection(t, c, spec), "n0 n3"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestNamedNodes(t *testing.T) {
 	w := newWorld(t)
 	var node corev1.Node
