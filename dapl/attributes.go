@@ -46,7 +46,7 @@ func attributesOf(name string, info transport.Info) Attributes {
 		MaxEPs: l.QPs, MaxEVDs: l.CQs, MaxPZs: l.PDs, MaxLMRs: l.MRs, MaxSRQs: l.SRQs,
 
 		MaxEVDLength:       l.CQDepth,
-		MaxRequests:        (l.QueueDepth - markerRequests) / readPieces(l.Segments, l.ReadSegments),
+		MaxRequests:        (l.QueueDepth - drainRequests) / readPieces(l.Segments, l.ReadSegments),
 		MaxRecvs:           l.QueueDepth,
 		MaxSRQRecvs:        l.SRQDepth,
 		MaxSegments:        l.Segments,

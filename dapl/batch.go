@@ -9,16 +9,16 @@ import (
 
 // A batch is work translated for the back end. Its storage is reused.
 type batch struct {
-	op           operation // that fills it, for errors
-	pz           *PZ       // that its memory must be in
-	mostSegments int       // in one piece of work
+	op          operation // names the caller in errors
+	pz          *PZ       // all segments must be in this PZ
+	maxSegments int       // in one request or receive
 
 	requests []transport.Request
 	segments []transport.Segment
 }
 
-func newBatch(what string, pz *PZ, mostSegments int) batch {
-	return batch{op: operation{pz.ia, StageTransfer, what}, pz: pz, mostSegments: mostSegments}
+func newBatch(what string, pz *PZ, maxSegments int) batch {
+	return batch{op: operation{pz.ia, StageTransfer, what}, pz: pz, maxSegments: maxSegments}
 }
 
 // A postFunc is one of the back end's posting methods.
@@ -26,8 +26,8 @@ type postFunc func([]transport.Request, []transport.Segment) (int, error)
 
 func (b *batch) reset() { b.requests, b.segments = b.requests[:0], b.segments[:0] }
 
-// add appends a zero request. Filling it in place spares the processor a stall,
-// which copying a value straight after setting its narrow fields would cause.
+// add appends a zero request, for the caller to fill in place. Copying a value just after setting
+// its narrow fields would stall the processor (store forwarding).
 func (b *batch) add() *transport.Request {
 	b.requests = append(b.requests, transport.Request{})
 	return &b.requests[len(b.requests)-1]
@@ -36,9 +36,9 @@ func (b *batch) add() *transport.Request {
 // addSegments checks and appends the segments that are not empty. Checking
 // here, and not in the adapter, keeps inline sends inside their regions too.
 func (b *batch) addSegments(segments []Segment, written bool) (length uint32, err error) {
-	if len(segments) > b.mostSegments {
-		return 0, b.op.refuse(InvalidParameter,
-			fmt.Errorf("it has %d segments and the queue takes %d; configure more", len(segments), b.mostSegments))
+	if len(segments) > b.maxSegments {
+		return 0, b.op.fail(InvalidParameter,
+			fmt.Errorf("it has %d segments and the queue takes %d; configure more", len(segments), b.maxSegments))
 	}
 	var total int64
 	for i, s := range segments {
@@ -46,21 +46,21 @@ func (b *batch) addSegments(segments []Segment, written bool) (length uint32, er
 		case s.Length == 0:
 			continue
 		case l == nil || l.closed.Load():
-			return 0, b.op.refuse(PrivilegesViolation, fmt.Errorf("segment %d has no open LMR", i))
+			return 0, b.op.fail(PrivilegesViolation, fmt.Errorf("segment %d has no open LMR", i))
 		case l.pz != b.pz:
-			return 0, b.op.refuse(ProtectionViolation, fmt.Errorf("the LMR of segment %d is in another PZ", i))
+			return 0, b.op.fail(ProtectionViolation, fmt.Errorf("the LMR of segment %d is in another PZ", i))
 		case s.Offset < 0 || s.Length < 0 || s.Offset > len(l.buf)-s.Length:
-			return 0, b.op.refuse(InvalidParameter,
+			return 0, b.op.fail(InvalidParameter,
 				fmt.Errorf("segment %d (%d bytes from %d) lies outside its LMR of %d", i, s.Length, s.Offset, len(l.buf)))
 		case written && l.access&LocalWrite == 0:
-			return 0, b.op.refuse(PrivilegesViolation, fmt.Errorf("the LMR of segment %d lacks LocalWrite", i))
+			return 0, b.op.fail(PrivilegesViolation, fmt.Errorf("the LMR of segment %d lacks LocalWrite", i))
 		}
 		total += int64(s.Length)
 		b.segments = append(b.segments,
 			transport.Segment{Addr: s.LMR.addr + uint64(s.Offset), Length: uint32(s.Length), Key: s.LMR.local})
 	}
 	if limit := b.op.ia.attrs.MaxMessageSize; total > limit {
-		return 0, b.op.refuse(LengthError, fmt.Errorf("it has %d bytes and the device takes %d; split it", total, limit))
+		return 0, b.op.fail(LengthError, fmt.Errorf("it has %d bytes and the device takes %d; split it", total, limit))
 	}
 	return uint32(total), nil
 }
@@ -125,13 +125,13 @@ func checkExtension(op operation, r *Request, segments int, length uint32) error
 	case FetchAdd, CompareSwap:
 		supported = op.ia.attrs.Atomics
 		if supported && (segments != 1 || length != 8 || r.Remote.Addr%8 != 0) {
-			return op.refuse(InvalidParameter, errors.New("an atomic needs one segment of 8 bytes and an aligned remote address"))
+			return op.fail(InvalidParameter, errors.New("an atomic needs one segment of 8 bytes and an aligned remote address"))
 		}
 	default:
-		return op.refuse(InvalidParameter, fmt.Errorf("%v is not a request", r.Op))
+		return op.fail(InvalidParameter, fmt.Errorf("%v is not a request", r.Op))
 	}
 	if !supported {
-		return op.refuse(NotImplemented, fmt.Errorf("the device has no %v; see the IA's attributes", r.Op))
+		return op.fail(NotImplemented, fmt.Errorf("the device has no %v; see the IA's attributes", r.Op))
 	}
 	return nil
 }

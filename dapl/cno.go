@@ -21,7 +21,7 @@ type CNO struct {
 // NewCNO makes a CNO. Attach EVDs to it with [EVD.SetCNO].
 func (ia *IA) NewCNO() (*CNO, error) {
 	cno := &CNO{signal: make(chan struct{}, 1), done: make(chan struct{})}
-	if err := cno.adopt(operation{ia, StageOpen, "create CNO"}, kindCNO, cno, func() error { return nil }); err != nil {
+	if err := cno.addToIA(operation{ia, StageOpen, "create CNO"}, kindCNO, cno, func() error { return nil }); err != nil {
 		return nil, err
 	}
 	return cno, nil
@@ -39,7 +39,7 @@ func (cno *CNO) Wait(ctx context.Context) (*EVD, error) {
 		select {
 		case <-cno.signal:
 		case <-cno.done:
-			return nil, op.refuse(Aborted, errors.New("the CNO was closed"))
+			return nil, op.fail(Aborted, errors.New("the CNO was closed"))
 		case <-ctx.Done():
 			return nil, op.wrap(ctx.Err())
 		}
@@ -61,7 +61,7 @@ func (cno *CNO) search() (*EVD, error) {
 	cno.mu.Unlock()
 	for i := range evds {
 		evd := evds[(start+i)%len(evds)]
-		switch ready, err := evd.triggers(); {
+		switch ready, err := evd.readyForCNO(); {
 		case err != nil:
 			return nil, err
 		case ready:
@@ -83,7 +83,7 @@ func (evd *EVD) SetCNO(cno *CNO) error {
 	if cno != nil {
 		uses = append(uses, &cno.handle)
 	}
-	return evd.use(op, func() error { evd.attach(cno); return nil }, uses...)
+	return evd.setUses(op, func() error { evd.attach(cno); return nil }, uses...)
 }
 
 // CNO returns the CNO that the EVD is attached to, or nil.
@@ -98,7 +98,7 @@ func (evd *EVD) SetEnabled(enabled bool) {
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
 	evd.disabled = !enabled
-	evd.announce()
+	evd.wake()
 }
 
 // Enabled reports what [EVD.SetEnabled] last set.
@@ -119,13 +119,13 @@ func (evd *EVD) attach(cno *CNO) {
 		cno.mu.Lock()
 		cno.evds = append(slices.Clip(cno.evds), evd)
 		cno.mu.Unlock()
-		evd.announce()
+		evd.wake()
 	}
 }
 
-// triggers reports whether the EVD should wake its CNO now. If not, it
-// arranges that the CNO hears of the next completion.
-func (evd *EVD) triggers() (bool, error) {
+// readyForCNO reports whether the EVD should wake its CNO now. If not, it arms the CQ so that the
+// next completion signals the CNO.
+func (evd *EVD) readyForCNO() (bool, error) {
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
 	if evd.closed.Load() || evd.disabled || evd.waiting {
@@ -146,14 +146,14 @@ func (evd *EVD) triggers() (bool, error) {
 }
 
 // relay turns the CQ's notifications into signals, since one goroutine cannot
-// sleep on several CQs. Only EVDs that a CNO has waited on pay for the hop.
+// sleep on several CQs. Only EVDs that a CNO has waited on pay for the extra goroutine.
 func (evd *EVD) relay() {
 	for !evd.closed.Load() && evd.cq.Wait() == nil {
-		evd.interrupt()
+		evd.lockAndWake()
 	}
-	// If the CQ failed, let the next sleeper meet the error itself.
+	// If the CQ failed, the next waiter gets the error from its own poll.
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
-	evd.announce()
+	evd.wake()
 	evd.relayed = false
 }

@@ -46,7 +46,7 @@ var codeNames = map[Code]string{
 // Error returns the code's name in the C API.
 func (c Code) Error() string { return nameOf(codeNames, c) }
 
-// nameOf spells a constant, or gives the number of a value that has no name.
+// nameOf returns a constant's name, or the number of a value that has no name.
 func nameOf[K ~uint8 | ~uint32](names map[K]string, k K) string {
 	if name, ok := names[k]; ok {
 		return name

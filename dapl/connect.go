@@ -40,7 +40,7 @@ func (ep *EP) startConnect(addr netip.Addr, q Qualifier, privateData []byte, tim
 	addr = addr.Unmap()
 	op := operation{ep.ia, StageResolve, describeConnect(ep.ia, addr, q)}
 	if !isUnicast(addr) {
-		return nil, op.refuse(InvalidAddress, errors.New("no host can have that address; pass the address of the peer's IA"))
+		return nil, op.fail(InvalidAddress, errors.New("no host can have that address; pass the address of the peer's IA"))
 	}
 	op.stage = StageConnect
 	if err := op.inRange("the size of the private data", len(privateData), 0, ep.ia.attrs.MaxConnectData); err != nil {
@@ -58,7 +58,7 @@ func (ep *EP) startConnect(addr netip.Addr, q Qualifier, privateData []byte, tim
 		return nil, op.wrap(err)
 	}
 	ep.state, c.peer, c.qualifier = StateConnecting, addr, q
-	c.limitHandshake(timeout)
+	c.startHandshakeTimer(timeout)
 	return c, nil
 }
 
@@ -81,24 +81,24 @@ func timeoutOf(ctx context.Context) time.Duration {
 	return 0
 }
 
-// limitHandshake needs ep.mu.
-func (c *connection) limitHandshake(timeout time.Duration) {
+// startHandshakeTimer needs ep.mu.
+func (c *connection) startHandshakeTimer(timeout time.Duration) {
 	if timeout <= 0 {
 		timeout = handshakeTimeout
 	}
 	c.timer = time.AfterFunc(timeout, func() {
-		c.cutHandshake(fmt.Errorf("no answer within %v; check both links, and that the peer is running: %w",
+		c.abortHandshake(fmt.Errorf("no answer within %v; check both links, and that the peer is running: %w",
 			timeout.Round(time.Millisecond), context.DeadlineExceeded))
 	})
 }
 
-// cutHandshake ends a handshake that is still under way.
-func (c *connection) cutHandshake(why error) {
+// abortHandshake ends a handshake that is still under way.
+func (c *connection) abortHandshake(why error) {
 	ep := c.ep
 	ep.mu.Lock()
 	defer ep.mu.Unlock()
 	if !c.ended && (ep.state == StateConnecting || ep.state == StateAccepting) {
-		c.cutShort = why
+		c.handshakeErr = why
 		c.abort()
 	}
 }
@@ -106,8 +106,8 @@ func (c *connection) cutHandshake(why error) {
 // await returns when the handshake has ended, and says how.
 func (c *connection) await(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() {
-		if !errors.Is(ctx.Err(), context.DeadlineExceeded) { // the timer has that in hand
-			c.cutHandshake(ctx.Err())
+		if !errors.Is(ctx.Err(), context.DeadlineExceeded) { // the handshake timer handles deadlines
+			c.abortHandshake(ctx.Err())
 		}
 	})()
 	select {
@@ -120,7 +120,7 @@ func (c *connection) await(ctx context.Context) error {
 	if err := c.outcome(); err != nil {
 		return err
 	}
-	err := c.operation(StageConnect).refuse(Aborted, errors.New("the attempt was abandoned"))
+	err := c.operation(StageConnect).fail(Aborted, errors.New("the attempt was abandoned"))
 	err.Event = Disconnected
 	return err
 }

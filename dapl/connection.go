@@ -9,31 +9,31 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A connection is one life of an EP: a queue pair and what became of it.
-// Reset replaces it whole, so nothing of an old one can disturb the next.
+// A connection is the queue pair and state of one connection attempt of an EP. Reset replaces all
+// of it, so that late events of an old connection cannot affect the next.
 type connection struct {
-	ep      *EP
-	qp      transport.QP
-	spareCQ transport.CQ // stands in for an EVD that the EP lacks
+	ep            *EP
+	qp            transport.QP
+	placeholderCQ transport.CQ // used where the EP has no request or receive EVD
 
 	requests, recvs *workQueue // nil where the EP cannot post
 	srq             *SRQ
 	srqEVD          *EVD
 
-	fault atomic.Pointer[error] // the first failed transfer
+	transferErr atomic.Pointer[error] // the first failed transfer
 
 	established chan struct{}
 	done        chan struct{}
 
 	// Guarded by ep.mu.
-	peer      netip.Addr
-	qualifier Qualifier
-	peerData  []byte
-	accepted  bool
-	timer     *time.Timer // bounds the handshake
-	cutShort  error       // why this side ended the handshake
-	ended     bool
-	err       error
+	peer         netip.Addr
+	qualifier    Qualifier
+	peerData     []byte
+	accepted     bool
+	timer        *time.Timer // bounds the handshake
+	handshakeErr error       // why this side ended the handshake
+	ended        bool
+	err          error
 }
 
 func newConnection(ep *EP, config EPConfig) (*connection, error) {
@@ -42,11 +42,11 @@ func newConnection(ep *EP, config EPConfig) (*connection, error) {
 		established: make(chan struct{}), done: make(chan struct{}),
 	}
 	if err := c.createQP(config); err != nil {
-		return nil, errors.Join(err, c.closeSpareCQ())
+		return nil, errors.Join(err, c.closePlaceholderCQ())
 	}
 
 	if config.RequestEVD != nil {
-		c.requests = newWorkQueue(c, config.RequestEVD, config.MaxRequests, refusing)
+		c.requests = newWorkQueue(c, config.RequestEVD, config.MaxRequests, modeReject)
 		c.requests.batch, c.requests.post = newBatch(postRequest, config.PZ, config.RequestSegments), c.qp.Post
 	}
 	switch evd := config.RecvEVD; {
@@ -59,7 +59,7 @@ func newConnection(ep *EP, config EPConfig) (*connection, error) {
 		}
 		evd.reaper.shared[c.qp.Number()] = c
 	case evd != nil:
-		c.recvs = newWorkQueue(c, evd, config.MaxRecvs, posting)
+		c.recvs = newWorkQueue(c, evd, config.MaxRecvs, modePost)
 		c.recvs.batch, c.recvs.post = newBatch(postReceive, config.PZ, config.RecvSegments), c.qp.PostRecv
 	}
 	return c, nil
@@ -68,13 +68,13 @@ func newConnection(ep *EP, config EPConfig) (*connection, error) {
 func (c *connection) createQP(config EPConfig) (err error) {
 	ia := c.ep.ia
 	if config.RequestEVD == nil || config.RecvEVD == nil {
-		if c.spareCQ, err = ia.device.NewCQ(1); err != nil {
+		if c.placeholderCQ, err = ia.device.NewCQ(1); err != nil {
 			return err
 		}
 	}
 	qp := transport.QPConfig{
 		SendCQ: c.cqOf(config.RequestEVD), RecvCQ: c.cqOf(config.RecvEVD),
-		SendDepth:    config.MaxRequests*readPieces(config.RequestSegments, ia.attrs.NativeReadSegments) + markerRequests,
+		SendDepth:    config.MaxRequests*readPieces(config.RequestSegments, ia.attrs.NativeReadSegments) + drainRequests,
 		RecvDepth:    config.MaxRecvs,
 		SendSegments: config.RequestSegments, RecvSegments: config.RecvSegments,
 		ReadsIn: config.ReadsIn, ReadsOut: config.ReadsOut,
@@ -89,16 +89,16 @@ func (c *connection) createQP(config EPConfig) (err error) {
 
 func (c *connection) cqOf(evd *EVD) transport.CQ {
 	if evd == nil {
-		return c.spareCQ
+		return c.placeholderCQ
 	}
 	return evd.cq
 }
 
 // destroy frees the queue pair without an event. It needs ep.mu.
 func (c *connection) destroy() error {
-	c.end(c.operation(StageDisconnect).refuse(Aborted, errors.New("the EP was closed")))
-	c.requests.setMode(refusing)
-	c.recvs.setMode(refusing)
+	c.end(c.operation(StageDisconnect).fail(Aborted, errors.New("the EP was closed")))
+	c.requests.setMode(modeReject)
+	c.recvs.setMode(modeReject)
 
 	number := c.qp.Number()
 	c.reapShared() // some drivers discard a destroyed QP's completions
@@ -113,7 +113,7 @@ func (c *connection) destroy() error {
 		}
 		evd.mu.Unlock()
 	}
-	return errors.Join(err, c.closeSpareCQ())
+	return errors.Join(err, c.closePlaceholderCQ())
 }
 
 // reapShared collects the receives that the QP took from its SRQ, if any.
@@ -125,14 +125,14 @@ func (c *connection) reapShared() {
 	}
 }
 
-func (c *connection) closeSpareCQ() error {
-	if c.spareCQ == nil {
+func (c *connection) closePlaceholderCQ() error {
+	if c.placeholderCQ == nil {
 		return nil
 	}
-	return c.spareCQ.Close()
+	return c.placeholderCQ.Close()
 }
 
-// end records the first outcome and releases whoever waits for one.
+// end records the first outcome and wakes all goroutines that wait for it.
 func (c *connection) end(err error) {
 	if c.ended {
 		return

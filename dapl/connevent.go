@@ -8,7 +8,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// onEvent moves the EP along as the back end reports on its connection.
+// onEvent updates the EP's state for a connection event of the back end.
 func (c *connection) onEvent(e transport.ConnEvent) {
 	ep := c.ep
 	ep.mu.Lock()
@@ -23,45 +23,45 @@ func (c *connection) onEvent(e transport.ConnEvent) {
 		if ep.state != StateDisconnecting {
 			c.timer.Stop()
 			ep.state = StateConnected
-			c.requests.setMode(posting)
-			c.announce(Event{Kind: Established, EP: ep})
+			c.requests.setMode(modePost)
+			c.postEvent(Event{Kind: Established, EP: ep})
 			close(c.established)
 		}
 		return
 	}
 
 	// Completions first: one of them may be the reason.
-	c.requests.setMode(flushing)
-	c.recvs.setMode(flushing)
+	c.requests.setMode(modeFlush)
+	c.recvs.setMode(modeFlush)
 	c.reapShared()
 
-	kind, err := c.explain(e)
+	kind, err := c.finalEvent(e)
 	ep.state = StateDisconnected
-	c.announceEnd(Event{Kind: kind, EP: ep, Err: err})
+	c.postFinalEvent(Event{Kind: kind, EP: ep, Err: err})
 	c.end(err)
 }
 
-// announceEnd keeps the EPStopped events of an SRQ's users in the order of
+// postFinalEvent keeps the EPStopped events of an SRQ's users in the order of
 // their connection events, which stock dtestsrq relies on.
-func (c *connection) announceEnd(e Event) {
+func (c *connection) postFinalEvent(e Event) {
 	if c.srq == nil {
-		c.announce(e)
+		c.postEvent(e)
 		return
 	}
-	c.srq.ending.Lock()
-	defer c.srq.ending.Unlock()
-	c.announce(e)
-	c.ep.ia.async.offer(Event{Kind: EPStopped, EP: c.ep})
+	c.srq.finalEventMu.Lock()
+	defer c.srq.finalEventMu.Unlock()
+	c.postEvent(e)
+	c.ep.ia.async.tryEnqueue(Event{Kind: EPStopped, EP: c.ep})
 }
 
-func (c *connection) announce(e Event) {
+func (c *connection) postEvent(e Event) {
 	if evd := c.ep.config.ConnEVD; evd != nil {
-		evd.deliver(e)
+		evd.forceEnqueue(e)
 	}
 }
 
-// endings gives the DAT event and a plain account of each way to fail.
-var endings = map[transport.ConnKind]struct {
+// failureEvents gives the DAT event and the message for each kind of failure.
+var failureEvents = map[transport.ConnKind]struct {
 	kind EventKind
 	code Code
 	text string
@@ -73,9 +73,9 @@ var endings = map[transport.ConnKind]struct {
 	transport.Broken:       {Broken, Aborted, "the connection broke"},
 }
 
-// explain picks the event that ends the connection. What this side did or saw
-// outranks the back end's report, which is then only the echo of it.
-func (c *connection) explain(e transport.ConnEvent) (EventKind, error) {
+// finalEvent picks the event that ends the connection. A local abort, timeout or transfer error
+// takes precedence over the back end's report, which is then only its consequence.
+func (c *connection) finalEvent(e transport.ConnEvent) (EventKind, error) {
 	stage := StageConnect
 	switch {
 	case c.wasEstablished():
@@ -83,30 +83,30 @@ func (c *connection) explain(e transport.ConnEvent) (EventKind, error) {
 	case e.Resolving:
 		stage = StageResolve
 	}
-	fail := func(kind EventKind, code Code, cause error) (EventKind, error) {
+	failWith := func(kind EventKind, code Code, cause error) (EventKind, error) {
 		if e.OutOfBand {
 			cause = withDetail(cause, ErrOutOfBand)
 		}
-		err := c.operation(stage).refuse(code, cause)
+		err := c.operation(stage).fail(code, cause)
 		err.Event = kind
 		return kind, err
 	}
 
-	fault, timedOut := c.fault.Load(), errors.Is(c.cutShort, context.DeadlineExceeded)
+	transferErr, timedOut := c.transferErr.Load(), errors.Is(c.handshakeErr, context.DeadlineExceeded)
 	switch {
-	case fault != nil:
-		return fail(Broken, Aborted, withDetail(*fault, e.Err))
+	case transferErr != nil:
+		return failWith(Broken, Aborted, withDetail(*transferErr, e.Err))
 	case timedOut && c.accepted:
-		return fail(AcceptFailed, TimeoutExpired, c.cutShort)
+		return failWith(AcceptFailed, TimeoutExpired, c.handshakeErr)
 	case timedOut:
-		return fail(TimedOut, TimeoutExpired, c.cutShort)
-	case c.cutShort != nil:
-		return fail(Disconnected, Aborted, c.cutShort)
+		return failWith(TimedOut, TimeoutExpired, c.handshakeErr)
+	case c.handshakeErr != nil:
+		return failWith(Disconnected, Aborted, c.handshakeErr)
 	case c.ep.state == StateDisconnecting, e.Kind == transport.Disconnected:
 		return Disconnected, nil
 	}
-	ending := endings[e.Kind]
-	return fail(ending.kind, ending.code, withDetail(errors.New(ending.text), e.Err))
+	failure := failureEvents[e.Kind]
+	return failWith(failure.kind, failure.code, withDetail(errors.New(failure.text), e.Err))
 }
 
 func withDetail(err, detail error) error {

@@ -63,22 +63,22 @@ func (cr *CR) Reject(privateData []byte) error {
 		return err
 	}
 	if cr.closed.Load() {
-		return op.refuse(InvalidHandle, errAnswered)
+		return op.fail(InvalidHandle, errAnswered)
 	}
-	return op.wrap(errors.Join(cr.refuse(privateData), cr.Close()))
+	return op.wrap(errors.Join(cr.reject(privateData), cr.Close()))
 }
 
 // Close rejects the request, unless it has been answered.
 func (cr *CR) Close() error {
 	return cr.close(func() error {
-		_ = cr.refuse(nil) // fails only if the peer has left, which serves as well
+		_ = cr.reject(nil) // fails only if the peer has left, and then no rejection is needed
 		return nil
 	})
 }
 
 var errAnswered = errors.New("the request has been answered")
 
-func (cr *CR) refuse(privateData []byte) error {
+func (cr *CR) reject(privateData []byte) error {
 	cr.mu.Lock()
 	defer cr.mu.Unlock()
 	request := cr.request
@@ -102,9 +102,9 @@ func (cr *CR) startAccept(ep *EP, privateData []byte, timeout time.Duration) (*c
 	case reserved != nil && (ep == nil || ep == reserved):
 		ep, state = reserved, StateRequested
 	case reserved != nil:
-		return nil, op.refuse(InvalidHandle, errors.New("the request of an RSP goes to its own EP; pass nil"))
+		return nil, op.fail(InvalidHandle, errors.New("the request of an RSP goes to its own EP; pass nil"))
 	case ep == nil || ep.ia != cr.ia:
-		return nil, op.refuse(InvalidHandle, errors.New("it needs an EP of the same IA"))
+		return nil, op.fail(InvalidHandle, errors.New("it needs an EP of the same IA"))
 	}
 	c, err := cr.acceptOn(op, ep, state, privateData, timeout)
 	if err != nil {
@@ -118,7 +118,7 @@ func (cr *CR) acceptOn(op operation, ep *EP, state EPState, privateData []byte, 
 	defer cr.mu.Unlock()
 	request := cr.request
 	if request == nil {
-		return nil, op.refuse(InvalidHandle, errAnswered)
+		return nil, op.fail(InvalidHandle, errAnswered)
 	}
 	ep.mu.Lock()
 	defer ep.mu.Unlock()
@@ -132,7 +132,7 @@ func (cr *CR) acceptOn(op operation, ep *EP, state EPState, privateData []byte, 
 	c := ep.conn.Load()
 	cr.request, ep.state = nil, StateAccepting
 	c.accepted, c.peer, c.qualifier = true, cr.peer.Addr(), Qualifier(cr.peer.Port())
-	c.limitHandshake(timeout)
+	c.startHandshakeTimer(timeout)
 	if err := request.Accept(c.qp, privateData); err != nil {
 		// A peer that left is an event, whenever the back end notices it.
 		go c.onEvent(transport.ConnEvent{Kind: transport.AcceptFailed, Err: err})

@@ -11,8 +11,8 @@ import (
 const (
 	// drainTimeout is how long a graceful disconnect waits for a completion.
 	drainTimeout = 30 * time.Second
-	// markerRequests is the room that every send queue keeps for postMarker.
-	markerRequests = 1
+	// drainRequests is how many entries every send queue reserves for postDrainRequest.
+	drainRequests = 1
 )
 
 // Disconnect lets outstanding requests finish, ends the connection and waits
@@ -92,43 +92,44 @@ func (c *connection) abortIfLive() {
 // locks that come after ep.mu.
 func (c *connection) breakOn(op Op, status Status) {
 	err := fmt.Errorf("%v failed: %v", op, status)
-	if c.fault.CompareAndSwap(nil, &err) {
+	if c.transferErr.CompareAndSwap(nil, &err) {
 		go c.abortIfLive()
 	}
 }
 
 // startDraining needs ep.mu.
 func (c *connection) startDraining() {
-	q := c.requests
-	switch {
-	case c.ep.state == StateDisconnecting:
-	case c.ep.state != StateConnected || q == nil || q.outstanding() == 0:
-		c.abort()
-	default:
-		c.ep.state = StateDisconnecting
-		q.setMode(refusing)
-		q.postMarker()
-		go c.drain()
+	if c.ep.state == StateDisconnecting {
+		return
 	}
+	q := c.requests
+	if c.ep.state != StateConnected || q == nil || q.outstanding() == 0 {
+		c.abort()
+		return
+	}
+	c.ep.state = StateDisconnecting
+	q.setMode(modeReject)
+	q.postDrainRequest()
+	go c.drain()
 }
 
-// postMarker follows a suppressed last request with an empty signalled write,
+// postDrainRequest follows a suppressed last request with an empty signalled write,
 // whose completion shows that the queue is done.
-func (q *workQueue) postMarker() {
+func (q *workQueue) postDrainRequest() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	head := q.head.Load()
-	if q.slot(head-1).silence != onSuccess {
+	if q.slot(head-1).suppression != suppressOnSuccess {
 		return
 	}
-	*q.slot(head) = slot{silence: always}
+	*q.slot(head) = slot{suppression: suppressAlways}
 	q.batch.reset()
 	q.batch.requests = append(q.batch.requests,
 		transport.Request{ID: workID(q.index, head), Op: transport.OpWrite, Flags: transport.Signaled})
-	_, _ = q.submit(1) // without it, the drain times out
+	_, _ = q.submit(1) // if it fails, the drain times out
 }
 
-// drain aborts once the requests have completed. It reaps for itself, since
+// drain aborts once the requests have completed. It polls the CQ itself, since
 // the program may be waiting for the disconnect and nothing else.
 func (c *connection) drain() {
 	defer c.abortIfLive()

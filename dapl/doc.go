@@ -17,11 +17,10 @@
 //
 // # Transfers
 //
-// [EP.Post] and [EP.PostRecv] queue work and return at once. Each piece of work
-// completes exactly once, in order, as an [Event] on the endpoint's EVD; until
-// then its memory belongs to the adapter. Neither posting nor polling allocates.
-// When a connection ends, outstanding work completes as [Flushed] before the
-// connection event is queued.
+// [EP.Post] and [EP.PostRecv] queue work and return at once. Each request or receive completes
+// exactly once, in order, as an [Event] on the endpoint's EVD; until then its memory belongs to the
+// adapter. Neither posting nor polling allocates. When a connection ends, outstanding work
+// completes as [Flushed] before the connection event is queued.
 //
 // # Errors and concurrency
 //

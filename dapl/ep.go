@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 )
 
-// An EPState is where an endpoint is in the life of a connection.
+// An EPState is where an endpoint is in the lifecycle of a connection.
 type EPState uint8
 
 // Endpoint states, with their values in the C API.
@@ -55,7 +55,7 @@ func (ia *IA) NewEP(config EPConfig) (*EP, error) {
 	}
 	ep := &EP{config: config}
 	ep.tag.Store(config.Tag)
-	if err := ep.adopt(op, kindEP, ep, func() error { return ep.renew(op, config) }, config.handles()...); err != nil {
+	if err := ep.addToIA(op, kindEP, ep, func() error { return ep.replaceConnection(op, config) }, config.handles()...); err != nil {
 		return nil, err
 	}
 	return ep, nil
@@ -71,7 +71,7 @@ func (ep *EP) Config() EPConfig {
 	return ep.config
 }
 
-// State returns where the EP is in the life of a connection.
+// State returns where the EP is in the lifecycle of a connection.
 func (ep *EP) State() EPState {
 	ep.mu.Lock()
 	defer ep.mu.Unlock()
@@ -119,12 +119,12 @@ func (ep *EP) Modify(config EPConfig) error {
 	if err := ep.checkState(op, StateUnconnected); err != nil {
 		return err
 	}
-	return ep.use(op, func() error {
+	return ep.setUses(op, func() error {
 		if !ep.config.sameQueues(config) {
 			if _, recvs := ep.Outstanding(); recvs > 0 {
-				return op.refuse(InvalidState, errors.New("receives are posted; modify the EP before posting"))
+				return op.fail(InvalidState, errors.New("receives are posted; modify the EP before posting"))
 			}
-			if err := ep.renew(op, config); err != nil {
+			if err := ep.replaceConnection(op, config); err != nil {
 				return err
 			}
 		}
@@ -145,7 +145,7 @@ func (ep *EP) Reset() error {
 	if err := ep.checkState(op, StateDisconnected); err != nil {
 		return err
 	}
-	return ep.renew(op, ep.config)
+	return ep.replaceConnection(op, ep.config)
 }
 
 // Close frees the EP, ending its connection at once. It queues no event:
@@ -159,15 +159,15 @@ func (ep *EP) Close() error {
 	})
 }
 
-// renew replaces the EP's connection with an unused one.
-func (ep *EP) renew(op operation, config EPConfig) error {
+// replaceConnection replaces the EP's connection with an unused one.
+func (ep *EP) replaceConnection(op operation, config EPConfig) error {
 	fresh, err := newConnection(ep, config)
 	if err != nil {
 		return op.wrap(err)
 	}
 	ep.state = StateUnconnected
 	if old := ep.conn.Swap(fresh); old != nil {
-		_ = old.destroy() // the EP is usable whatever becomes of its old queues
+		_ = old.destroy() // the EP is usable even if its old queues cannot be freed
 	}
 	return nil
 }
@@ -179,8 +179,8 @@ func (ep *EP) checkState(op operation, want EPState) error {
 	case ep.state == want:
 		return nil
 	case ep.state == StateDisconnected:
-		return op.refuse(InvalidState, errors.New("the EP is disconnected; reset it first"))
+		return op.fail(InvalidState, errors.New("the EP is disconnected; reset it first"))
 	default:
-		return op.refuse(InvalidState, fmt.Errorf("the EP is %v, and must be %v", ep.state, want))
+		return op.fail(InvalidState, fmt.Errorf("the EP is %v, and must be %v", ep.state, want))
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestObjectsInUseCannotBeClosed(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	for _, err := range []error{r.pz.Close(), r.evd.Close(), r.ia.AsyncEVD().Close(), r.ia.CloseIfIdle()} {
 		wantCode(t, err, InvalidState)
 	}
@@ -29,13 +29,13 @@ func TestObjectsInUseCannotBeClosed(t *testing.T) {
 }
 
 func TestObjectsOfAnotherIAAreRefused(t *testing.T) {
-	a, b := newRig(t, 1), newRig(t, 1)
+	a, b := newFixture(t, 1), newFixture(t, 1)
 	_, err := a.ia.NewEP(EPConfig{PZ: a.pz, RecvEVD: b.evd})
 	wantCode(t, err, InvalidHandle)
 }
 
 func TestModifyMovesTheEPAndKeepsPostedReceives(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	old, err := r.ia.NewEVD(16, CompletionEvents)
 	check(t, err)
 	ep, err := r.ia.NewEP(EPConfig{PZ: r.pz, RecvEVD: old})
@@ -59,7 +59,7 @@ func TestModifyMovesTheEPAndKeepsPostedReceives(t *testing.T) {
 
 func TestEveryAdvertisedRequestFitsTheDeviceWhenSplit(t *testing.T) {
 	for native := 1; native <= 8; native++ {
-		r := newRig(t, native)
+		r := newFixture(t, native)
 		attrs := r.ia.Attributes()
 		ep, err := r.ia.NewEP(EPConfig{PZ: r.pz, MaxRequests: attrs.MaxRequests, RequestSegments: attrs.MaxSegments})
 		check(t, err)
@@ -69,9 +69,9 @@ func TestEveryAdvertisedRequestFitsTheDeviceWhenSplit(t *testing.T) {
 	}
 }
 
-func TestNoWaitIsUnbounded(t *testing.T) {
+func TestDisconnectAndHandshakeTimeOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 1)
+		r := newFixture(t, 1)
 		r.qp.intercept = func(requests []transport.Request, _ []transport.Segment) (int, error) { return len(requests), nil }
 		_, err := r.ep.Post(Request{})
 		check(t, err)
@@ -92,7 +92,7 @@ func TestNoWaitIsUnbounded(t *testing.T) {
 }
 
 func TestAcceptThatFailsAtOnceIsStillAnEvent(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	evd, err := r.ia.NewEVD(2, RequestEvents|ConnectionEvents)
 	check(t, err)
 	ep, err := r.ia.NewEP(EPConfig{PZ: r.pz, ConnEVD: evd})
@@ -111,7 +111,7 @@ func TestAcceptThatFailsAtOnceIsStillAnEvent(t *testing.T) {
 }
 
 func TestSRQReportsAFullQueue(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	srq, err := r.pz.NewSRQ(2, 1)
 	check(t, err)
 	_, err = srq.PostRecv(Recv{Segments: make([]Segment, 2)})

@@ -19,9 +19,9 @@ type EPConfig struct {
 	SRQ *SRQ
 
 	MaxRequests, MaxRecvs         int // outstanding at once; default 16
-	RequestSegments, RecvSegments int // in one piece of work; default 4
+	RequestSegments, RecvSegments int // in one request or receive; default 4
 	// ReadsOut limits the RDMA reads in flight to the peer, and ReadsIn those
-	// from it; further ones wait their turn. The default is 4.
+	// from it; further ones are queued. The default is 4.
 	ReadsIn, ReadsOut int
 
 	// Tag is the program's own, to find its state for an event without a map.
@@ -31,13 +31,13 @@ type EPConfig struct {
 // complete fills in the defaults and checks the result.
 func (c *EPConfig) complete(op operation) error {
 	if c.PZ == nil {
-		return op.refuse(InvalidHandle, errors.New("the configuration has no PZ"))
+		return op.fail(InvalidHandle, errors.New("the configuration has no PZ"))
 	}
 	attrs := &op.ia.attrs
 	for _, size := range []struct {
-		name           string
-		value          *int
-		standard, most int
+		name               string
+		value              *int
+		byDefault, maximum int
 	}{
 		{"MaxRequests", &c.MaxRequests, 16, attrs.MaxRequests},
 		{"MaxRecvs", &c.MaxRecvs, 16, attrs.MaxRecvs},
@@ -46,8 +46,8 @@ func (c *EPConfig) complete(op operation) error {
 		{"ReadsIn", &c.ReadsIn, 4, attrs.MaxReadsIn},
 		{"ReadsOut", &c.ReadsOut, 4, attrs.MaxReadsOut},
 	} {
-		*size.value = cmp.Or(*size.value, min(size.standard, size.most))
-		if err := op.inRange(size.name, *size.value, min(1, size.most), size.most); err != nil {
+		*size.value = cmp.Or(*size.value, min(size.byDefault, size.maximum))
+		if err := op.inRange(size.name, *size.value, min(1, size.maximum), size.maximum); err != nil {
 			return err
 		}
 	}
@@ -64,7 +64,7 @@ func (c *EPConfig) complete(op operation) error {
 		if role.evd == nil && !role.required {
 			continue
 		}
-		if err := role.evd.checkTakes(op, role.name, role.stream); err != nil {
+		if err := role.evd.checkStream(op, role.name, role.stream); err != nil {
 			return err
 		}
 	}

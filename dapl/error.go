@@ -23,7 +23,7 @@ var (
 	ErrOutOfBand = transport.ErrOutOfBand
 )
 
-// A Stage is the part of a connection's life in which something failed.
+// A Stage is the part of a connection's lifecycle in which something failed.
 type Stage string
 
 // Stages, in the order in which they are reached.
@@ -65,8 +65,8 @@ type operation struct {
 	what  string
 }
 
-// refuse reports a call that DAT does not allow.
-func (o operation) refuse(code Code, cause error) *Error {
+// fail returns the operation's error, with a DAT code.
+func (o operation) fail(code Code, cause error) *Error {
 	return &Error{Code: code, Stage: o.stage, Op: o.what + " on " + o.ia.label, Err: cause}
 }
 
@@ -75,17 +75,17 @@ func (o operation) wrap(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return o.refuse(codeOf(cause), cause)
+	return o.fail(codeOf(cause), cause)
 }
 
 func (o operation) closed(kind kind) *Error {
-	return o.refuse(InvalidHandle, fmt.Errorf("the %s is closed", kind))
+	return o.fail(InvalidHandle, fmt.Errorf("the %s is closed", kind))
 }
 
 // inRange refuses a size that the device cannot serve.
-func (o operation) inRange(name string, n, least, most int) error {
-	if n < least || n > most {
-		return o.refuse(InvalidParameter, fmt.Errorf("%s is %d; use %d to %d", name, n, least, most))
+func (o operation) inRange(name string, n, minimum, maximum int) error {
+	if n < minimum || n > maximum {
+		return o.fail(InvalidParameter, fmt.Errorf("%s is %d; use %d to %d", name, n, minimum, maximum))
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type EVD struct {
 	streams Streams
 	cq      transport.CQ   // nil without CompletionEvents
 	signal  chan struct{}  // wakes a waiter that does not sleep on cq
-	parked  sync.WaitGroup // whoever may be asleep
+	parked  sync.WaitGroup // goroutines that may be blocked on cq or signal
 
 	mu         sync.Mutex
 	length     int
@@ -55,10 +55,10 @@ func (ia *IA) NewEVD(length int, streams Streams) (*EVD, error) {
 		return nil, err
 	}
 	evd := newEVD(length, streams)
-	err := evd.adopt(op, kindEVD, evd, func() (err error) {
+	err := evd.addToIA(op, kindEVD, evd, func() (err error) {
 		if streams&CompletionEvents != 0 {
-			// A dying connection also completes suppressed requests and the
-			// pieces of split reads, and an overrun CQ is beyond repair.
+			// A failing connection also completes suppressed requests and the
+			// pieces of split reads, and a CQ cannot recover from an overrun.
 			evd.cqDepth = min(2*length+reapBatch, ia.attrs.MaxEVDLength)
 			evd.cq, err = ia.device.NewCQ(evd.cqDepth)
 			evd.reaper.batch = make([]transport.Completion, reapBatch)
@@ -102,7 +102,7 @@ func (evd *EVD) Resize(length int) error {
 		return err
 	}
 	if n := evd.ring.len(); n > length {
-		return op.refuse(InvalidState, fmt.Errorf("it holds %d events; read them first", n))
+		return op.fail(InvalidState, fmt.Errorf("it holds %d events; read them first", n))
 	}
 	if evd.cq != nil && length > evd.cqDepth {
 		depth := min(2*length, evd.ia.attrs.MaxEVDLength)
@@ -118,16 +118,16 @@ func (evd *EVD) Resize(length int) error {
 // PostSoftware queues a [SoftwareEvent] that carries cookie.
 func (evd *EVD) PostSoftware(cookie uint64) error {
 	op := operation{evd.ia, StageTransfer, "post software event"}
-	if err := evd.checkTakes(op, "EVD", SoftwareEvents); err != nil {
+	if err := evd.checkStream(op, "EVD", SoftwareEvents); err != nil {
 		return err
 	}
 	switch {
-	case evd.offer(Event{Kind: SoftwareEvent, Cookie: cookie}):
+	case evd.tryEnqueue(Event{Kind: SoftwareEvent, Cookie: cookie}):
 		return nil
 	case evd.closed.Load():
 		return op.closed(kindEVD)
 	default:
-		return op.refuse(QueueFull, errors.New("the EVD is full; read it first"))
+		return op.fail(QueueFull, errors.New("the EVD is full; read it first"))
 	}
 }
 
@@ -158,25 +158,25 @@ func (evd *EVD) Close() error {
 	})
 }
 
-// offer queues e if there is room.
-func (evd *EVD) offer(e Event) bool {
+// tryEnqueue queues e if there is room.
+func (evd *EVD) tryEnqueue(e Event) bool {
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
 	if evd.closed.Load() || evd.ring.len() >= evd.length {
 		return false
 	}
 	*evd.ring.add() = e
-	evd.announce()
+	evd.wake()
 	return true
 }
 
-// deliver queues e even past the EVD's length. It is for events whose number
-// the open endpoints bound, and whose loss would leave a program waiting.
-func (evd *EVD) deliver(e Event) {
+// forceEnqueue queues e even past the EVD's length. It is for events that must not be lost, because
+// a program would wait forever. The number of open endpoints bounds them.
+func (evd *EVD) forceEnqueue(e Event) {
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
 	*evd.ring.add() = e
-	evd.announce()
+	evd.wake()
 }
 
 var streamNames = map[Streams]string{
@@ -186,9 +186,9 @@ var streamNames = map[Streams]string{
 	ConnectionEvents: "ConnectionEvents",
 }
 
-func (evd *EVD) checkTakes(op operation, role string, stream Streams) error {
+func (evd *EVD) checkStream(op operation, role string, stream Streams) error {
 	if evd == nil || evd.streams&stream == 0 {
-		return op.refuse(InvalidHandle, fmt.Errorf("the %s must be made with %s", role, streamNames[stream]))
+		return op.fail(InvalidHandle, fmt.Errorf("the %s must be made with %s", role, streamNames[stream]))
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func TestEventRingIsFirstInFirstOut(t *testing.T) {
 }
 
 func TestSoftwareEventsAndResize(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	wantCode(t, r.evd.PostSoftware(1), InvalidHandle)
 	wantCode(t, r.evd.Resize(4096), NotImplemented)
 
@@ -55,7 +55,7 @@ func TestSoftwareEventsAndResize(t *testing.T) {
 }
 
 func TestRequestsPastTheBacklogAreRejectedAndReported(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	evd, err := r.ia.NewEVD(1, RequestEvents)
 	check(t, err)
 	psp, err := r.ia.Listen(1, evd)
@@ -78,7 +78,7 @@ func TestRequestsPastTheBacklogAreRejectedAndReported(t *testing.T) {
 }
 
 func TestDeviceEventsReachTheAsyncEVD(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	for from, want := range map[transport.AsyncEvent]EventKind{
 		{Kind: transport.PortDown}:                PortDown,
 		{Kind: transport.PortUp}:                  PortUp,
@@ -96,7 +96,7 @@ func TestDeviceEventsReachTheAsyncEVD(t *testing.T) {
 
 func TestCNOSkipsDisabledEVDsAndStarvesNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 1)
+		r := newFixture(t, 1)
 		cno, err := r.ia.NewCNO()
 		check(t, err)
 		check(t, r.ia.AsyncEVD().SetCNO(cno))

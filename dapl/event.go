@@ -91,7 +91,7 @@ const (
 	RemoteAccessError     = Status(transport.RemoteAccess)
 	RemoteResponderError  = Status(transport.RemoteResponder)
 	TransportError        = Status(transport.RetryExceeded)
-	ReceiverNotReadyError = Status(transport.ReceiverNotReady)
+	ReceiverNotReadyError = Status(transport.ReceiverNotReady) // RNR
 )
 
 var statusTexts = map[Status]string{
@@ -99,8 +99,8 @@ var statusTexts = map[Status]string{
 	Flushed:               "flushed: the connection ended first",
 	LocalLengthError:      "the message was longer than the receive",
 	LocalEPError:          "the device refused the request",
-	LocalProtectionError:  "its memory was deregistered or lacks a right",
-	BadResponse:           "the peer's answer made no sense",
+	LocalProtectionError:  "its memory was deregistered or lacks an access right",
+	BadResponse:           "the peer sent an unexpected response",
 	RemoteAccessError:     "the peer refused the key, bounds or rights",
 	RemoteResponderError:  "the peer could not carry it out",
 	TransportError:        "the peer did not answer; check both links and the path between them",

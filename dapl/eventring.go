@@ -19,7 +19,7 @@ func (r *eventRing) add() *Event {
 	return e
 }
 
-// dropLast takes back an add whose event is still zero.
+// dropLast undoes an add whose event is still zero.
 func (r *eventRing) dropLast() { r.n-- }
 
 // take moves the oldest events to out.

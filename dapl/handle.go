@@ -26,7 +26,7 @@ func (k kind) String() string {
 	return [...]string{"service point", "CR", "EP", "SRQ", "LMR", "PZ", "EVD", "CNO", "IA"}[k]
 }
 
-// A handle is the part of every object that tracks its life: what it uses,
+// A handle is the part of every object that tracks its lifetime: what it uses,
 // and whether anything uses it.
 type handle struct {
 	ia   *IA
@@ -42,9 +42,9 @@ type handle struct {
 
 type closer interface{ Close() error }
 
-// adopt runs create and makes its object the IA's own. Neither the IA nor
-// anything in uses can be closed from under it.
-func (h *handle) adopt(op operation, kind kind, object closer, create func() error, uses ...*handle) error {
+// addToIA runs create and adds its object to the IA. Meanwhile neither the IA nor anything in uses
+// can be closed.
+func (h *handle) addToIA(op operation, kind kind, object closer, create func() error, uses ...*handle) error {
 	ia := op.ia
 	h.ia, h.kind = ia, kind
 
@@ -67,8 +67,8 @@ func (h *handle) adopt(op operation, kind kind, object closer, create func() err
 	return nil
 }
 
-// use replaces what the object uses. The caller keeps it from being closed.
-func (h *handle) use(op operation, change func() error, uses ...*handle) error {
+// setUses replaces what the object uses. The caller keeps it from being closed.
+func (h *handle) setUses(op operation, change func() error, uses ...*handle) error {
 	if err := h.ia.retain(op, uses); err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (h *handle) close(destroy func() error) error {
 	h.closed.Store(users == 0)
 	ia.mu.Unlock()
 	if users > 0 {
-		return op.refuse(InvalidState, fmt.Errorf("%d other objects use it; close them first", users))
+		return op.fail(InvalidState, fmt.Errorf("%d other objects use it; close them first", users))
 	}
 
 	err := destroy()
@@ -117,7 +117,7 @@ func (ia *IA) retain(op operation, handles []*handle) error {
 	defer ia.mu.Unlock()
 	for _, h := range handles {
 		if h.ia != ia {
-			return op.refuse(InvalidHandle, fmt.Errorf("the %s belongs to another IA", h.kind))
+			return op.fail(InvalidHandle, fmt.Errorf("the %s belongs to another IA", h.kind))
 		}
 		if h.closed.Load() {
 			return op.closed(h.kind)

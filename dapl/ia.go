@@ -69,7 +69,7 @@ func (ia *IA) CloseIfIdle() error {
 	handles, _ := ia.openObjects()
 	handles = slices.DeleteFunc(handles, func(h *handle) bool { return h.kind == kindCR })
 	if len(handles) > 0 {
-		return operation{ia, StageDisconnect, "close IA"}.refuse(InvalidState,
+		return operation{ia, StageDisconnect, "close IA"}.fail(InvalidState,
 			fmt.Errorf("%d objects are open, starting with one %s; close them first", len(handles), handles[0].kind))
 	}
 	return ia.Close()

@@ -30,7 +30,7 @@ func (ia *IA) Listen(q Qualifier, evd *EVD) (*PSP, error) {
 func (ia *IA) ListenReserved(q Qualifier, evd *EVD, ep *EP) (*RSP, error) {
 	op := ia.listening(q)
 	if ep == nil {
-		return nil, op.refuse(InvalidHandle, errors.New("an RSP needs an EP"))
+		return nil, op.fail(InvalidHandle, errors.New("an RSP needs an EP"))
 	}
 	if err := ep.reserve(op); err != nil {
 		return nil, err
@@ -55,17 +55,17 @@ type servicePoint struct {
 	rsp *RSP
 	ep  *EP // of an RSP
 
-	mu       sync.Mutex
-	listener transport.Listener
-	spent    bool // an RSP's EP has gone to a request, or back to the program
+	mu        sync.Mutex
+	listener  transport.Listener
+	epClaimed bool // an RSP's EP has gone to a request, or back to the program
 }
 
 func (sp *servicePoint) listen(op operation, q Qualifier, evd *EVD) error {
-	if err := evd.checkTakes(op, "EVD", RequestEvents); err != nil {
+	if err := evd.checkStream(op, "EVD", RequestEvents); err != nil {
 		return err
 	}
 	sp.evd = evd
-	return sp.adopt(op, kindListener, sp, func() (err error) {
+	return sp.addToIA(op, kindListener, sp, func() (err error) {
 		sp.mu.Lock()
 		defer sp.mu.Unlock()
 		sp.listener, err = op.ia.device.Listen(uint64(q), sp.onRequest)
@@ -89,28 +89,28 @@ func (sp *servicePoint) Err() error {
 	return operation{sp.ia, StageConnect, what}.wrap(sp.listener.Err())
 }
 
-// Close stops listening. Requests already reported, and connections, live on.
+// Close stops listening. Requests already reported, and connections, stay valid.
 func (sp *servicePoint) Close() error {
 	return sp.close(func() error {
-		if sp.ep != nil && sp.spend() {
+		if sp.ep != nil && sp.claimEP() {
 			sp.ep.unreserve()
 		}
 		return sp.listener.Close()
 	})
 }
 
-// spend reports whether the caller is the first to claim an RSP's EP.
-func (sp *servicePoint) spend() bool {
+// claimEP reports whether the caller is the first to claim an RSP's EP.
+func (sp *servicePoint) claimEP() bool {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
-	first := !sp.spent
-	sp.spent = true
+	first := !sp.epClaimed
+	sp.epClaimed = true
 	return first
 }
 
 func (sp *servicePoint) onRequest(request transport.ConnRequest) {
-	// A rejection fails only if the peer has left, which serves as well.
-	if sp.closed.Load() || sp.ep != nil && !sp.spend() {
+	// A rejection fails only if the peer has left, and then no rejection is needed.
+	if sp.closed.Load() || sp.ep != nil && !sp.claimEP() {
 		_ = request.Reject(nil)
 		return
 	}
@@ -119,9 +119,9 @@ func (sp *servicePoint) onRequest(request transport.ConnRequest) {
 	}
 	cr := &CR{sp: sp, request: request, peer: request.Peer(), privateData: request.PrivateData()}
 	op := operation{sp.ia, StageConnect, "queue request"}
-	if cr.adopt(op, kindCR, cr, func() error { return nil }) != nil {
-		_ = cr.refuse(nil)
-	} else if !sp.evd.offer(Event{Kind: ConnectionRequest, CR: cr}) {
+	if cr.addToIA(op, kindCR, cr, func() error { return nil }) != nil {
+		_ = cr.reject(nil)
+	} else if !sp.evd.tryEnqueue(Event{Kind: ConnectionRequest, CR: cr}) {
 		sp.evd.reportOverflow()
 		_ = cr.Close()
 	}

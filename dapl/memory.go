@@ -21,7 +21,7 @@ type PZ struct {
 func (ia *IA) NewPZ() (*PZ, error) {
 	op := operation{ia, StageOpen, "create PZ"}
 	pz := new(PZ)
-	err := pz.adopt(op, kindPZ, pz, func() (err error) {
+	err := pz.addToIA(op, kindPZ, pz, func() (err error) {
 		pz.pd, err = ia.device.NewPD()
 		return op.wrap(err)
 	})
@@ -79,7 +79,7 @@ func (pz *PZ) Register(buf []byte, access Access) (*LMR, error) {
 		access |= LocalWrite
 	}
 	lmr := &LMR{pz: pz, buf: buf, access: access}
-	err := lmr.adopt(op, kindLMR, lmr, func() (err error) {
+	err := lmr.addToIA(op, kindLMR, lmr, func() (err error) {
 		lmr.pinner.Pin(&buf[0])
 		lmr.addr = addressOf(buf)
 		if lmr.mr, err = pz.pd.Register(buf, transport.Access(access)); err != nil {
@@ -113,9 +113,9 @@ func (pz *PZ) registering(size int) operation {
 func (pz *PZ) checkSize(size int) error {
 	switch limit := pz.ia.attrs.MaxLMRSize; {
 	case size < 1:
-		return pz.registering(size).refuse(InvalidParameter, errors.New("a region needs at least one byte"))
+		return pz.registering(size).fail(InvalidParameter, errors.New("a region needs at least one byte"))
 	case int64(size) > limit:
-		return pz.registering(size).refuse(InsufficientResources,
+		return pz.registering(size).fail(InsufficientResources,
 			fmt.Errorf("the device takes at most %d; register several smaller regions", limit))
 	}
 	return nil

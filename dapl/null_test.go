@@ -8,7 +8,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// nullDevice is a back end that moves nothing and completes at once, so that
+// nullDevice is a fake back end that moves nothing and completes at once, so that
 // tests see this package alone. Its data path is for one goroutine.
 type nullDevice struct {
 	readSegments int
@@ -127,8 +127,8 @@ func (qp *nullQP) complete(id uint64, status transport.Status) {
 	cq.ready = append(cq.ready, transport.Completion{ID: id, Status: status})
 }
 
-// A rig is a connected EP on a null device.
-type rig struct {
+// A fixture is a connected EP on a null device.
+type fixture struct {
 	device *nullDevice
 	ia     *IA
 	pz     *PZ
@@ -138,9 +138,9 @@ type rig struct {
 	qp     *nullQP
 }
 
-func newRig(tb testing.TB, readSegments int) *rig {
+func newFixture(tb testing.TB, readSegments int) *fixture {
 	tb.Helper()
-	r := &rig{device: &nullDevice{readSegments: readSegments}}
+	r := &fixture{device: &nullDevice{readSegments: readSegments}}
 	r.ia = NewIA("null", r.device)
 	tb.Cleanup(func() { check(tb, r.ia.Close()) })
 
@@ -160,7 +160,7 @@ func newRig(tb testing.TB, readSegments int) *rig {
 	return r
 }
 
-func (r *rig) poll(tb testing.TB) []Event {
+func (r *fixture) poll(tb testing.TB) []Event {
 	tb.Helper()
 	events := make([]Event, 64)
 	n, err := r.evd.Poll(events)

@@ -16,20 +16,20 @@ const postRequest, postReceive = "post request", "post receive"
 func (ep *EP) Post(requests ...Request) (int, error) {
 	q := ep.conn.Load().requests
 	if q == nil {
-		return 0, operation{ep.ia, StageTransfer, postRequest}.refuse(InvalidState, errors.New("the EP was made without a RequestEVD"))
+		return 0, operation{ep.ia, StageTransfer, postRequest}.fail(InvalidState, errors.New("the EP was made without a RequestEVD"))
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	n, refusal := q.begin(len(requests))
+	n, rejection := q.begin(len(requests))
 	for i := range n {
 		r, seq := &requests[i], q.head.Load()+uint32(i)
 		length, err := q.batch.addRequest(workID(q.index, seq), r)
 		if err != nil {
 			return q.finish(i, err)
 		}
-		*q.slot(seq) = slot{cookie: r.Cookie, length: length, op: r.Op, silence: silenceOf(r.Flags)}
+		*q.slot(seq) = slot{cookie: r.Cookie, length: length, op: r.Op, suppression: suppressionOf(r.Flags)}
 	}
-	return q.finish(n, refusal)
+	return q.finish(n, rejection)
 }
 
 // PostRecv queues receives, as [EP.Post] queues requests. They may precede
@@ -38,11 +38,11 @@ func (ep *EP) Post(requests ...Request) (int, error) {
 func (ep *EP) PostRecv(recvs ...Recv) (int, error) {
 	q := ep.conn.Load().recvs
 	if q == nil {
-		return 0, operation{ep.ia, StageTransfer, postReceive}.refuse(InvalidState, errors.New("the EP has an SRQ, or was made without a RecvEVD"))
+		return 0, operation{ep.ia, StageTransfer, postReceive}.fail(InvalidState, errors.New("the EP has an SRQ, or was made without a RecvEVD"))
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	n, refusal := q.begin(len(recvs))
+	n, rejection := q.begin(len(recvs))
 	for i := range n {
 		seq := q.head.Load() + uint32(i)
 		if err := q.batch.addRecv(workID(q.index, seq), &recvs[i]); err != nil {
@@ -50,28 +50,28 @@ func (ep *EP) PostRecv(recvs ...Recv) (int, error) {
 		}
 		*q.slot(seq) = slot{cookie: recvs[i].Cookie, op: Receive}
 	}
-	return q.finish(n, refusal)
+	return q.finish(n, rejection)
 }
 
 // begin starts a batch. It returns how much of count fits, and why the rest does not.
 func (q *workQueue) begin(count int) (int, error) {
 	q.batch.reset()
 	switch op, room := &q.batch.op, max(q.depth-q.outstanding(), 0); {
-	case q.mode == refusing && q.conn.ep.closed.Load():
+	case q.mode == modeReject && q.conn.ep.closed.Load():
 		return 0, op.closed(kindEP)
-	case q.mode == refusing:
-		return 0, op.refuse(InvalidState, errors.New("the EP is not connected"))
+	case q.mode == modeReject:
+		return 0, op.fail(InvalidState, errors.New("the EP is not connected"))
 	case count > room:
-		return room, op.refuse(InsufficientResources, fmt.Errorf("all %d places in the queue are taken; reap completions first", q.depth))
+		return room, op.fail(InsufficientResources, fmt.Errorf("all %d entries of the queue are in use; reap completions first", q.depth))
 	}
 	return count, nil
 }
 
-// finish submits the n pieces of work that came before the refusal, if there was one.
-func (q *workQueue) finish(n int, refusal error) (int, error) {
+// finish submits the n requests or receives that precede the rejected one, if any.
+func (q *workQueue) finish(n int, rejection error) (int, error) {
 	n, err := q.submit(n)
 	if err != nil {
 		return n, q.batch.op.wrap(err)
 	}
-	return n, refusal
+	return n, rejection
 }

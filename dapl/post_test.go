@@ -12,7 +12,7 @@ import (
 )
 
 func TestPostAndCompletionDoNotAllocate(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	allocations := testing.AllocsPerRun(100, func() {
 		segments := []Segment{r.lmr.Segment(0, 64), r.lmr.Segment(64, 64)}
 		_, err := r.ep.Post(Request{Op: RDMARead, Segments: segments}, Request{Op: Send, Segments: segments})
@@ -28,7 +28,7 @@ func TestPostAndCompletionDoNotAllocate(t *testing.T) {
 }
 
 func TestABatchReachesTheBackEndOnce(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	_, err := r.ep.Post(make([]Request, 16)...)
 	check(t, err)
 	if events, polls := len(r.poll(t)), r.evd.cq.(*nullCQ).polls; events != 16 || polls != 1 || r.qp.posts != 1 {
@@ -39,7 +39,7 @@ func TestABatchReachesTheBackEndOnce(t *testing.T) {
 func TestSplitReadsCoverTheRangeExactly(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for native := 1; native <= 8; native++ {
-		r := newRig(t, native)
+		r := newFixture(t, native)
 		for range 100 {
 			read := Request{Op: RDMARead, Flags: Fence, Remote: Remote{Addr: 1 << 40, Key: 5}}
 			var want []transport.Segment
@@ -87,12 +87,12 @@ func checkPieces(t *testing.T, pieces []transport.Request, segments []transport.
 	}
 }
 
-func (r *rig) threePieceRead() Request {
+func (r *fixture) threePieceRead() Request {
 	return Request{Op: RDMARead, Cookie: 3, Segments: slices.Repeat([]Segment{r.lmr.Segment(0, 8)}, 3)}
 }
 
 func TestFailedPieceCompletesTheReadOnceAndBreaks(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	r.qp.intercept = func(pieces []transport.Request, _ []transport.Segment) (int, error) {
 		r.qp.complete(pieces[1].ID, transport.RemoteAccess)
 		r.qp.complete(pieces[2].ID, transport.Flushed)
@@ -112,7 +112,7 @@ func TestFailedPieceCompletesTheReadOnceAndBreaks(t *testing.T) {
 }
 
 func TestHalfPostedReadIsFlushed(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	r.qp.intercept = func([]transport.Request, []transport.Segment) (int, error) { return 2, syscall.ENOMEM }
 	n, err := r.ep.Post(r.threePieceRead(), Request{})
 	wantCode(t, err, InsufficientResources)
@@ -123,7 +123,7 @@ func TestHalfPostedReadIsFlushed(t *testing.T) {
 }
 
 func TestLateCompletionOfFlushedWorkIsIgnored(t *testing.T) {
-	r := newRig(t, 1)
+	r := newFixture(t, 1)
 	var id uint64
 	r.qp.intercept = func(requests []transport.Request, _ []transport.Segment) (int, error) {
 		id = requests[0].ID
@@ -138,8 +138,8 @@ func TestLateCompletionOfFlushedWorkIsIgnored(t *testing.T) {
 	}
 }
 
-func TestBadWorkIsRefusedAfterTheGoodBeforeIt(t *testing.T) {
-	r := newRig(t, 1)
+func TestPostStopsAtTheFirstInvalidRequest(t *testing.T) {
+	r := newFixture(t, 1)
 	alloc := func(pz *PZ, access Access) *LMR {
 		lmr, err := pz.Alloc(8, access)
 		check(t, err)
@@ -181,7 +181,7 @@ func TestBadWorkIsRefusedAfterTheGoodBeforeIt(t *testing.T) {
 func BenchmarkPostAndCompletion(b *testing.B) {
 	for _, size := range []int{1, 16} {
 		b.Run(fmt.Sprintf("batch=%d", size), func(b *testing.B) {
-			r := newRig(b, 1)
+			r := newFixture(b, 1)
 			requests := slices.Repeat([]Request{{Op: RDMAWrite, Segments: []Segment{r.lmr.Segment(0, 64)}}}, size)
 			events := make([]Event, size)
 			b.ReportAllocs()

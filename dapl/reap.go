@@ -20,13 +20,13 @@ func workID(queue, n uint32) uint64 { return uint64(queue)<<32 | uint64(n) }
 type reaper struct {
 	batch  []transport.Completion
 	queues []*workQueue
-	vacant []uint32
+	unused []uint32
 	shared map[uint32]*connection // users of an SRQ, by QP number
 }
 
 func (r *reaper) add(q *workQueue) {
-	if last := len(r.vacant) - 1; last >= 0 {
-		q.index, r.vacant = r.vacant[last], r.vacant[:last]
+	if last := len(r.unused) - 1; last >= 0 {
+		q.index, r.unused = r.unused[last], r.unused[:last]
 		r.queues[q.index] = q
 		return
 	}
@@ -36,7 +36,7 @@ func (r *reaper) add(q *workQueue) {
 
 func (r *reaper) remove(q *workQueue) {
 	r.queues[q.index] = nil
-	r.vacant = append(r.vacant, q.index)
+	r.unused = append(r.unused, q.index)
 }
 
 // reap turns completions into events until want are ready or the CQ is empty.
@@ -45,7 +45,7 @@ func (evd *EVD) reap(want int) error {
 	return err
 }
 
-// reapInto is reap, but that the first events go straight to out. It returns
+// reapInto is like reap, but writes the first events directly to out. It returns
 // their number. If out has any room, the ring must be empty.
 func (evd *EVD) reapInto(out []Event, want int) (n int, err error) {
 	for more := evd.cq != nil; more && n+evd.ring.len() < want; {
@@ -63,11 +63,11 @@ func (evd *EVD) reapInto(out []Event, want int) (n int, err error) {
 	return n, err
 }
 
-// reapAll empties the CQ on behalf of someone other than the EVD's reader,
-// who is the one to meet any error.
+// reapAll empties the CQ for a caller other than the EVD's reader. It ignores errors, which the
+// reader gets from its next poll.
 func (evd *EVD) reapAll() {
 	_ = evd.reap(evd.ring.len() + evd.cqDepth + reapBatch)
-	evd.announce()
+	evd.wake()
 }
 
 // queue adds a completion's event, if it has one, to the ring.
@@ -77,8 +77,8 @@ func (evd *EVD) queue(c *transport.Completion) {
 	}
 }
 
-// complete retires a completion's work. It reports whether the program is to
-// hear of that, and only then sets e.
+// complete retires a completion's work. It reports whether the program gets an event for it, and
+// only then sets e.
 func (evd *EVD) complete(c *transport.Completion, e *Event) bool {
 	r := &evd.reaper
 	index, n := uint32(c.ID>>32), uint32(c.ID)
@@ -94,7 +94,7 @@ func (evd *EVD) complete(c *transport.Completion, e *Event) bool {
 	}
 	q := r.queues[index]
 	s, ok := q.retire(n)
-	if !ok || s.silent(Status(c.Status)) {
+	if !ok || s.suppressed(Status(c.Status)) {
 		return false
 	}
 	q.conn.report(s, c, e)
@@ -106,12 +106,11 @@ func (c *connection) report(s slot, done *transport.Completion, e *Event) {
 	e.Kind, e.EP, e.Cookie, e.Op, e.Status = Completion, c.ep, s.cookie, s.op, Status(done.Status)
 	e.Received = s.op == Receive
 	switch {
-	case e.Status == Flushed:
-	case e.Status != Success:
-		c.breakOn(s.op, e.Status)
-	case e.Received:
+	case e.Status == Success && e.Received:
 		e.Op, e.Length, e.Immediate = Op(done.Op), int(done.Length), done.Immediate
-	default:
+	case e.Status == Success:
 		e.Length = int(s.length)
+	case e.Status != Flushed:
+		c.breakOn(s.op, e.Status)
 	}
 }

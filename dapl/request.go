@@ -39,9 +39,9 @@ type Flags uint8
 
 // Request flags, with their values in the C API.
 const (
-	// Suppress leaves out the completion of a request that succeeds. It holds
-	// its place in the queue until a later request completes, and is reported as
-	// Flushed if the connection ends before one does.
+	// Suppress leaves out the completion of a request that succeeds. It holds its entry in the
+	// queue until a later request completes, and is reported as Flushed if the connection ends
+	// before one does.
 	Suppress Flags = 0x1
 	// Solicited marks a message as urgent for peers that wait only for such.
 	Solicited Flags = 0x2

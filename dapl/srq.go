@@ -14,12 +14,12 @@ type SRQ struct {
 	handle
 	queue transport.SRQ
 
-	ending sync.Mutex // held while one of its EPs reports the end of a connection
+	finalEventMu sync.Mutex // held while one of its EPs reports the end of a connection
 
 	mu      sync.Mutex // taken after an EVD's
 	depth   int
 	cookies []uint64 // by slot; receives complete in any order
-	vacant  []uint32
+	unused  []uint32
 	batch   batch
 }
 
@@ -28,7 +28,7 @@ func (pz *PZ) NewSRQ(depth, segments int) (*SRQ, error) {
 	op := operation{pz.ia, StageOpen, "create SRQ"}
 	attrs := &pz.ia.attrs
 	if attrs.MaxSRQs == 0 {
-		return nil, op.refuse(NotImplemented, errors.New("the device has no shared receive queues"))
+		return nil, op.fail(NotImplemented, errors.New("the device has no shared receive queues"))
 	}
 	if err := op.inRange("the depth", depth, 1, attrs.MaxSRQRecvs); err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (pz *PZ) NewSRQ(depth, segments int) (*SRQ, error) {
 		return nil, err
 	}
 	srq := &SRQ{depth: depth, batch: newBatch("post shared receive", pz, segments)}
-	err := srq.adopt(op, kindSRQ, srq, func() (err error) {
+	err := srq.addToIA(op, kindSRQ, srq, func() (err error) {
 		srq.queue, err = pz.pd.NewSRQ(depth, segments)
 		return op.wrap(err)
 	}, &pz.handle)
@@ -56,31 +56,31 @@ func (srq *SRQ) PostRecv(recvs ...Recv) (int, error) {
 		return 0, op.closed(kindSRQ)
 	}
 
-	var refusal error
+	var rejection error
 	srq.batch.reset()
 	for i := range recvs {
 		if srq.outstanding() >= srq.depth {
-			refusal = op.refuse(InsufficientResources,
-				fmt.Errorf("all %d places in the SRQ are taken; reap completions first", srq.depth))
+			rejection = op.fail(InsufficientResources,
+				fmt.Errorf("all %d entries of the SRQ are in use; reap completions first", srq.depth))
 			break
 		}
-		n := srq.occupy(recvs[i].Cookie)
-		if refusal = srq.batch.addRecv(workID(sharedQueue, n), &recvs[i]); refusal != nil {
-			srq.vacant = append(srq.vacant, n)
+		n := srq.allocSlot(recvs[i].Cookie)
+		if rejection = srq.batch.addRecv(workID(sharedQueue, n), &recvs[i]); rejection != nil {
+			srq.unused = append(srq.unused, n)
 			break
 		}
 	}
 	if len(srq.batch.requests) == 0 {
-		return 0, refusal
+		return 0, rejection
 	}
 	accepted, err := srq.queue.PostRecv(srq.batch.requests, srq.batch.segments)
 	if err != nil {
 		for _, r := range srq.batch.requests[accepted:] {
-			srq.vacant = append(srq.vacant, uint32(r.ID))
+			srq.unused = append(srq.unused, uint32(r.ID))
 		}
 		return accepted, op.wrap(err)
 	}
-	return accepted, refusal
+	return accepted, rejection
 }
 
 // Len returns how many receives are posted and not yet reaped.
@@ -110,7 +110,7 @@ func (srq *SRQ) Resize(depth int) error {
 	case srq.closed.Load():
 		return op.closed(kindSRQ)
 	case n > depth:
-		return op.refuse(InvalidState, fmt.Errorf("it holds %d receives", n))
+		return op.fail(InvalidState, fmt.Errorf("it holds %d receives", n))
 	case depth > srq.depth:
 		if err := srq.queue.Resize(depth); err != nil {
 			return op.wrap(err)
@@ -130,16 +130,16 @@ func (srq *SRQ) Close() error {
 	})
 }
 
-func (srq *SRQ) outstanding() int { return len(srq.cookies) - len(srq.vacant) }
+func (srq *SRQ) outstanding() int { return len(srq.cookies) - len(srq.unused) }
 
-func (srq *SRQ) occupy(cookie uint64) uint32 {
-	last := len(srq.vacant) - 1
+func (srq *SRQ) allocSlot(cookie uint64) uint32 {
+	last := len(srq.unused) - 1
 	if last < 0 {
 		srq.cookies = append(srq.cookies, cookie)
 		return uint32(len(srq.cookies) - 1)
 	}
-	n := srq.vacant[last]
-	srq.vacant, srq.cookies[n] = srq.vacant[:last], cookie
+	n := srq.unused[last]
+	srq.unused, srq.cookies[n] = srq.unused[:last], cookie
 	return n
 }
 
@@ -147,6 +147,6 @@ func (srq *SRQ) occupy(cookie uint64) uint32 {
 func (srq *SRQ) release(n uint32) uint64 {
 	srq.mu.Lock()
 	defer srq.mu.Unlock()
-	srq.vacant = append(srq.vacant, n)
+	srq.unused = append(srq.unused, n)
 	return srq.cookies[n]
 }

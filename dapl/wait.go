@@ -26,7 +26,7 @@ func (evd *EVD) Poll(out []Event) (int, error) {
 	}
 	n := evd.ring.take(out)
 	reaped, err := evd.reapInto(out[n:], len(out)-n)
-	if n += reaped; n == 0 && err != nil { // a CQ that has failed says so again
+	if n += reaped; n == 0 && err != nil { // a failed CQ returns its error again at the next poll
 		return 0, evd.polling().wrap(err)
 	}
 	return n, nil
@@ -70,7 +70,7 @@ func (evd *EVD) SetWaitable(waitable bool) {
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
 	evd.unwaitable = !waitable
-	evd.announce()
+	evd.wake()
 }
 
 // Waitable reports what [EVD.SetWaitable] last set.
@@ -85,12 +85,12 @@ func (evd *EVD) checkIdle(op operation) error {
 	case evd.closed.Load():
 		return op.closed(kindEVD)
 	case evd.waiting:
-		return op.refuse(InvalidState, errors.New("another thread waits on it; an EVD admits one at a time"))
+		return op.fail(InvalidState, errors.New("another thread waits on it; an EVD admits one at a time"))
 	}
 	return nil
 }
 
-// A waiter is one call of WaitBatch. Its methods hold evd.mu, but for pauses.
+// A waiter is one call of WaitBatch. Its methods hold evd.mu except while sleeping.
 type waiter struct {
 	evd             *EVD
 	op              operation
@@ -100,12 +100,14 @@ type waiter struct {
 
 // finished reports whether the events are there, or never will be.
 func (w *waiter) finished() bool {
+	if w.err != nil {
+		return true
+	}
 	switch evd := w.evd; {
-	case w.err != nil:
 	case evd.closed.Load():
-		w.err = w.op.refuse(Aborted, errors.New("the EVD was closed"))
+		w.err = w.op.fail(Aborted, errors.New("the EVD was closed"))
 	case evd.unwaitable:
-		w.err = w.op.refuse(InvalidState, errors.New("the EVD is unwaitable"))
+		w.err = w.op.fail(InvalidState, errors.New("the EVD is unwaitable"))
 	default:
 		w.err = w.op.wrap(evd.reap(w.want))
 	}
@@ -121,7 +123,7 @@ func (w *waiter) block(ctx context.Context) {
 	}
 	evd.parked.Done()
 	evd.waiting = false
-	evd.announce() // a CNO takes over again
+	evd.wake() // a CNO takes over again
 }
 
 func (w *waiter) spin() bool {
@@ -139,7 +141,7 @@ func (w *waiter) spin() bool {
 func (w *waiter) sleep(ctx context.Context) {
 	evd := w.evd
 	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, evd.interrupt)()
+		defer context.AfterFunc(ctx, evd.lockAndWake)()
 	}
 	for {
 		if evd.cq != nil {
@@ -172,25 +174,25 @@ func (evd *EVD) park() error {
 
 func (evd *EVD) sleepsOnCQ() bool { return evd.cq != nil && !evd.relayed }
 
-// announce has whoever watches the EVD look at it again. It needs evd.mu.
-func (evd *EVD) announce() {
+// wake makes the EVD's waiter, or else its CNO, check the EVD again. It needs evd.mu.
+func (evd *EVD) wake() {
+	if evd.closed.Load() {
+		return
+	}
 	switch {
-	case evd.closed.Load():
-	case !evd.waiting:
-		if evd.cno != nil {
-			notify(evd.cno.signal)
-		}
-	case evd.sleepsOnCQ():
+	case evd.waiting && evd.sleepsOnCQ():
 		evd.cq.Wake()
-	default:
+	case evd.waiting:
 		notify(evd.signal)
+	case evd.cno != nil:
+		notify(evd.cno.signal)
 	}
 }
 
-func (evd *EVD) interrupt() {
+func (evd *EVD) lockAndWake() {
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
-	evd.announce()
+	evd.wake()
 }
 
 // notify leaves a token in signal, unless one is there already.

@@ -11,39 +11,39 @@ import (
 // A slot remembers one outstanding request or receive. With no more than four
 // fields, the compiler keeps it in registers.
 type slot struct {
-	cookie  uint64
-	length  uint32
-	op      Op
-	silence silence
+	cookie      uint64
+	length      uint32
+	op          Op
+	suppression suppression
 }
 
-// A silence says which completions of a request the program does not see.
-type silence uint8
+// A suppression says which completions of a request the program does not see.
+type suppression uint8
 
 const (
-	never silence = iota
-	onSuccess
-	always // posted by a graceful disconnect
+	suppressNever suppression = iota
+	suppressOnSuccess
+	suppressAlways // posted by a graceful disconnect
 )
 
-func silenceOf(f Flags) silence {
+func suppressionOf(f Flags) suppression {
 	if f&Suppress != 0 {
-		return onSuccess
+		return suppressOnSuccess
 	}
-	return never
+	return suppressNever
 }
 
-func (s slot) silent(status Status) bool {
-	return s.silence == always || s.silence == onSuccess && status == Success
+func (s slot) suppressed(status Status) bool {
+	return s.suppression == suppressAlways || s.suppression == suppressOnSuccess && status == Success
 }
 
 // A queueMode is what a work queue does with new work.
 type queueMode uint8
 
 const (
-	refusing queueMode = iota
-	posting
-	flushing // completes it at once, as Flushed
+	modeReject queueMode = iota
+	modePost
+	modeFlush // completes it at once, as Flushed
 )
 
 // A workQueue tracks one direction of a connection. Work completes in order,
@@ -67,7 +67,7 @@ type workQueue struct {
 
 func newWorkQueue(conn *connection, evd *EVD, depth int, mode queueMode) *workQueue {
 	q := &workQueue{conn: conn, evd: evd, depth: depth, mode: mode}
-	q.slots = make([]slot, 1<<bits.Len(uint(depth))) // leaves room for a marker
+	q.slots = make([]slot, 1<<bits.Len(uint(depth))) // leaves room for the drain request
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
 	evd.reaper.add(q)
@@ -98,7 +98,7 @@ func (q *workQueue) submit(n int) (int, error) {
 	}
 	first := q.head.Load()
 	q.head.Store(first + uint32(n)) // before the post: work may complete at once
-	if q.mode == flushing {
+	if q.mode == modeFlush {
 		q.flush()
 		return n, nil
 	}
@@ -122,13 +122,13 @@ func (q *workQueue) setMode(mode queueMode) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.mode = mode; mode == flushing {
+	if q.mode = mode; mode == modeFlush {
 		q.flush()
 	}
 }
 
 // flush completes all outstanding work, now that the back end will not.
-// Drivers disagree on what they flush, so none is relied upon. It needs q.mu.
+// Drivers differ in what they flush, so this does not rely on them. It needs q.mu.
 func (q *workQueue) flush() {
 	q.evd.mu.Lock()
 	defer q.evd.mu.Unlock()

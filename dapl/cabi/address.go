@@ -12,9 +12,9 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 )
 
-// lendAddress returns a socket address. It has the size of a sockaddr_in6 in
-// either family, since programs copy that much.
-func (l *loans) lendAddress(addr netip.Addr) handle {
+// cAddress returns a socket address in C memory. It has the size of a sockaddr_in6 in either
+// family, since programs copy that much.
+func (m *cAllocations) cAddress(addr netip.Addr) handle {
 	var raw unix.RawSockaddrInet6
 	switch {
 	case !addr.IsValid():
@@ -24,12 +24,12 @@ func (l *loans) lendAddress(addr netip.Addr) handle {
 	default:
 		raw = unix.RawSockaddrInet6{Family: unix.AF_INET6, Addr: addr.As16()}
 	}
-	return l.lend(bytesOf(&raw))
+	return m.cBytes(bytesOf(&raw))
 }
 
 func addressAt(raw *C.DAT_SOCK_ADDR) (netip.AddrPort, error) {
 	if raw == nil {
-		return netip.AddrPort{}, refuse(dapl.InvalidAddress, "connect: the address is NULL")
+		return netip.AddrPort{}, errorf(dapl.InvalidAddress, "connect: the address is NULL")
 	}
 	v4 := member[unix.RawSockaddrInet4](raw)
 	port := binary.BigEndian.Uint16(bytesOf(&v4.Port))
@@ -39,6 +39,6 @@ func addressAt(raw *C.DAT_SOCK_ADDR) (netip.AddrPort, error) {
 	case unix.AF_INET6:
 		return netip.AddrPortFrom(netip.AddrFrom16(member[unix.RawSockaddrInet6](raw).Addr).Unmap(), port), nil
 	}
-	return netip.AddrPort{}, refuse(dapl.InvalidAddress,
+	return netip.AddrPort{}, errorf(dapl.InvalidAddress,
 		"connect: address family %d is not AF_INET or AF_INET6; pass the ia_address_ptr of the peer's IA", v4.Family)
 }

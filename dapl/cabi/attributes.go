@@ -24,13 +24,13 @@ func daplgo_ia_query(h C.uintptr_t, async *C.uintptr_t, adapter *C.DAT_IA_ATTR, 
 		store(async, a.handleOf(a.AsyncEVD()))
 		if adapter != nil {
 			store(adapter, adapterAttributes(a.Attributes()))
-			setWord(&adapter.ia_address_ptr, a.loans.lendAddress(a.Attributes().Addr))
+			storePointer(&adapter.ia_address_ptr, a.allocations.cAddress(a.Attributes().Addr))
 		}
 		if provider != nil {
 			named := namedAttributes(a.Attributes())
 			store(provider, providerAttributes(a.Attributes(), &a.adapter.info))
 			provider.num_provider_specific_attr = count(len(named))
-			setWord(&provider.provider_specific_attr, a.loans.lendNamed(named))
+			storePointer(&provider.provider_specific_attr, a.allocations.cNamedAttributes(named))
 		}
 		return nil
 	})
@@ -125,12 +125,12 @@ func namedAttributes(at dapl.Attributes) []namedAttribute {
 	}
 }
 
-// lendNamed returns an array of DAT_NAMED_ATTR, each of which is two pointers.
-func (l *loans) lendNamed(attributes []namedAttribute) handle {
+// cNamedAttributes returns an array of DAT_NAMED_ATTR, each of which is two pointers.
+func (m *cAllocations) cNamedAttributes(attributes []namedAttribute) handle {
 	var array []byte
 	for _, a := range attributes {
-		pair := [2]handle{l.lendString(a.name), l.lendString(a.value)}
+		pair := [2]handle{m.cString(a.name), m.cString(a.value)}
 		array = append(array, bytesOf(&pair)...)
 	}
-	return l.lend(array)
+	return m.cBytes(array)
 }

@@ -11,7 +11,7 @@
 #include <dat2/dat_ib_extensions.h>
 
 #define DAPLGO_MAX_HANDLES (1 << 22)
-#define DAPLGO_STASH_SIZE 32
+#define DAPLGO_EVENT_CACHE_SIZE 32
 
 #define DAPLGO_ERROR(type, subtype) ((DAT_RETURN)(DAT_CLASS_ERROR | (type) | (subtype)))
 #define DAPLGO_FORKED DAPLGO_ERROR(DAT_INVALID_STATE, DAT_NO_SUBTYPE)
@@ -25,20 +25,20 @@ struct daplgo_adapter {
 };
 
 /*
- * A stash holds events that are ready for the program, so that most calls for
+ * An event cache holds events that are ready for the program, so that most calls for
  * one never enter Go. Go fills it only when it is empty; any thread takes from it.
  */
-struct daplgo_stash {
-	uint32_t head, tail; /* count events for ever */
+struct daplgo_event_cache {
+	uint32_t head, tail; /* never reset; they wrap around */
 	uint32_t backlog;    /* events left behind by the last fill */
 	uint32_t unwaitable;
-	DAT_EVENT events[DAPLGO_STASH_SIZE];
+	DAT_EVENT events[DAPLGO_EVENT_CACHE_SIZE];
 };
 
 /* A DAT handle points to a cell. The registry reads the first word of any handle, even a freed one. */
 struct daplgo_cell {
 	DAT_PROVIDER *table;
-	struct daplgo_stash *stash; /* of an open EVD */
+	struct daplgo_event_cache *cache; /* of an open EVD */
 };
 
 extern struct daplgo_cell daplgo_cells[DAPLGO_MAX_HANDLES];

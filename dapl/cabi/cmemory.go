@@ -21,8 +21,8 @@ func store[T any](out *T, value T) {
 	}
 }
 
-// answer is store for a result, at position in the call, that the program must ask for.
-func answer[T any](out *T, position status, value T) error {
+// storeRequired is like store, but NULL is an error of the argument at position in the call.
+func storeRequired[T any](out *T, position status, value T) error {
 	if out == nil {
 		return badArgument(position)
 	}
@@ -30,11 +30,11 @@ func answer[T any](out *T, position status, value T) error {
 	return nil
 }
 
-// word reads a field that C declares as a pointer.
-func word[P any](field *P) handle { return *(*handle)(unsafe.Pointer(field)) }
+// loadPointer reads a field that C declares as a pointer.
+func loadPointer[P any](field *P) handle { return *(*handle)(unsafe.Pointer(field)) }
 
-// setWord writes a field that C declares as a pointer.
-func setWord[P any](field *P, value handle) { *(*handle)(unsafe.Pointer(field)) = value }
+// storePointer writes a field that C declares as a pointer.
+func storePointer[P any](field *P, value handle) { *(*handle)(unsafe.Pointer(field)) = value }
 
 // member views a C union, which cgo gives as bytes, as one of its members.
 func member[M, U any](union *U) *M { return (*M)(unsafe.Pointer(union)) }
@@ -57,9 +57,9 @@ func length(n int64) C.DAT_SEG_LENGTH { return C.DAT_SEG_LENGTH(min(n, math.MaxU
 
 // privateData copies the bytes whose size is at position in the call.
 func privateData(size C.DAT_COUNT, data unsafe.Pointer, position status) ([]byte, error) {
-	const most = math.MaxUint16 // beyond any transport's; package dapl applies the real limit
+	const maxSize = math.MaxUint16 // beyond any transport's; package dapl applies the real limit
 	switch {
-	case size < 0 || size > most:
+	case size < 0 || size > maxSize:
 		return nil, badArgument(position)
 	case size > 0 && data == nil:
 		return nil, badArgument(position + 1)
@@ -67,47 +67,47 @@ func privateData(size C.DAT_COUNT, data unsafe.Pointer, position status) ([]byte
 	return bytes.Clone(unsafe.Slice((*byte)(data), size)), nil
 }
 
-// loans is the C memory that an object has shown to the program, such as
+// cAllocations is the C memory that an object has returned to the program, such as
 // addresses and private data. It stays valid until the object is freed.
-type loans struct {
+type cAllocations struct {
 	mu     sync.Mutex
 	blocks map[string]unsafe.Pointer // by content, so that repeated queries cost nothing
 	closed bool
 }
 
-// lend returns the address of a copy of data, or NULL for none.
-func (l *loans) lend(data []byte) handle {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(data) == 0 || l.closed {
+// cBytes returns the address of a copy of data in C memory, or NULL for none.
+func (m *cAllocations) cBytes(data []byte) handle {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(data) == 0 || m.closed {
 		return 0
 	}
-	block, ok := l.blocks[string(data)]
+	block, ok := m.blocks[string(data)]
 	if !ok {
-		if l.blocks == nil {
-			l.blocks = map[string]unsafe.Pointer{}
+		if m.blocks == nil {
+			m.blocks = map[string]unsafe.Pointer{}
 		}
 		block = C.CBytes(data)
-		l.blocks[string(data)] = block
+		m.blocks[string(data)] = block
 	}
 	return handle(uintptr(block))
 }
 
-func (l *loans) lendString(text string) handle { return l.lend(append([]byte(text), 0)) }
+func (m *cAllocations) cString(text string) handle { return m.cBytes(append([]byte(text), 0)) }
 
-// recall frees everything lent so far.
-func (l *loans) recall() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, block := range l.blocks {
+// freeAll frees every allocation made so far.
+func (m *cAllocations) freeAll() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, block := range m.blocks {
 		C.free(block)
 	}
-	l.blocks = nil
+	m.blocks = nil
 }
 
-func (l *loans) close() {
-	l.mu.Lock()
-	l.closed = true
-	l.mu.Unlock()
-	l.recall()
+func (m *cAllocations) close() {
+	m.mu.Lock()
+	m.closed = true
+	m.mu.Unlock()
+	m.freeAll()
 }

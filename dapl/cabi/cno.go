@@ -18,7 +18,7 @@ type cno struct {
 
 	mu      sync.Mutex
 	agent   *agent
-	backlog []*evd // attached while their stashes held events, which package dapl cannot see
+	backlog []*evd // attached while their event caches held events, which package dapl cannot see
 }
 
 func (n *cno) unwrap() *dapl.CNO { return n.CNO }
@@ -40,7 +40,7 @@ func daplgo_cno_create(h, function, data C.uintptr_t, out *C.uintptr_t) C.DAT_RE
 			return err
 		}
 		n := &cno{CNO: inner}
-		if *out, err = a.adopt(n, C.DAT_HANDLE_TYPE_CNO, inner); err == nil {
+		if *out, err = a.newHandle(n, C.DAT_HANDLE_TYPE_CNO, inner); err == nil {
 			n.setAgent(function, data)
 		}
 		return err
@@ -52,7 +52,7 @@ func daplgo_cno_modify_agent(h, function, data C.uintptr_t) C.DAT_RETURN {
 	return with(h, func(n *cno) error { n.setAgent(function, data); return nil })
 }
 
-func (n *cno) retire() { n.setAgent(0, 0) }
+func (n *cno) cleanup() { n.setAgent(0, 0) }
 
 func (n *cno) setAgent(function, data handle) {
 	n.mu.Lock()
@@ -70,15 +70,15 @@ func (n *cno) setAgent(function, data handle) {
 	go guard(func() error {
 		defer cancel()
 		ready, err := n.next(ctx)
-		if err == nil && n.dismiss(a) {
+		if err == nil && n.removeAgent(a) {
 			C.daplgo_call_agent(function, data, ready)
 		}
 		return err
 	})
 }
 
-// dismiss reports whether a was still the CNO's agent.
-func (n *cno) dismiss(a *agent) bool {
+// removeAgent reports whether a was still the CNO's agent.
+func (n *cno) removeAgent(a *agent) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.agent != a {
@@ -88,7 +88,7 @@ func (n *cno) dismiss(a *agent) bool {
 	return true
 }
 
-func (n *cno) remember(e *evd) {
+func (n *cno) addBacklog(e *evd) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.backlog = append(n.backlog, e)
@@ -96,17 +96,17 @@ func (n *cno) remember(e *evd) {
 
 // next waits for an EVD that has events.
 func (n *cno) next(ctx context.Context) (handle, error) {
-	if e := n.behind(); e != nil {
+	if e := n.nextBacklogged(); e != nil {
 		return e.handle(), nil
 	}
 	ready, err := n.Wait(ctx)
 	return n.ia.handleOf(ready), err
 }
 
-func (n *cno) behind() *evd {
+func (n *cno) nextBacklogged() *evd {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.backlog = slices.DeleteFunc(n.backlog, func(e *evd) bool { return e.stashed() == 0 || e.CNO() != n.CNO })
+	n.backlog = slices.DeleteFunc(n.backlog, func(e *evd) bool { return e.cached() == 0 || e.CNO() != n.CNO })
 	if i := slices.IndexFunc(n.backlog, (*evd).Enabled); i >= 0 {
 		return n.backlog[i]
 	}
@@ -131,17 +131,17 @@ func daplgo_cno_wait(h C.uintptr_t, timeout C.DAT_TIMEOUT, out *C.uintptr_t) C.D
 //export daplgo_cno_query
 func daplgo_cno_query(h C.uintptr_t, out *C.DAT_CNO_PARAM) C.DAT_RETURN {
 	return with(h, func(n *cno) error {
-		if err := answer(out, 3, C.DAT_CNO_PARAM{}); err != nil {
+		if err := storeRequired(out, 3, C.DAT_CNO_PARAM{}); err != nil {
 			return err
 		}
-		setWord(&out.ia_handle, n.ia.publicHandle())
+		storePointer(&out.ia_handle, n.ia.publicHandle())
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if n.agent != nil {
 			out.proxy_type = C.DAT_PROXY_TYPE_AGENT
 			proxy := member[C.DAT_OS_WAIT_PROXY_AGENT](&out.proxy)
-			setWord(&proxy.proxy_agent_func, n.agent.function)
-			setWord(&proxy.instance_data, n.agent.data)
+			storePointer(&proxy.proxy_agent_func, n.agent.function)
+			storePointer(&proxy.instance_data, n.agent.data)
 		}
 		return nil
 	})

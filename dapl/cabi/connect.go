@@ -18,7 +18,7 @@ func daplgo_ep_connect(h C.uintptr_t, to *C.DAT_SOCK_ADDR, q C.DAT_CONN_QUAL, ti
 ) C.DAT_RETURN {
 	return with(h, func(e *ep) error {
 		if flags&C.DAT_CONNECT_MULTIPATH_REQUIRED_FLAG != 0 {
-			return refuse(modelNotSupported, "connect: multipath is not supported; use DAT_CONNECT_DEFAULT_FLAG")
+			return errorf(modelNotSupported, "connect: multipath is not supported; use DAT_CONNECT_DEFAULT_FLAG")
 		}
 		peer, addressErr := addressAt(to)
 		private, dataErr := privateData(size, data, 5)
@@ -50,7 +50,7 @@ func daplgo_ep_dup_connect(h, model C.uintptr_t, timeout C.DAT_TIMEOUT, size C.D
 			return err
 		}
 		if state := other.State(); state != dapl.StateConnected {
-			return refuse(dapl.InvalidState, "duplicate a connection: the EP to copy is %v; connect it first", state)
+			return errorf(dapl.InvalidState, "duplicate a connection: the EP to copy is %v; connect it first", state)
 		}
 		peer, qualifier := other.Peer()
 		return e.connect(peer, qualifier, private, timeout)
@@ -59,18 +59,17 @@ func daplgo_ep_dup_connect(h, model C.uintptr_t, timeout C.DAT_TIMEOUT, size C.D
 
 func checkQoS(qos C.DAT_QOS) error {
 	if qos != C.DAT_QOS_BEST_EFFORT {
-		return refuse(modelNotSupported, "connect: only DAT_QOS_BEST_EFFORT is supported; set tos= or sl= in dat.conf instead")
+		return errorf(modelNotSupported, "connect: only DAT_QOS_BEST_EFFORT is supported; set tos= or sl= in dat.conf instead")
 	}
 	return nil
 }
 
 func (e *ep) connect(peer netip.Addr, q dapl.Qualifier, private []byte, timeout C.DAT_TIMEOUT) error {
-	var limit time.Duration // for ever is package dapl's default, since no connect may hang
-	switch timeout {
-	case 0:
-		return refuse(dapl.InvalidParameter, "connect to %v: the timeout is zero; give one in microseconds", peer)
-	case forever:
-	default:
+	if timeout == 0 {
+		return errorf(dapl.InvalidParameter, "connect to %v: the timeout is zero; give one in microseconds", peer)
+	}
+	var limit time.Duration // DAT_TIMEOUT_INFINITE gets package dapl's default, since no connect may hang
+	if timeout != forever {
 		limit = duration(timeout)
 	}
 	return e.StartConnect(peer, q, private, limit)

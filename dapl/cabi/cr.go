@@ -19,15 +19,15 @@ type cr struct {
 //export daplgo_cr_query
 func daplgo_cr_query(h C.uintptr_t, out *C.DAT_CR_PARAM) C.DAT_RETURN {
 	return with(h, func(r *cr) error {
-		if err := answer(out, 3, C.DAT_CR_PARAM{
+		if err := storeRequired(out, 3, C.DAT_CR_PARAM{
 			remote_port_qual: C.DAT_PORT_QUAL(r.Peer().Port()), private_data_size: count(len(r.PrivateData())),
 		}); err != nil {
 			return err
 		}
-		setWord(&out.remote_ia_address_ptr, r.loans.lendAddress(r.Peer().Addr()))
-		setWord(&out.private_data, r.loans.lend(r.PrivateData()))
+		storePointer(&out.remote_ia_address_ptr, r.allocations.cAddress(r.Peer().Addr()))
+		storePointer(&out.private_data, r.allocations.cBytes(r.PrivateData()))
 		if listener, err := lookup[*rsp](r.ia.handleOf(r.RSP())); err == nil {
-			setWord(&out.local_ep_handle, listener.reserved)
+			storePointer(&out.local_ep_handle, listener.reserved)
 		}
 		return nil
 	})

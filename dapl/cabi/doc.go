@@ -3,11 +3,11 @@
 // dat_provider_init and dat_provider_fini, which the DAT registry calls.
 //
 // Each slot of the table is a C function in table.c. It refuses calls in a
-// forked child, where the Go runtime is dead, and hands the rest to the Go
+// forked child, where the Go runtime no longer runs, and hands the rest to the Go
 // function of the same name with the prefix daplgo_. There [guard] turns errors
 // and panics into DAT return values.
 //
 // C programs put small integers and uninitialised words where DAT declares
 // pointers, and either is fatal to Go's stack scanner and write barrier. So
-// handles cross as integers, and C memory is written only by [store] and [setWord].
+// handles cross as integers, and C memory is written only by [store] and [storePointer].
 package cabi

@@ -40,7 +40,7 @@ func daplgo_ep_create_with_srq(h, zone, recvs, requests, connection, pool C.uint
 }
 
 func (a *ia) newEP(config dapl.EPConfig, uses epHandles, attr *C.DAT_EP_ATTR, out *handle) error {
-	if err := cmp.Or(uses.apply(a, &config, everything), applyAttributes(attr, &config, everything)); err != nil {
+	if err := cmp.Or(uses.apply(a, &config, allEPFields), applyAttributes(attr, &config, allEPFields)); err != nil {
 		return err
 	}
 	inner, err := a.NewEP(config)
@@ -48,7 +48,7 @@ func (a *ia) newEP(config dapl.EPConfig, uses epHandles, attr *C.DAT_EP_ATTR, ou
 		return err
 	}
 	e := &ep{EP: inner}
-	h, err := a.adopt(e, C.DAT_HANDLE_TYPE_EP, inner)
+	h, err := a.newHandle(e, C.DAT_HANDLE_TYPE_EP, inner)
 	if err != nil {
 		return err
 	}
@@ -64,13 +64,13 @@ func (a *ia) newEP(config dapl.EPConfig, uses epHandles, attr *C.DAT_EP_ATTR, ou
 func daplgo_ep_modify(h C.uintptr_t, mask C.DAT_EP_PARAM_MASK, param *C.DAT_EP_PARAM) C.DAT_RETURN {
 	return with(h, func(e *ep) error {
 		switch {
-		case mask&^everything != 0:
+		case mask&^allEPFields != 0:
 			return badArgument(2)
 		case param == nil:
 			return badArgument(3)
 		}
 		config := e.Config()
-		uses := epHandles{word(&param.pz_handle), word(&param.recv_evd_handle), word(&param.request_evd_handle), word(&param.connect_evd_handle)}
+		uses := epHandles{loadPointer(&param.pz_handle), loadPointer(&param.recv_evd_handle), loadPointer(&param.request_evd_handle), loadPointer(&param.connect_evd_handle)}
 		if err := cmp.Or(uses.apply(e.ia, &config, mask), applyAttributes(&param.ep_attr, &config, mask)); err != nil {
 			return err
 		}
@@ -83,20 +83,20 @@ func daplgo_ep_query(h C.uintptr_t, out *C.DAT_EP_PARAM) C.DAT_RETURN {
 	return with(h, func(e *ep) error {
 		a, config := e.ia, e.Config()
 		peer, qualifier := e.Peer()
-		if err := answer(out, 3, C.DAT_EP_PARAM{
+		if err := storeRequired(out, 3, C.DAT_EP_PARAM{
 			ep_state: C.DAT_EP_STATE(e.State()), remote_port_qual: C.DAT_PORT_QUAL(qualifier),
 			ep_attr: epAttributes(config, a.Attributes()),
 		}); err != nil {
 			return err
 		}
-		setWord(&out.ia_handle, a.publicHandle())
-		setWord(&out.local_ia_address_ptr, a.loans.lendAddress(a.Attributes().Addr))
-		setWord(&out.remote_ia_address_ptr, e.loans.lendAddress(peer))
-		setWord(&out.pz_handle, a.handleOf(config.PZ))
-		setWord(&out.recv_evd_handle, a.handleOf(config.RecvEVD))
-		setWord(&out.request_evd_handle, a.handleOf(config.RequestEVD))
-		setWord(&out.connect_evd_handle, a.handleOf(config.ConnEVD))
-		setWord(&out.srq_handle, a.handleOf(config.SRQ))
+		storePointer(&out.ia_handle, a.publicHandle())
+		storePointer(&out.local_ia_address_ptr, a.allocations.cAddress(a.Attributes().Addr))
+		storePointer(&out.remote_ia_address_ptr, e.allocations.cAddress(peer))
+		storePointer(&out.pz_handle, a.handleOf(config.PZ))
+		storePointer(&out.recv_evd_handle, a.handleOf(config.RecvEVD))
+		storePointer(&out.request_evd_handle, a.handleOf(config.RequestEVD))
+		storePointer(&out.connect_evd_handle, a.handleOf(config.ConnEVD))
+		storePointer(&out.srq_handle, a.handleOf(config.SRQ))
 		return nil
 	})
 }
@@ -127,7 +127,7 @@ func daplgo_ep_reset(h C.uintptr_t) C.DAT_RETURN {
 	return with(h, func(e *ep) error {
 		err := e.Reset()
 		if err == nil {
-			e.loans.recall()
+			e.allocations.freeAll()
 		}
 		return err
 	})

@@ -9,8 +9,8 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 )
 
-// everything selects each parameter of an EP that a program can choose.
-const everything C.DAT_EP_PARAM_MASK = C.DAT_EP_FIELD_PZ_HANDLE | C.DAT_EP_FIELD_RECV_EVD_HANDLE |
+// allEPFields selects each parameter of an EP that a program can choose.
+const allEPFields C.DAT_EP_PARAM_MASK = C.DAT_EP_FIELD_PZ_HANDLE | C.DAT_EP_FIELD_RECV_EVD_HANDLE |
 	C.DAT_EP_FIELD_REQUEST_EVD_HANDLE | C.DAT_EP_FIELD_CONNECT_EVD_HANDLE | C.DAT_EP_FIELD_EP_ATTR_ALL
 
 // epHandles are the objects that an EP uses.
@@ -41,7 +41,7 @@ func applyAttributes(attr *C.DAT_EP_ATTR, config *dapl.EPConfig, mask C.DAT_EP_P
 		return nil
 	}
 	if mask&C.DAT_EP_FIELD_EP_ATTR_SERVICE_TYPE != 0 && attr.service_type != C.DAT_SERVICE_TYPE_RC {
-		return refuse(modelNotSupported, "create EP: only reliable connections are supported; for datagrams use a stock provider")
+		return errorf(modelNotSupported, "create EP: only reliable connections are supported; for datagrams use a stock provider")
 	}
 	for _, size := range []struct {
 		field C.DAT_EP_PARAM_MASK

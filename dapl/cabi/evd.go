@@ -17,12 +17,12 @@ type evd struct {
 	*dapl.EVD
 	flags C.DAT_EVD_FLAGS
 
-	mu      sync.Mutex // held to fill the stash
-	stash   *stash     // nil once freed
+	mu      sync.Mutex  // held to fill the event cache
+	cache   *eventCache // nil once freed
 	batch   []dapl.Event
 	waiting bool
-	order   sequencer
-	watched atomic.Bool // by a CNO, which cannot see into the stash
+	order   disconnectOrder
+	watched atomic.Bool // by a CNO, which cannot see into the event cache
 }
 
 func (e *evd) unwrap() *dapl.EVD { return e.EVD }
@@ -38,13 +38,13 @@ func daplgo_evd_create(h C.uintptr_t, size C.DAT_COUNT, notify C.uintptr_t, flag
 		}
 		streams := dapl.Streams(flags) & knownStreams
 		if streams&dapl.ConnectionEvents != 0 {
-			streams |= dapl.SoftwareEvents // for the sequencer
+			streams |= dapl.SoftwareEvents // for disconnectOrder
 		}
 		inner, err := a.NewEVD(int(size), streams)
 		if err != nil {
 			return err
 		}
-		e, err := a.adoptEVD(inner, flags)
+		e, err := a.newEVDHandle(inner, flags)
 		if err != nil {
 			return err
 		}
@@ -56,26 +56,26 @@ func daplgo_evd_create(h C.uintptr_t, size C.DAT_COUNT, notify C.uintptr_t, flag
 	})
 }
 
-func (a *ia) adoptEVD(inner *dapl.EVD, flags C.DAT_EVD_FLAGS) (*evd, error) {
-	// Other events come singly, as each lends memory or makes a handle.
+func (a *ia) newEVDHandle(inner *dapl.EVD, flags C.DAT_EVD_FLAGS) (*evd, error) {
+	// Other events are fetched one at a time, as each allocates C memory or makes a handle.
 	e := &evd{EVD: inner, flags: flags, batch: make([]dapl.Event, 1)}
 	if inner.Streams() == dapl.CompletionEvents {
-		e.batch = make([]dapl.Event, min(inner.Cap(), stashSize))
+		e.batch = make([]dapl.Event, min(inner.Cap(), eventCacheSize))
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if _, err := a.adopt(e, C.DAT_HANDLE_TYPE_EVD, inner); err != nil {
+	if _, err := a.newHandle(e, C.DAT_HANDLE_TYPE_EVD, inner); err != nil {
 		return nil, err
 	}
-	e.stash = stashes.attach(e.index)
+	e.cache = eventCaches.attach(e.index)
 	return e, nil
 }
 
-func (e *evd) retire() {
+func (e *evd) cleanup() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	stashes.detach(e.index, e.stash)
-	e.stash = nil
+	eventCaches.detach(e.index, e.cache)
+	e.cache = nil
 }
 
 func (e *evd) attach(notify handle) error {
@@ -87,8 +87,8 @@ func (e *evd) attach(notify handle) error {
 		return err
 	}
 	e.watched.Store(inner != nil)
-	if n, err := lookup[*cno](notify); err == nil && e.stashed() > 0 {
-		n.remember(e)
+	if n, err := lookup[*cno](notify); err == nil && e.cached() > 0 {
+		n.addBacklog(e)
 	}
 	return nil
 }
@@ -108,11 +108,11 @@ func daplgo_evd_query(h C.uintptr_t, out *C.DAT_EVD_PARAM) C.DAT_RETURN {
 		if !e.Waitable() {
 			waitable = C.DAT_EVD_STATE_UNWAITABLE
 		}
-		if err := answer(out, 3, C.DAT_EVD_PARAM{evd_qlen: count(e.Cap()), evd_state: enabled | waitable, evd_flags: e.flags}); err != nil {
+		if err := storeRequired(out, 3, C.DAT_EVD_PARAM{evd_qlen: count(e.Cap()), evd_state: enabled | waitable, evd_flags: e.flags}); err != nil {
 			return err
 		}
-		setWord(&out.ia_handle, e.ia.publicHandle())
-		setWord(&out.cno_handle, e.ia.handleOf(e.CNO()))
+		storePointer(&out.ia_handle, e.ia.publicHandle())
+		storePointer(&out.cno_handle, e.ia.handleOf(e.CNO()))
 		return nil
 	})
 }
@@ -141,16 +141,16 @@ func (e *evd) setWaitable(waitable bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.SetWaitable(waitable)
-	if e.stash != nil {
-		e.stash.setWaitable(waitable)
+	if e.cache != nil {
+		e.cache.setWaitable(waitable)
 	}
 }
 
 //export daplgo_evd_resize
 func daplgo_evd_resize(h C.uintptr_t, size C.DAT_COUNT) C.DAT_RETURN {
 	return with(h, func(e *evd) error {
-		if held := e.stashed() + e.Len(); size > 0 && held > int(size) {
-			return refuse(dapl.InvalidState, "resize EVD to %d: it holds %d events; read them first", size, held)
+		if held := e.cached() + e.Len(); size > 0 && held > int(size) {
+			return errorf(dapl.InvalidState, "resize EVD to %d: it holds %d events; read them first", size, held)
 		}
 		return e.Resize(int(size))
 	})
@@ -163,9 +163,9 @@ func daplgo_evd_post_se(h C.uintptr_t, event *C.DAT_EVENT) C.DAT_RETURN {
 			return badArgument(2)
 		}
 		if e.flags&C.DAT_EVD_SOFTWARE_FLAG == 0 {
-			return refuse(dapl.InvalidHandle, "post software event: the EVD must be made with DAT_EVD_SOFTWARE_FLAG")
+			return errorf(dapl.InvalidHandle, "post software event: the EVD must be made with DAT_EVD_SOFTWARE_FLAG")
 		}
-		return e.PostSoftware(uint64(word(&member[C.DAT_SOFTWARE_EVENT_DATA](&event.event_data).pointer)))
+		return e.PostSoftware(uint64(loadPointer(&member[C.DAT_SOFTWARE_EVENT_DATA](&event.event_data).pointer)))
 	})
 }
 

@@ -8,7 +8,7 @@ import "github.com/kubedapl/kubedapl/dapl"
 // translate writes in to the cleared out, and reports whether the program is to see it.
 func (e *evd) translate(in *dapl.Event, out *C.DAT_EVENT) bool {
 	out.event_number = C.DAT_EVENT_NUMBER(in.Kind)
-	setWord(&out.evd_handle, e.handle())
+	storePointer(&out.evd_handle, e.handle())
 	if in.Err != nil {
 		logf("%v", in.Err)
 	}
@@ -16,7 +16,7 @@ func (e *evd) translate(in *dapl.Event, out *C.DAT_EVENT) bool {
 	case dapl.Completion:
 		translateCompletion(in, out)
 	case dapl.SoftwareEvent:
-		setWord(&member[C.DAT_SOFTWARE_EVENT_DATA](&out.event_data).pointer, handle(in.Cookie))
+		storePointer(&member[C.DAT_SOFTWARE_EVENT_DATA](&out.event_data).pointer, handle(in.Cookie))
 	case dapl.ConnectionRequest:
 		return e.ia.translateRequest(in.CR, member[C.DAT_CR_ARRIVAL_EVENT_DATA](&out.event_data))
 	case dapl.Established, dapl.PeerRejected, dapl.NonPeerRejected, dapl.AcceptFailed,
@@ -39,7 +39,7 @@ func (e *evd) translate(in *dapl.Event, out *C.DAT_EVENT) bool {
 
 func translateCompletion(in *dapl.Event, out *C.DAT_EVENT) {
 	dto := member[C.DAT_DTO_COMPLETION_EVENT_DATA](&out.event_data)
-	setWord(&dto.ep_handle, handle(in.EP.Tag()))
+	storePointer(&dto.ep_handle, handle(in.EP.Tag()))
 	*member[uint64](&dto.user_cookie) = in.Cookie
 	dto.status, dto.transfered_length = C.DAT_DTO_COMPLETION_STATUS(in.Status), C.DAT_SEG_LENGTH(in.Length)
 
@@ -81,32 +81,32 @@ func extend(in *dapl.Event, out *C.DAT_EVENT, operation C.DAT_DTOS, kind C.DAT_I
 
 func translateConnection(in *dapl.Event, out *C.DAT_CONNECTION_EVENT_DATA) {
 	h := handle(in.EP.Tag())
-	setWord(&out.ep_handle, h)
+	storePointer(&out.ep_handle, h)
 	if in.Kind != dapl.Established && in.Kind != dapl.PeerRejected {
 		return
 	}
 	if e, err := lookup[*ep](h); err == nil && e.EP == in.EP {
 		data := e.PeerPrivateData()
 		out.private_data_size = count(len(data))
-		setWord(&out.private_data, e.loans.lend(data))
+		storePointer(&out.private_data, e.allocations.cBytes(data))
 	}
 }
 
 func (a *ia) translateRequest(request *dapl.CR, out *C.DAT_CR_ARRIVAL_EVENT_DATA) bool {
-	h, err := a.adopt(&cr{CR: request}, C.DAT_HANDLE_TYPE_CR, request)
+	h, err := a.newHandle(&cr{CR: request}, C.DAT_HANDLE_TYPE_CR, request)
 	if err != nil {
 		logf("reject the connection request of %v: %v", request.Peer(), err)
 		return false
 	}
-	setWord(&out.cr_handle, h)
-	setWord(&out.sp_handle, max(a.handleOf(request.PSP()), a.handleOf(request.RSP())))
-	setWord(&out.local_ia_address_ptr, a.loans.lendAddress(a.Attributes().Addr))
+	storePointer(&out.cr_handle, h)
+	storePointer(&out.sp_handle, max(a.handleOf(request.PSP()), a.handleOf(request.RSP())))
+	storePointer(&out.local_ia_address_ptr, a.allocations.cAddress(a.Attributes().Addr))
 	out.conn_qual = C.DAT_CONN_QUAL(request.Qualifier())
 	return true
 }
 
 func asyncError(out *C.DAT_EVENT, about handle, reason C.DAT_COUNT) {
 	data := member[C.DAT_ASYNCH_ERROR_EVENT_DATA](&out.event_data)
-	setWord(&data.dat_handle, about)
+	storePointer(&data.dat_handle, about)
 	data.reason = reason
 }

@@ -38,7 +38,7 @@ func badArgument(position status) error {
 	return C.DAT_CLASS_ERROR | C.DAT_INVALID_PARAMETER | (C.DAT_INVALID_ARG1 + position - 1)
 }
 
-func refuse(code dapl.Code, format string, args ...any) error {
+func errorf(code dapl.Code, format string, args ...any) error {
 	return fmt.Errorf("%s (%w)", fmt.Sprintf(format, args...), code)
 }
 
@@ -58,7 +58,7 @@ func guard(call func() error) (result C.DAT_RETURN) {
 	case status:
 		return C.DAT_RETURN(err)
 	default:
-		return explain(err)
+		return returnCode(err)
 	}
 }
 
@@ -73,15 +73,14 @@ func with[T object](h handle, call func(T) error) C.DAT_RETURN {
 	})
 }
 
-// explain returns err's DAT code, and logs what the code cannot carry: the cause and the remedy.
-func explain(err error) C.DAT_RETURN {
+// returnCode returns err's DAT code, and logs what the code cannot carry: the cause and the remedy.
+func returnCode(err error) C.DAT_RETURN {
 	code, ok := errors.AsType[dapl.Code](err)
 	if !ok {
 		code = dapl.InternalError
 	}
-	switch code {
-	case dapl.TimeoutExpired, dapl.Aborted, dapl.QueueFull, dapl.QualifierInUse: // programs expect these
-	default:
+	expected := code == dapl.TimeoutExpired || code == dapl.Aborted || code == dapl.QueueFull || code == dapl.QualifierInUse
+	if !expected {
 		logf("%v", err)
 	}
 	return C.DAT_CLASS_ERROR | C.DAT_RETURN(code)
@@ -102,8 +101,10 @@ func silenced(mask string) bool {
 }
 
 func logf(format string, args ...any) {
+	if silent {
+		return
+	}
 	switch n := messages.Add(1); {
-	case silent:
 	case n <= maxMessages:
 		fmt.Fprintf(os.Stderr, "libdaplgo: %s\n", fmt.Sprintf(format, args...))
 	case n == maxMessages+1:

@@ -17,9 +17,9 @@ type handle = C.uintptr_t
 const (
 	cellSize  = handle(unsafe.Sizeof(C.struct_daplgo_cell{}))
 	chunkSize = 1024
-	// quarantine is how many freed handles wait before one is used again, so
+	// reuseDelay is how many freed handles wait before one is used again, so
 	// that a stale handle is refused and does not name a newer object.
-	quarantine = 4096
+	reuseDelay = 4096
 )
 
 // A handleTable maps each cell to its object. Lookups take no lock.
@@ -61,13 +61,13 @@ func (t *handleTable) add(o *header, table *C.DAT_PROVIDER) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
-	case len(t.freed) > quarantine:
+	case len(t.freed) > reuseDelay:
 		o.index, t.freed = t.freed[0], t.freed[1:]
 	case t.last+1 < C.DAPLGO_MAX_HANDLES:
 		t.last++
 		o.index = t.last
 	default:
-		return refuse(dapl.InsufficientResources, "all %d handles are in use; free some objects", C.DAPLGO_MAX_HANDLES)
+		return errorf(dapl.InsufficientResources, "all %d handles are in use; free some objects", C.DAPLGO_MAX_HANDLES)
 	}
 	chunk := &t.chunks[o.index/chunkSize]
 	if chunk.Load() == nil {

@@ -37,12 +37,12 @@ func daplgo_ia_open(adapter *C.struct_daplgo_adapter, asyncLength C.DAT_COUNT, a
 			return err
 		}
 		a := &ia{IA: inner, adapter: adapter, objects: map[io.Closer]*header{}}
-		if *out, err = a.adopt(a, C.DAT_HANDLE_TYPE_IA, inner); err != nil {
+		if *out, err = a.newHandle(a, C.DAT_HANDLE_TYPE_IA, inner); err != nil {
 			return err
 		}
-		events, err := a.adoptEVD(inner.AsyncEVD(), C.DAT_EVD_ASYNC_FLAG)
+		events, err := a.newEVDHandle(inner.AsyncEVD(), C.DAT_EVD_ASYNC_FLAG)
 		if err != nil {
-			return errors.Join(err, a.shut(inner.Close))
+			return errors.Join(err, a.closeWith(inner.Close))
 		}
 		*async = events.handle()
 		return nil
@@ -54,16 +54,16 @@ func daplgo_ia_close(h C.uintptr_t, flags C.DAT_CLOSE_FLAGS) C.DAT_RETURN {
 	return with(h, func(a *ia) error {
 		switch flags {
 		case C.DAT_CLOSE_ABRUPT_FLAG:
-			return a.shut(a.Close)
+			return a.closeWith(a.Close)
 		case C.DAT_CLOSE_GRACEFUL_FLAG:
-			return a.shut(a.CloseIfIdle)
+			return a.closeWith(a.CloseIfIdle)
 		}
 		return badArgument(2)
 	})
 }
 
-// shut closes the IA in the given way and, unless that is refused, ends every handle on it.
-func (a *ia) shut(closeIA func() error) error {
+// closeWith closes the IA in the given way and, unless that is refused, releases every handle on it.
+func (a *ia) closeWith(closeIA func() error) error {
 	err := closeIA()
 	if errors.Is(err, dapl.InvalidState) {
 		return err
@@ -76,7 +76,7 @@ func (a *ia) shut(closeIA func() error) error {
 		o.release()
 	}
 	if err != nil {
-		logf("%v", err) // the IA is gone all the same, and the registry forgets it only on success
+		logf("%v", err) // the IA is closed even so, and the registry forgets it only on success
 	}
 	return nil
 }
@@ -86,5 +86,5 @@ func (a *ia) publicHandle() handle { return C.daplgo_public_handle(a.handle()) }
 
 //export daplgo_ia_ha_related
 func daplgo_ia_ha_related(h C.uintptr_t, related *C.DAT_BOOLEAN) C.DAT_RETURN {
-	return with(h, func(*ia) error { return answer(related, 3, C.DAT_FALSE) })
+	return with(h, func(*ia) error { return storeRequired(related, 3, C.DAT_FALSE) })
 }

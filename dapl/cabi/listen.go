@@ -29,7 +29,7 @@ func daplgo_psp_create(h C.uintptr_t, q C.DAT_CONN_QUAL, requests C.uintptr_t, f
 //export daplgo_psp_create_any
 func daplgo_psp_create_any(h C.uintptr_t, q *C.DAT_CONN_QUAL, requests C.uintptr_t, flags C.DAT_PSP_FLAGS, out *C.uintptr_t) C.DAT_RETURN {
 	return with(h, func(a *ia) error {
-		if err := answer(q, 2, 0); err != nil {
+		if err := storeRequired(q, 2, 0); err != nil {
 			return err
 		}
 		return a.listen(q, requests, flags, out)
@@ -43,25 +43,25 @@ func (a *ia) listen(q *C.DAT_CONN_QUAL, requests handle, flags C.DAT_PSP_FLAGS, 
 		return err
 	}
 	if flags != C.DAT_PSP_CONSUMER_FLAG {
-		return refuse(modelNotSupported, "create PSP: the provider makes no EPs; use DAT_PSP_CONSUMER_FLAG")
+		return errorf(modelNotSupported, "create PSP: the provider makes no EPs; use DAT_PSP_CONSUMER_FLAG")
 	}
 	inner, err := a.Listen(dapl.Qualifier(*q), e.EVD)
 	if err != nil {
 		return err
 	}
 	*q = C.DAT_CONN_QUAL(inner.Qualifier())
-	*out, err = a.adopt(&psp{PSP: inner, requests: requests}, C.DAT_HANDLE_TYPE_PSP, inner)
+	*out, err = a.newHandle(&psp{PSP: inner, requests: requests}, C.DAT_HANDLE_TYPE_PSP, inner)
 	return err
 }
 
 //export daplgo_psp_query
 func daplgo_psp_query(h C.uintptr_t, out *C.DAT_PSP_PARAM) C.DAT_RETURN {
 	return with(h, func(p *psp) error {
-		if err := answer(out, 3, C.DAT_PSP_PARAM{conn_qual: C.DAT_CONN_QUAL(p.Qualifier())}); err != nil {
+		if err := storeRequired(out, 3, C.DAT_PSP_PARAM{conn_qual: C.DAT_CONN_QUAL(p.Qualifier())}); err != nil {
 			return err
 		}
-		setWord(&out.ia_handle, p.ia.publicHandle())
-		setWord(&out.evd_handle, p.requests)
+		storePointer(&out.ia_handle, p.ia.publicHandle())
+		storePointer(&out.evd_handle, p.requests)
 		return nil
 	})
 }
@@ -79,7 +79,7 @@ func daplgo_rsp_create(h C.uintptr_t, q C.DAT_CONN_QUAL, reserved, requests C.ui
 		}
 		inner, err := a.ListenReserved(dapl.Qualifier(q), events.EVD, endpoint.EP)
 		if err == nil {
-			*out, err = a.adopt(&rsp{RSP: inner, requests: requests, reserved: reserved}, C.DAT_HANDLE_TYPE_RSP, inner)
+			*out, err = a.newHandle(&rsp{RSP: inner, requests: requests, reserved: reserved}, C.DAT_HANDLE_TYPE_RSP, inner)
 		}
 		return err
 	})
@@ -88,12 +88,12 @@ func daplgo_rsp_create(h C.uintptr_t, q C.DAT_CONN_QUAL, reserved, requests C.ui
 //export daplgo_rsp_query
 func daplgo_rsp_query(h C.uintptr_t, out *C.DAT_RSP_PARAM) C.DAT_RETURN {
 	return with(h, func(r *rsp) error {
-		if err := answer(out, 3, C.DAT_RSP_PARAM{conn_qual: C.DAT_CONN_QUAL(r.Qualifier())}); err != nil {
+		if err := storeRequired(out, 3, C.DAT_RSP_PARAM{conn_qual: C.DAT_CONN_QUAL(r.Qualifier())}); err != nil {
 			return err
 		}
-		setWord(&out.ia_handle, r.ia.publicHandle())
-		setWord(&out.evd_handle, r.requests)
-		setWord(&out.ep_handle, r.reserved)
+		storePointer(&out.ia_handle, r.ia.publicHandle())
+		storePointer(&out.evd_handle, r.requests)
+		storePointer(&out.ep_handle, r.reserved)
 		return nil
 	})
 }

@@ -30,7 +30,7 @@ func daplgo_pz_create(h C.uintptr_t, out *C.uintptr_t) C.DAT_RETURN {
 		}
 		inner, err := a.NewPZ()
 		if err == nil {
-			*out, err = a.adopt(&pz{PZ: inner}, C.DAT_HANDLE_TYPE_PZ, inner)
+			*out, err = a.newHandle(&pz{PZ: inner}, C.DAT_HANDLE_TYPE_PZ, inner)
 		}
 		return err
 	})
@@ -42,7 +42,7 @@ func daplgo_pz_query(h C.uintptr_t, out *C.DAT_PZ_PARAM) C.DAT_RETURN {
 		if out == nil {
 			return badArgument(3)
 		}
-		setWord(&out.ia_handle, z.ia.publicHandle())
+		storePointer(&out.ia_handle, z.ia.publicHandle())
 		return nil
 	})
 }
@@ -72,14 +72,14 @@ func daplgo_lmr_create(h C.uintptr_t, kind C.DAT_MEM_TYPE, region C.uintptr_t, s
 			return err
 		}
 		if addressing != C.DAT_VA_TYPE_VA {
-			return refuse(modelNotSupported, "register memory: zero-based addresses are not supported; use DAT_VA_TYPE_VA")
+			return errorf(modelNotSupported, "register memory: zero-based addresses are not supported; use DAT_VA_TYPE_VA")
 		}
 		inner, err := z.Register(memory, accessOf(rights))
 		if err != nil {
 			return err
 		}
 		l := &lmr{LMR: inner, zone: zone, memoryType: kind, region: region, rights: rights}
-		if *out, err = a.adopt(l, C.DAT_HANDLE_TYPE_LMR, inner); err != nil {
+		if *out, err = a.newHandle(l, C.DAT_HANDLE_TYPE_LMR, inner); err != nil {
 			return err
 		}
 		store(localKey, C.DAT_LMR_CONTEXT(l.index))
@@ -99,11 +99,11 @@ func (a *ia) memoryOf(kind C.DAT_MEM_TYPE, region handle, size C.DAT_VLEN) ([]by
 		}
 		return other.Bytes(), nil
 	case kind != C.DAT_MEM_TYPE_VIRTUAL:
-		return nil, refuse(modelNotSupported, "register memory: type %d is not supported; use DAT_MEM_TYPE_VIRTUAL", kind)
+		return nil, errorf(modelNotSupported, "register memory: type %d is not supported; use DAT_MEM_TYPE_VIRTUAL", kind)
 	case size == 0 || size > math.MaxInt:
 		return nil, badArgument(4)
 	case !mapped(uintptr(region), uintptr(size)):
-		return nil, refuse(dapl.InvalidParameter, "register %d bytes at %#x: part of the range is not mapped", size, region)
+		return nil, errorf(dapl.InvalidParameter, "register %d bytes at %#x: part of the range is not mapped", size, region)
 	}
 	return unsafe.Slice(*member[*byte](&region), size), nil
 }
@@ -133,16 +133,16 @@ func accessOf(rights C.DAT_MEM_PRIV_FLAGS) (access dapl.Access) {
 func daplgo_lmr_query(h C.uintptr_t, out *C.DAT_LMR_PARAM) C.DAT_RETURN {
 	return with(h, func(l *lmr) error {
 		size, start := C.DAT_VLEN(len(l.Bytes())), l.Remote(0)
-		if err := answer(out, 3, C.DAT_LMR_PARAM{
+		if err := storeRequired(out, 3, C.DAT_LMR_PARAM{
 			mem_type: l.memoryType, length: size, mem_priv: l.rights,
 			lmr_context: C.DAT_LMR_CONTEXT(l.index), rmr_context: C.DAT_RMR_CONTEXT(start.Key),
 			registered_size: size, registered_address: C.DAT_VADDR(start.Addr),
 		}); err != nil {
 			return err
 		}
-		setWord(&out.ia_handle, l.ia.publicHandle())
-		setWord(&out.pz_handle, l.zone)
-		setWord(&out.region_desc, l.region)
+		storePointer(&out.ia_handle, l.ia.publicHandle())
+		storePointer(&out.pz_handle, l.zone)
+		storePointer(&out.region_desc, l.region)
 		return nil
 	})
 }

@@ -14,42 +14,42 @@ import (
 // An object is what a handle names: a header, and an object of package dapl.
 type object interface {
 	head() *header
-	// retire gives up what the object holds beside its header, once it is closed.
-	retire()
+	// cleanup frees what the object holds besides its header, once it is closed.
+	cleanup()
 }
 
 type header struct {
-	self    object
-	inner   io.Closer
-	ia      *ia
-	index   uint32
-	kind    C.DAT_HANDLE_TYPE
-	context atomic.Uint64
-	loans   loans
+	self        object
+	inner       io.Closer
+	ia          *ia
+	index       uint32
+	kind        C.DAT_HANDLE_TYPE
+	context     atomic.Uint64
+	allocations cAllocations
 
 	released atomic.Bool
 }
 
 func (o *header) head() *header { return o }
-func (o *header) retire()       {}
+func (o *header) cleanup()      {}
 
 func (o *header) handle() handle { return firstCell + handle(o.index)*cellSize }
 
-// adopt gives o a handle. If it cannot, it closes inner.
-func (a *ia) adopt(o object, kind C.DAT_HANDLE_TYPE, inner io.Closer) (handle, error) {
+// newHandle gives o a handle. If it cannot, it closes inner.
+func (a *ia) newHandle(o object, kind C.DAT_HANDLE_TYPE, inner io.Closer) (handle, error) {
 	h := o.head()
 	h.self, h.inner, h.ia, h.kind = o, inner, a, kind
-	if err := a.enrol(h); err != nil {
+	if err := a.addHandle(h); err != nil {
 		return 0, errors.Join(err, inner.Close())
 	}
 	return h.handle(), nil
 }
 
-func (a *ia) enrol(o *header) error {
+func (a *ia) addHandle(o *header) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.objects == nil {
-		return refuse(dapl.InvalidHandle, "the IA was closed during the call")
+		return errorf(dapl.InvalidHandle, "the IA was closed during the call")
 	}
 	if err := handles.add(o, &a.adapter.table); err != nil {
 		return err
@@ -68,14 +68,14 @@ func (a *ia) handleOf(inner io.Closer) handle {
 	return 0
 }
 
-// release ends the handle of an object that has been closed.
+// release frees the handle of an object that has been closed.
 func (o *header) release() {
 	if o.released.Swap(true) {
 		return
 	}
-	o.self.retire()
+	o.self.cleanup()
 	handles.remove(o)
-	o.loans.close()
+	o.allocations.close()
 	o.ia.mu.Lock()
 	defer o.ia.mu.Unlock()
 	delete(o.ia.objects, o.inner)
@@ -109,10 +109,10 @@ func daplgo_set_consumer_context(h C.uintptr_t, context C.DAT_UINT64) C.DAT_RETU
 
 //export daplgo_get_consumer_context
 func daplgo_get_consumer_context(h C.uintptr_t, context *C.DAT_UINT64) C.DAT_RETURN {
-	return with(h, func(o object) error { return answer(context, 2, C.DAT_UINT64(o.head().context.Load())) })
+	return with(h, func(o object) error { return storeRequired(context, 2, C.DAT_UINT64(o.head().context.Load())) })
 }
 
 //export daplgo_get_handle_type
 func daplgo_get_handle_type(h C.uintptr_t, kind *C.DAT_HANDLE_TYPE) C.DAT_RETURN {
-	return with(h, func(o object) error { return answer(kind, 2, o.head().kind) })
+	return with(h, func(o object) error { return storeRequired(kind, 2, o.head().kind) })
 }

@@ -8,26 +8,27 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 )
 
-// holdLimit is the longest that a slow accept can delay another EP's disconnect event.
-const holdLimit = 2 * time.Second
+// maxHoldTime is the longest that a slow accept can delay another EP's disconnect event.
+const maxHoldTime = 2 * time.Second
 
-// A sequencer keeps disconnect events behind the outcomes of accepts that are under way.
+// A disconnectOrder keeps disconnect events behind the outcomes of accepts that are under way.
 //
 // A peer that makes many connections and then ends them sends every confirmation
 // before the first disconnect. Stock providers report them in that order, and
 // programs such as dtestcm count on it, but here each connection has its own goroutine.
 //
-// A held event returns through the EVD as a software event that stands for it, so
-// waits and CNOs need to know nothing of this. The EVD's lock guards a sequencer.
-type sequencer struct {
+// A held event comes back through the EVD as a software event, its placeholder, so waits and CNOs
+// need no special case. The EVD's lock guards a disconnectOrder.
+type disconnectOrder struct {
 	accepting map[*dapl.EP]bool
 	held      []dapl.Event
-	posted    int // how many of held have a stand-in in the EVD
+	posted    int // how many of held have a placeholder in the EVD
 	timer     *time.Timer
 }
 
-// standIn is the cookie of such a software event. It points into a cell, so no program has it.
-func (e *evd) standIn() uint64 { return uint64(e.handle()) + 1 }
+// placeholderCookie is the cookie of such a software event. It points into a cell, so no program
+// has it.
+func (e *evd) placeholderCookie() uint64 { return uint64(e.handle()) + 1 }
 
 func (e *evd) setAccepting(endpoint *dapl.EP, accepting bool) {
 	e.mu.Lock()
@@ -42,8 +43,9 @@ func (e *evd) setAccepting(endpoint *dapl.EP, accepting bool) {
 	e.order.accepting[endpoint] = true
 }
 
-// inTurn reports whether the program may have event now. It replaces a stand-in by the real event.
-func (e *evd) inTurn(event *dapl.Event) bool {
+// deliverable reports whether the program may have event now. It replaces a placeholder by the real
+// event.
+func (e *evd) deliverable(event *dapl.Event) bool {
 	o := &e.order
 	if event.Kind == dapl.Completion && len(o.held) == 0 {
 		return true
@@ -51,21 +53,22 @@ func (e *evd) inTurn(event *dapl.Event) bool {
 	defer e.releaseHeld()
 	switch event.Kind {
 	case dapl.Completion:
+		return true
 	case dapl.SoftwareEvent:
-		if event.Cookie == e.standIn() {
+		if event.Cookie == e.placeholderCookie() {
 			*event, o.held, o.posted = o.held[0], o.held[1:], o.posted-1
 		}
-	default:
-		delete(o.accepting, event.EP)
-		if event.Kind == dapl.Disconnected && len(o.accepting)+len(o.held) > 0 {
-			o.held = append(o.held, *event)
-			if o.timer == nil {
-				o.timer = time.AfterFunc(holdLimit, e.stopHolding)
-			}
-			return false
-		}
+		return true
 	}
-	return true
+	delete(o.accepting, event.EP)
+	if event.Kind != dapl.Disconnected || len(o.accepting)+len(o.held) == 0 {
+		return true
+	}
+	o.held = append(o.held, *event)
+	if o.timer == nil {
+		o.timer = time.AfterFunc(maxHoldTime, e.stopHolding)
+	}
+	return false
 }
 
 func (e *evd) stopHolding() {
@@ -75,7 +78,7 @@ func (e *evd) stopHolding() {
 	e.releaseHeld()
 }
 
-// releaseHeld posts the stand-ins once no accept is under way. Those that do not
+// releaseHeld posts the placeholders once no accept is under way. Those that do not
 // fit are tried again when the next event has made room.
 func (e *evd) releaseHeld() {
 	o := &e.order
@@ -86,7 +89,7 @@ func (e *evd) releaseHeld() {
 		o.timer.Stop()
 		o.timer = nil
 	}
-	for o.posted < len(o.held) && e.PostSoftware(e.standIn()) == nil {
+	for o.posted < len(o.held) && e.PostSoftware(e.placeholderCookie()) == nil {
 		o.posted++
 	}
 }

@@ -15,8 +15,8 @@ import (
 // honouredFlags are the completion flags that change a request. As in stock, the rest are ignored.
 const honouredFlags = dapl.Suppress | dapl.Solicited | dapl.Fence
 
-// segmentRoom keeps the segments of most posts on the stack.
-type segmentRoom [4]dapl.Segment
+// segmentBuffer keeps the segments of most posts on the stack.
+type segmentBuffer [4]dapl.Segment
 
 // appendSegments translates an I/O vector. A wrong key or range is left for package dapl to refuse.
 func appendSegments(segments []dapl.Segment, n C.DAT_COUNT, iov *C.DAT_LMR_TRIPLET) ([]dapl.Segment, error) {
@@ -38,8 +38,8 @@ func appendSegments(segments []dapl.Segment, n C.DAT_COUNT, iov *C.DAT_LMR_TRIPL
 	return segments, nil
 }
 
-// posted keeps a full queue out of the log, as programs post until they meet one.
-func posted(_ int, err error) error {
+// postResult keeps a full queue out of the log, as programs post until the queue is full.
+func postResult(_ int, err error) error {
 	if err != nil && errors.Is(err, dapl.InsufficientResources) {
 		return errQueueFull
 	}
@@ -48,12 +48,12 @@ func posted(_ int, err error) error {
 
 func post(h handle, r dapl.Request, n C.DAT_COUNT, iov *C.DAT_LMR_TRIPLET, remote *C.DAT_RMR_TRIPLET, flags C.DAT_COMPLETION_FLAGS) C.DAT_RETURN {
 	return with(h, func(e *ep) error {
-		var room segmentRoom
-		segments, err := appendSegments(room[:0], n, iov)
+		var buffer segmentBuffer
+		segments, err := appendSegments(buffer[:0], n, iov)
 		if err != nil {
 			return err
 		}
-		request := r // a copy, since pointing r at room would move room to the heap
+		request := r // a copy, since pointing r at buffer would move buffer to the heap
 		request.Segments, request.Flags = segments, dapl.Flags(flags)&honouredFlags
 		if r.Op != dapl.Send {
 			if remote == nil {
@@ -61,7 +61,7 @@ func post(h handle, r dapl.Request, n C.DAT_COUNT, iov *C.DAT_LMR_TRIPLET, remot
 			}
 			request.Remote = dapl.Remote{Addr: uint64(remote.virtual_address), Key: uint32(remote.rmr_context)}
 		}
-		return posted(e.Post(request))
+		return postResult(e.Post(request))
 	})
 }
 
@@ -93,7 +93,7 @@ func daplgo_ep_post_write_immediate(h C.uintptr_t, n C.DAT_COUNT, iov *C.DAT_LMR
 }
 
 // swapImmediate undoes package dapl's conversion to network order. The stock
-// providers send the bytes of immediate data as they lie, and may be the peer.
+// providers send the bytes of immediate data in host order, and may be the peer.
 func swapImmediate(value uint32) uint32 { return binary.BigEndian.Uint32(bytesOf(&value)) }
 
 //export daplgo_ep_post_atomic
@@ -110,23 +110,23 @@ func daplgo_ep_post_atomic(h C.uintptr_t, swap C.int, compare, operand C.DAT_UIN
 //export daplgo_ep_post_recv
 func daplgo_ep_post_recv(h C.uintptr_t, n C.DAT_COUNT, iov *C.DAT_LMR_TRIPLET, cookie C.DAT_UINT64) C.DAT_RETURN {
 	return with(h, func(e *ep) error {
-		var room segmentRoom
-		segments, err := appendSegments(room[:0], n, iov)
+		var buffer segmentBuffer
+		segments, err := appendSegments(buffer[:0], n, iov)
 		if err != nil {
 			return err
 		}
-		return posted(e.PostRecv(dapl.Recv{Cookie: uint64(cookie), Segments: segments}))
+		return postResult(e.PostRecv(dapl.Recv{Cookie: uint64(cookie), Segments: segments}))
 	})
 }
 
 //export daplgo_srq_post_recv
 func daplgo_srq_post_recv(h C.uintptr_t, n C.DAT_COUNT, iov *C.DAT_LMR_TRIPLET, cookie C.DAT_UINT64) C.DAT_RETURN {
 	return with(h, func(s *srq) error {
-		var room segmentRoom
-		segments, err := appendSegments(room[:0], n, iov)
+		var buffer segmentBuffer
+		segments, err := appendSegments(buffer[:0], n, iov)
 		if err != nil {
 			return err
 		}
-		return posted(s.PostRecv(dapl.Recv{Cookie: uint64(cookie), Segments: segments}))
+		return postResult(s.PostRecv(dapl.Recv{Cookie: uint64(cookie), Segments: segments}))
 	})
 }

@@ -2,7 +2,7 @@
  * The slots of the provider table, for table.c to expand.
  *
  * GO(slot, (parameters), arguments...) calls daplgo_<slot> with the arguments.
- * ABSENT(slot, (parameters)) answers DAT_NOT_IMPLEMENTED.
+ * NOT_IMPLEMENTED(slot, (parameters)) returns DAT_NOT_IMPLEMENTED.
  */
 
 GO(ia_query, (DAT_HANDLE h, DAT_HANDLE *async, DAT_IA_ATTR_MASK m1, DAT_IA_ATTR *ia, DAT_PROVIDER_ATTR_MASK m2, DAT_PROVIDER_ATTR *provider),
@@ -32,8 +32,8 @@ GO(cno_modify_agent, (DAT_HANDLE h, DAT_OS_WAIT_PROXY_AGENT a), H(h), H(a.proxy_
 GO(cno_query, (DAT_HANDLE h, DAT_CNO_PARAM_MASK m, DAT_CNO_PARAM *out), H(h), out)
 GO(cno_wait, (DAT_HANDLE h, DAT_TIMEOUT timeout, DAT_HANDLE *evd), H(h), timeout, OUT_H(evd))
 GO(cno_free, (DAT_HANDLE h), H(h))
-ABSENT(cno_fd_create, (DAT_HANDLE ia, DAT_FD *fd, DAT_HANDLE *out))
-ABSENT(cno_trigger, (DAT_HANDLE h, DAT_HANDLE *evd))
+NOT_IMPLEMENTED(cno_fd_create, (DAT_HANDLE ia, DAT_FD *fd, DAT_HANDLE *out))
+NOT_IMPLEMENTED(cno_trigger, (DAT_HANDLE h, DAT_HANDLE *evd))
 
 GO(evd_create, (DAT_HANDLE ia, DAT_COUNT length, DAT_HANDLE cno, DAT_EVD_FLAGS flags, DAT_HANDLE *out), H(ia), length, H(cno), flags, OUT_H(out))
 GO(evd_query, (DAT_HANDLE h, DAT_EVD_PARAM_MASK m, DAT_EVD_PARAM *out), H(h), out)
@@ -57,7 +57,7 @@ GO(ep_get_status, (DAT_HANDLE h, DAT_EP_STATE *state, DAT_BOOLEAN *recv_idle, DA
 GO(ep_recv_query, (DAT_HANDLE h, DAT_COUNT *allocated, DAT_COUNT *span), H(h), allocated, span)
 GO(ep_reset, (DAT_HANDLE h), H(h))
 GO(ep_free, (DAT_HANDLE h), H(h))
-ABSENT(ep_set_watermark, (DAT_HANDLE h, DAT_COUNT soft, DAT_COUNT hard))
+NOT_IMPLEMENTED(ep_set_watermark, (DAT_HANDLE h, DAT_COUNT soft, DAT_COUNT hard))
 
 GO(ep_connect,
    (DAT_HANDLE h, DAT_IA_ADDRESS_PTR to, DAT_CONN_QUAL q, DAT_TIMEOUT timeout, DAT_COUNT n, const DAT_PVOID data, DAT_QOS qos, DAT_CONNECT_FLAGS flags),
@@ -76,9 +76,9 @@ GO(ep_post_rdma_read, (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_
    H(h), n, ARRAY(iov, n), c.as_64, (DAT_RMR_TRIPLET *)from, flags)
 GO(ep_post_rdma_write, (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE c, const DAT_RMR_TRIPLET *to, DAT_COMPLETION_FLAGS flags),
    H(h), n, ARRAY(iov, n), c.as_64, (DAT_RMR_TRIPLET *)to, flags)
-ABSENT(ep_post_send_with_invalidate,
+NOT_IMPLEMENTED(ep_post_send_with_invalidate,
        (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE c, DAT_COMPLETION_FLAGS flags, DAT_BOOLEAN invalidate, DAT_RMR_CONTEXT key))
-ABSENT(ep_post_rdma_read_to_rmr, (DAT_HANDLE h, const DAT_RMR_TRIPLET *to, DAT_DTO_COOKIE c, const DAT_RMR_TRIPLET *from, DAT_COMPLETION_FLAGS flags))
+NOT_IMPLEMENTED(ep_post_rdma_read_to_rmr, (DAT_HANDLE h, const DAT_RMR_TRIPLET *to, DAT_DTO_COOKIE c, const DAT_RMR_TRIPLET *from, DAT_COMPLETION_FLAGS flags))
 
 GO(psp_create, (DAT_HANDLE ia, DAT_CONN_QUAL q, DAT_HANDLE evd, DAT_PSP_FLAGS flags, DAT_HANDLE *out), H(ia), q, H(evd), flags, OUT_H(out))
 GO(psp_create_any, (DAT_HANDLE ia, DAT_CONN_QUAL *q, DAT_HANDLE evd, DAT_PSP_FLAGS flags, DAT_HANDLE *out), H(ia), q, H(evd), flags, OUT_H(out))
@@ -87,25 +87,25 @@ GO(psp_free, (DAT_HANDLE h), H(h))
 GO(rsp_create, (DAT_HANDLE ia, DAT_CONN_QUAL q, DAT_HANDLE ep, DAT_HANDLE evd, DAT_HANDLE *out), H(ia), q, H(ep), H(evd), OUT_H(out))
 GO(rsp_query, (DAT_HANDLE h, DAT_RSP_PARAM_MASK m, DAT_RSP_PARAM *out), H(h), out)
 GO(rsp_free, (DAT_HANDLE h), H(h))
-ABSENT(csp_create, (DAT_HANDLE ia, DAT_COMM *comm, DAT_IA_ADDRESS_PTR address, DAT_HANDLE evd, DAT_HANDLE *out))
-ABSENT(csp_query, (DAT_HANDLE h, DAT_CSP_PARAM_MASK m, DAT_CSP_PARAM *out))
-ABSENT(csp_free, (DAT_HANDLE h))
+NOT_IMPLEMENTED(csp_create, (DAT_HANDLE ia, DAT_COMM *comm, DAT_IA_ADDRESS_PTR address, DAT_HANDLE evd, DAT_HANDLE *out))
+NOT_IMPLEMENTED(csp_query, (DAT_HANDLE h, DAT_CSP_PARAM_MASK m, DAT_CSP_PARAM *out))
+NOT_IMPLEMENTED(csp_free, (DAT_HANDLE h))
 
 GO(cr_query, (DAT_HANDLE h, DAT_CR_PARAM_MASK m, DAT_CR_PARAM *out), H(h), out)
 GO(cr_accept, (DAT_HANDLE h, DAT_HANDLE ep, DAT_COUNT n, const DAT_PVOID data), H(h), H(ep), n, ARRAY(data, n))
 GO(cr_reject, (DAT_HANDLE h, DAT_COUNT n, const DAT_PVOID data), H(h), n, ARRAY(data, n))
-ABSENT(cr_handoff, (DAT_HANDLE h, DAT_CONN_QUAL q))
+NOT_IMPLEMENTED(cr_handoff, (DAT_HANDLE h, DAT_CONN_QUAL q))
 
 GO(srq_create, (DAT_HANDLE ia, DAT_HANDLE pz, DAT_SRQ_ATTR *attr, DAT_HANDLE *out), H(ia), H(pz), attr, OUT_H(out))
 GO(srq_query, (DAT_HANDLE h, DAT_SRQ_PARAM_MASK m, DAT_SRQ_PARAM *out), H(h), out)
 GO(srq_resize, (DAT_HANDLE h, DAT_COUNT depth), H(h), depth)
 GO(srq_post_recv, (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE c), H(h), n, ARRAY(iov, n), c.as_64)
 GO(srq_free, (DAT_HANDLE h), H(h))
-ABSENT(srq_set_lw, (DAT_HANDLE h, DAT_COUNT watermark))
+NOT_IMPLEMENTED(srq_set_lw, (DAT_HANDLE h, DAT_COUNT watermark))
 
-ABSENT(rmr_create, (DAT_HANDLE pz, DAT_HANDLE *out))
-ABSENT(rmr_create_for_ep, (DAT_HANDLE pz, DAT_HANDLE *out))
-ABSENT(rmr_query, (DAT_HANDLE h, DAT_RMR_PARAM_MASK m, DAT_RMR_PARAM *out))
-ABSENT(rmr_bind, (DAT_HANDLE h, DAT_HANDLE lmr, const DAT_LMR_TRIPLET *range, DAT_MEM_PRIV_FLAGS rights, DAT_VA_TYPE va, DAT_HANDLE ep,
+NOT_IMPLEMENTED(rmr_create, (DAT_HANDLE pz, DAT_HANDLE *out))
+NOT_IMPLEMENTED(rmr_create_for_ep, (DAT_HANDLE pz, DAT_HANDLE *out))
+NOT_IMPLEMENTED(rmr_query, (DAT_HANDLE h, DAT_RMR_PARAM_MASK m, DAT_RMR_PARAM *out))
+NOT_IMPLEMENTED(rmr_bind, (DAT_HANDLE h, DAT_HANDLE lmr, const DAT_LMR_TRIPLET *range, DAT_MEM_PRIV_FLAGS rights, DAT_VA_TYPE va, DAT_HANDLE ep,
 		  DAT_RMR_COOKIE c, DAT_COMPLETION_FLAGS flags, DAT_RMR_CONTEXT *key))
-ABSENT(rmr_free, (DAT_HANDLE h))
+NOT_IMPLEMENTED(rmr_free, (DAT_HANDLE h))

@@ -26,11 +26,11 @@ func daplgo_srq_create(h, zone C.uintptr_t, attr *C.DAT_SRQ_ATTR, out *C.uintptr
 		case attr == nil:
 			return badArgument(3)
 		case attr.low_watermark != C.DAT_SRQ_LW_DEFAULT:
-			return refuse(modelNotSupported, "create SRQ: watermarks are not supported; use DAT_SRQ_LW_DEFAULT")
+			return errorf(modelNotSupported, "create SRQ: watermarks are not supported; use DAT_SRQ_LW_DEFAULT")
 		}
 		inner, err := z.NewSRQ(int(attr.max_recv_dtos), int(attr.max_recv_iov))
 		if err == nil {
-			*out, err = a.adopt(&srq{SRQ: inner, zone: zone, segments: attr.max_recv_iov}, C.DAT_HANDLE_TYPE_SRQ, inner)
+			*out, err = a.newHandle(&srq{SRQ: inner, zone: zone, segments: attr.max_recv_iov}, C.DAT_HANDLE_TYPE_SRQ, inner)
 		}
 		return err
 	})
@@ -39,14 +39,14 @@ func daplgo_srq_create(h, zone C.uintptr_t, attr *C.DAT_SRQ_ATTR, out *C.uintptr
 //export daplgo_srq_query
 func daplgo_srq_query(h C.uintptr_t, out *C.DAT_SRQ_PARAM) C.DAT_RETURN {
 	return with(h, func(s *srq) error {
-		if err := answer(out, 3, C.DAT_SRQ_PARAM{
+		if err := storeRequired(out, 3, C.DAT_SRQ_PARAM{
 			srq_state: C.DAT_SRQ_STATE_OPERATIONAL, max_recv_dtos: count(s.Cap()), max_recv_iov: s.segments,
 			available_dto_count: C.DAT_VALUE_UNKNOWN, outstanding_dto_count: count(s.Len()),
 		}); err != nil {
 			return err
 		}
-		setWord(&out.ia_handle, s.ia.publicHandle())
-		setWord(&out.pz_handle, s.zone)
+		storePointer(&out.ia_handle, s.ia.publicHandle())
+		storePointer(&out.pz_handle, s.zone)
 		return nil
 	})
 }

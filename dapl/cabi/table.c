@@ -9,11 +9,11 @@
 
 #define GO(slot, parameters, ...) \
 	static DAT_RETURN slot parameters { return daplgo_forked ? DAPLGO_FORKED : daplgo_##slot(__VA_ARGS__); }
-#define ABSENT(slot, parameters) \
+#define NOT_IMPLEMENTED(slot, parameters) \
 	static DAT_RETURN slot parameters { return DAPLGO_ERROR(DAT_NOT_IMPLEMENTED, DAT_NO_SUBTYPE); }
 #include "slots.h"
 #undef GO
-#undef ABSENT
+#undef NOT_IMPLEMENTED
 
 const DAT_PROVIDER daplgo_table = {
 	.ia_open_func = daplgo_open,
@@ -21,6 +21,6 @@ const DAT_PROVIDER daplgo_table = {
 	.evd_wait_func = daplgo_wait,
 	.handle_extendedop_func = daplgo_extension,
 #define GO(slot, ...) .slot##_func = slot,
-#define ABSENT GO
+#define NOT_IMPLEMENTED GO
 #include "slots.h"
 };

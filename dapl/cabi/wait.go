@@ -21,7 +21,7 @@ func deadline(timeout C.DAT_TIMEOUT) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), duration(timeout))
 }
 
-// daplgo_evd_poll succeeds if the stash is worth another look.
+// daplgo_evd_poll succeeds if the caller should check the event cache again.
 //
 //export daplgo_evd_poll
 func daplgo_evd_poll(h C.uintptr_t) C.DAT_RETURN {
@@ -35,7 +35,7 @@ func daplgo_evd_poll(h C.uintptr_t) C.DAT_RETURN {
 	})
 }
 
-// daplgo_evd_await succeeds once the EVD has threshold events, with the first in the stash.
+// daplgo_evd_await succeeds once the EVD has threshold events, with the first in the event cache.
 //
 //export daplgo_evd_await
 func daplgo_evd_await(h C.uintptr_t, timeout C.DAT_TIMEOUT, threshold C.DAT_COUNT, more *C.DAT_COUNT) C.DAT_RETURN {
@@ -51,8 +51,8 @@ func daplgo_evd_await(h C.uintptr_t, timeout C.DAT_TIMEOUT, threshold C.DAT_COUN
 			return badArgument(3)
 		}
 		err := e.await(timeout, int(threshold))
-		if err != nil && e.stash != nil {
-			store(more, count(e.stash.len()+e.Len()))
+		if err != nil && e.cache != nil {
+			store(more, count(e.cache.len()+e.Len()))
 		}
 		return err
 	})
@@ -60,7 +60,7 @@ func daplgo_evd_await(h C.uintptr_t, timeout C.DAT_TIMEOUT, threshold C.DAT_COUN
 
 func (e *evd) checkIdle() error {
 	switch {
-	case e.stash == nil:
+	case e.cache == nil:
 		return badHandle(e)
 	case e.waiting:
 		return errWaiter
@@ -68,12 +68,12 @@ func (e *evd) checkIdle() error {
 	return nil
 }
 
-// poll fills the stash if it is empty. It needs e.mu.
+// poll fills the event cache if it is empty. It needs e.mu.
 func (e *evd) poll() error {
-	if e.stash.len() > 0 {
+	if e.cache.len() > 0 {
 		return nil
 	}
-	batch := e.room()
+	batch := e.pollBuffer()
 	n, err := e.Poll(batch)
 	switch {
 	case err != nil:
@@ -96,7 +96,7 @@ func (e *evd) await(timeout C.DAT_TIMEOUT, threshold int) error {
 			return errTimeout
 		}
 	}
-	held, batch := e.stash.len(), e.room()
+	held, batch := e.cache.len(), e.pollBuffer()
 	if held >= threshold {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (e *evd) await(timeout C.DAT_TIMEOUT, threshold int) error {
 	switch {
 	case err != nil:
 		return err
-	case e.stash == nil:
+	case e.cache == nil:
 		return dapl.Aborted
 	}
 	e.fill(batch[:n])
@@ -126,7 +126,7 @@ func (e *evd) sleep(timeout C.DAT_TIMEOUT, threshold int, batch []dapl.Event) (i
 	return e.WaitBatch(ctx, threshold, batch)
 }
 
-func (e *evd) room() []dapl.Event {
+func (e *evd) pollBuffer() []dapl.Event {
 	if e.watched.Load() {
 		return e.batch[:1]
 	}
@@ -137,19 +137,19 @@ func (e *evd) room() []dapl.Event {
 func (e *evd) fill(events []dapl.Event) {
 	n := 0
 	for i := range events {
-		if e.inTurn(&events[i]) && e.translate(&events[i], e.stash.slot(n)) {
+		if e.deliverable(&events[i]) && e.translate(&events[i], e.cache.slot(n)) {
 			n++
 		}
 	}
 	clear(events)
-	e.stash.publish(n, e.Len())
+	e.cache.publish(n, e.Len())
 }
 
-func (e *evd) stashed() int {
+func (e *evd) cached() int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.stash == nil {
+	if e.cache == nil {
 		return 0
 	}
-	return e.stash.len()
+	return e.cache.len()
 }

@@ -68,14 +68,14 @@ func unescape(text string) string {
 
 // entryOf applies the stock registry's rules to the fields of a line. When they
 // fail, it also returns the index of the field at which the registry gives up.
-func entryOf(fields []string) (e Entry, at int, bad *fault) {
+func entryOf(fields []string) (e Entry, at int, bad *defect) {
 	for i, field := range fields[:min(len(fields), fieldCount)] {
 		if want := e.setField(i, field); want != "" {
-			return Entry{}, i, &fault{fmt.Sprintf("the registry drops the entry because field %d is %.40q", i+1, field), "write " + want}
+			return Entry{}, i, &defect{fmt.Sprintf("the registry drops the entry because field %d is %.40q", i+1, field), "write " + want}
 		}
 	}
 	if len(fields) != fieldCount {
-		return Entry{}, min(len(fields), fieldCount), &fault{
+		return Entry{}, min(len(fields), fieldCount), &defect{
 			fmt.Sprintf("the registry drops the entry because it has %d fields, not %d", len(fields), fieldCount),
 			`write one line of the form NAME u2.0 nonthreadsafe default LIBRARY dapl.2.0 "DEVICE PORT" ""`,
 		}

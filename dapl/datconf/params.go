@@ -60,7 +60,7 @@ func ParseParams(text string) (Params, error) {
 
 // Params interprets the entry's ia_params as its provider does, so that an entry
 // for stock cma or scm gives the matching connection manager. It fails for ucm
-// and for unknown libraries, which the [Go] provider cannot stand in for.
+// and for unknown libraries, which the [Go] provider cannot replace.
 func (e Entry) Params() (Params, error) {
 	switch provider := e.Provider(); provider {
 	case Go:

@@ -39,11 +39,11 @@ func (f *File) splitLines(data []byte) ([]string, error) {
 	text := string(data)
 	if !bytes.HasSuffix(data, decoded) {
 		text = string(decoded)
-		f.report(Error, 1, "", fault{"the file is UTF-16, so the registry finds no entry in it", "save it as UTF-8 with no byte order mark"})
+		f.report(Error, 1, "", defect{"the file is UTF-16, so the registry finds no entry in it", "save it as UTF-8 with no byte order mark"})
 	}
 	if !strings.Contains(text, "\n") && strings.Contains(strings.TrimRight(text, "\r"), "\r") {
 		text = strings.ReplaceAll(text, "\r", "\n")
-		f.report(Error, 1, "", fault{"lines end in a carriage return alone, so the registry sees one long line", "save the file with Unix (LF) line endings"})
+		f.report(Error, 1, "", defect{"lines end in a carriage return alone, so the registry sees one long line", "save the file with Unix (LF) line endings"})
 	}
 	return strings.Split(text, "\n"), nil
 }
@@ -52,7 +52,7 @@ func (f *File) splitLines(data []byte) ([]string, error) {
 func (f *File) readEntry(number int, lines []string) int {
 	if fields, unclosed := splitFields(trim(lines[0])); len(fields) == 0 && unclosed == "" {
 		if strings.HasPrefix(lines[0], byteOrderMark) {
-			f.report(Warning, number, "", fault{"the registry prints an error for the byte order mark, but loses no entry", withoutMark})
+			f.report(Warning, number, "", defect{"the registry prints an error for the byte order mark, but loses no entry", withoutMark})
 		}
 		return 1
 	}
@@ -70,14 +70,14 @@ func (f *File) readEntry(number int, lines []string) int {
 }
 
 func (f *File) reportUnreadable(number int, line string) {
-	fields, unclosed := splitFields(straighten(trim(line)))
+	fields, unclosed := splitFields(plainPunctuation(trim(line)))
 	if !resemblesEntry(line) || len(fields) == 0 {
-		f.report(Warning, number, "", fault{"the registry skips this line, which is neither an entry nor a comment", "delete it or start it with #"})
+		f.report(Warning, number, "", defect{"the registry skips this line, which is neither an entry nor a comment", "delete it or start it with #"})
 		return
 	}
 	_, at, bad := entryOf(foldKeywords(fields))
 	if bad == nil || unclosed != "" && at == len(fields) {
-		bad = &fault{"the registry drops the entry because a quote is not closed", `close the quote, and write a backslash inside quotes as \\`}
+		bad = &defect{"the registry drops the entry because a quote is not closed", `close the quote, and write a backslash inside quotes as \\`}
 	}
 	f.report(Error, number, fields[0], *bad)
 }

@@ -42,11 +42,11 @@ func (f *File) HasErrors() bool {
 	return slices.ContainsFunc(f.Problems, func(p Problem) bool { return p.Severity == Error })
 }
 
-// fault is a problem that has not been given its place yet.
-type fault struct{ message, remedy string }
+// A defect is a [Problem] without its line, name and severity.
+type defect struct{ message, remedy string }
 
-func (f *File) report(severity Severity, line int, name string, faults ...fault) {
-	for _, found := range faults {
+func (f *File) report(severity Severity, line int, name string, defects ...defect) {
+	for _, found := range defects {
 		f.Problems = append(f.Problems, Problem{line, severity, name, found.message, found.remedy})
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 )
 
-// standIn is the provider library of the files that the real registry is given.
-const standIn = "libstandin.so"
+// fakeProvider is the provider library of the files that the real registry is given.
+const fakeProvider = "libfake.so"
 
 // A registry is a folder with testdata/registry.c built in it.
 type registry string
@@ -29,7 +29,7 @@ func newRegistry(t *testing.T) registry {
 	dir := t.TempDir()
 	for _, args := range [][]string{
 		{"-o", filepath.Join(dir, "list"), "-ldat2"},
-		{"-o", filepath.Join(dir, standIn), "-DPROVIDER", "-shared", "-fPIC"},
+		{"-o", filepath.Join(dir, fakeProvider), "-DPROVIDER", "-shared", "-fPIC"},
 	} {
 		if out, err := exec.CommandContext(t.Context(), "cc", append([]string{"testdata/registry.c"}, args...)...).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
@@ -68,7 +68,7 @@ var damage = [][2]string{
 	{"u2.0", "u1.2"}, {"u2.0", "u2.1"}, {"u2.0", "k2.0"}, {"u2.0", "U2.0"}, {"u2.0", "u02."}, {"u2.0", `"u2.0"`}, {"u2.0", "u2.0a"},
 	{"nonthreadsafe", "threadsafe"}, {"nonthreadsafe", "nonthreadsafeX"}, {"nonthreadsafe", "nonthread"},
 	{" default", " nondefault"}, {" default", " defaultY"}, {" default", " Default"}, {" default", ""},
-	{standIn, `C:\DAT\dapl2.dll`}, {"v.2.0", "v.2.x"}, {"v.2.0", ".2.0"}, {"v.2.0", "v.10.20"},
+	{fakeProvider, `C:\DAT\dapl2.dll`}, {"v.2.0", "v.2.x"}, {"v.2.0", ".2.0"}, {"v.2.0", "v.10.20"},
 	{`"dev 1"`, "dev 1"}, {`"dev 1"`, "dev"}, {`"dev 1"`, "“dev 1”"}, {`"dev 1"`, `"dev \"1\\"`}, {`"dev 1"`, `"dev # 1"`}, {`"dev 1"`, "'dev 1'"},
 	{` ""`, ""}, {` ""`, `""`}, {` ""`, " none"}, {` ""`, ` "open`}, {` ""`, ` "C:\dir\"`}, {` ""`, ` "" more "open`}, {" ", "\t"},
 }
@@ -77,7 +77,7 @@ var damage = [][2]string{
 func damagedFile(r *rand.Rand, entries int) string {
 	var text strings.Builder
 	for i := range entries {
-		line := fmt.Sprintf("name%d u2.0 nonthreadsafe default %s v.2.0 \"dev 1\" \"\"\n", i, standIn)
+		line := fmt.Sprintf("name%d u2.0 nonthreadsafe default %s v.2.0 \"dev 1\" \"\"\n", i, fakeProvider)
 		for range r.IntN(3) {
 			d := pick(r, damage...)
 			line = strings.Replace(line, d[0], d[1], 1)

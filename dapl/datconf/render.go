@@ -14,7 +14,7 @@ import (
 func Render(comment string, entries []Entry) ([]byte, error) {
 	var text []byte
 	for line := range strings.Lines(comment) {
-		text = fmt.Appendln(text, strings.TrimSpace("# "+straighten(line)))
+		text = fmt.Appendln(text, strings.TrimSpace("# "+plainPunctuation(line)))
 	}
 	for _, e := range entries {
 		if err := e.validate(); err != nil {

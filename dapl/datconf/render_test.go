@@ -49,12 +49,12 @@ func awkwardText(r *rand.Rand) string {
 	return text.String()
 }
 
-// awkwardEntries name a library that the lint has no opinion on.
+// awkwardEntries name a library that the lint does not check.
 func awkwardEntries(r *rand.Rand, n int) []datconf.Entry {
 	entries := make([]datconf.Entry, n)
 	for i := range entries {
 		entries[i] = datconf.NewEntry(fmt.Sprint(awkwardText(r), i, awkwardText(r)), datconf.Go, awkwardText(r))
-		entries[i].Library, entries[i].PlatformParams = standIn, awkwardText(r)
+		entries[i].Library, entries[i].PlatformParams = fakeProvider, awkwardText(r)
 	}
 	return entries
 }

@@ -57,7 +57,7 @@ func TestPathOptionsThatCannotApplyAreRefused(t *testing.T) {
 }
 
 func TestGIDsOfTwoFamiliesHaveNoPath(t *testing.T) {
-	client, server := newEnd(t, open(t, "rxe0 1 cm=socket gid=0")), newEnd(t, open(t, "rxe0 1 cm=socket gid=1"))
+	client, server := newEndpoint(t, open(t, "rxe0 1 cm=socket gid=0")), newEndpoint(t, open(t, "rxe0 1 cm=socket gid=1"))
 	startConnecting(client, server, server.listen())
 	for _, err := range []error{server.want(server.events, dapl.AcceptFailed).Err, client.want(client.events, dapl.Unreachable).Err} {
 		if !errors.Is(err, dapl.ErrNoAddress) || !strings.Contains(err.Error(), "fe80:") {
@@ -66,53 +66,53 @@ func TestGIDsOfTwoFamiliesHaveNoPath(t *testing.T) {
 	}
 }
 
-func TestEitherSIWEndMaySpeakFirst(t *testing.T) {
-	client, server := newEnd(t, open(t, "siw0 1")), newEnd(t, open(t, "siw0 1"))
+func TestEitherSIWEndMaySendFirst(t *testing.T) {
+	client, server := newEndpoint(t, open(t, "siw0 1")), newEndpoint(t, open(t, "siw0 1"))
 	psp := server.listen()
 	for round := range 100 {
-		greet(client, server, []*end{client, server}[round%2], psp)
+		connectAndSend(client, server, []*endpoint{client, server}[round%2], psp)
 		must(t, client.Abort())
-		for _, e := range []*end{client, server} {
+		for _, e := range []*endpoint{client, server} {
 			e.want(e.events, dapl.Disconnected)
 			must(t, e.Reset())
 		}
 	}
 }
 
-func TestStrangersAtTheSocketListenerHarmNobody(t *testing.T) {
-	client, server := newEnd(t, open(t, "rxe0 1 cm=socket")), newEnd(t, open(t, "rxe0 1 cm=socket"))
+func TestSocketListenerDropsInvalidRequests(t *testing.T) {
+	client, server := newEndpoint(t, open(t, "rxe0 1 cm=socket")), newEndpoint(t, open(t, "rxe0 1 cm=socket"))
 	psp := server.listen()
 	port := netip.AddrPortFrom(server.ia.Attributes().Addr, uint16(psp.Qualifier()+1000))
 
-	var strangers []net.Conn
-	for _, says := range []string{"", "\x00\x09\x00\x01", "GET / HTTP/1.1\r\n\r\n", "\x00\x09" + strings.Repeat("\xff", 4096)} {
+	var invalid []net.Conn
+	for _, text := range []string{"", "\x00\x09\x00\x01", "GET / HTTP/1.1\r\n\r\n", "\x00\x09" + strings.Repeat("\xff", 4096)} {
 		conn, err := net.Dial("tcp", port.String())
 		must(t, err)
 		defer conn.Close()
-		must(t, conn.SetDeadline(time.Now().Add(patience)))
-		_, err = io.WriteString(conn, says)
+		must(t, conn.SetDeadline(time.Now().Add(testTimeout)))
+		_, err = io.WriteString(conn, text)
 		must(t, err)
-		strangers = append(strangers, conn)
+		invalid = append(invalid, conn)
 	}
-	greet(client, server, client, psp)
-	for i, conn := range strangers {
+	connectAndSend(client, server, client, psp)
+	for i, conn := range invalid {
 		if n, err := conn.Read(make([]byte, 1)); n > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("stranger %d read %d bytes (%v), want to be hung up on", i, n, err)
+			t.Errorf("connection %d read %d bytes (%v), want it closed", i, n, err)
 		}
 	}
 	if n := server.events.Len(); n > 0 {
-		t.Errorf("strangers caused %d events", n)
+		t.Errorf("invalid requests caused %d events", n)
 	}
 }
 
 func TestSocketDialerRefusesAnotherProtocol(t *testing.T) {
-	client := newEnd(t, open(t, "rxe0 1 cm=socket"))
+	client := newEndpoint(t, open(t, "rxe0 1 cm=socket"))
 	addr := client.ia.Attributes().Addr
 	other, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(addr, 0)))
 	must(t, err)
 	defer other.Close()
 
-	must(t, client.StartConnect(addr, dapl.Qualifier(other.Addr().(*net.TCPAddr).Port-1000), nil, patience))
+	must(t, client.StartConnect(addr, dapl.Qualifier(other.Addr().(*net.TCPAddr).Port-1000), nil, testTimeout))
 	conn, err := other.Accept()
 	must(t, err)
 	defer conn.Close()

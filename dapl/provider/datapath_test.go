@@ -11,7 +11,7 @@ import (
 )
 
 // reap polls until n successful completions have come.
-func (e *end) reap(events []dapl.Event, n int) {
+func (e *endpoint) reap(events []dapl.Event, n int) {
 	for n > 0 {
 		got, err := e.completions.Poll(events)
 		if err != nil || e.ctx.Err() != nil || got > 0 && events[got-1].Status != dapl.Success {
@@ -22,7 +22,7 @@ func (e *end) reap(events []dapl.Event, n int) {
 }
 
 func TestPostAndCompletionAllocateNothing(t *testing.T) {
-	for _, params := range everyManager {
+	for _, params := range everyCM {
 		client, server := connectedPair(t, open(t, params), open(t, params))
 		send := dapl.Request{Op: dapl.Send, Segments: []dapl.Segment{client.buf.Segment(0, 8)}}
 		recv := dapl.Recv{Segments: []dapl.Segment{server.buf.Segment(0, 8)}}
@@ -49,7 +49,7 @@ func TestABatchCrossesIntoCOnce(t *testing.T) {
 		do()
 		return runtime.NumCgoCall() - before
 	}
-	for _, params := range everyManager {
+	for _, params := range everyCM {
 		client, server := connectedPair(t, open(t, params), open(t, params))
 		write := dapl.Request{Op: dapl.RDMAWrite, Segments: []dapl.Segment{client.buf.Segment(0, 8)}, Remote: server.buf.Remote(0)}
 		batch, events := slices.Repeat([]dapl.Request{write}, 100), make([]dapl.Event, 16)

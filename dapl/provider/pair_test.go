@@ -10,13 +10,13 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 )
 
-// patience suits an emulated guest on a busy machine.
-const patience = 2 * time.Minute
+// testTimeout suits an emulated guest on a busy machine.
+const testTimeout = 2 * time.Minute
 
-var everyManager = []string{"rxe0 1 cm=rdma", "rxe0 1 cm=socket", "siw0 1"}
+var everyCM = []string{"rxe0 1 cm=rdma", "rxe0 1 cm=socket", "siw0 1"}
 
-// An end is an endpoint with what it needs to move one small message.
-type end struct {
+// An endpoint is an EP with what it needs to move one small message.
+type endpoint struct {
 	*dapl.EP
 	t                   *testing.T
 	ctx                 context.Context
@@ -25,11 +25,11 @@ type end struct {
 	buf                 *dapl.LMR
 }
 
-func newEnd(t *testing.T, ia *dapl.IA) *end {
+func newEndpoint(t *testing.T, ia *dapl.IA) *endpoint {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
-	e := &end{t: t, ctx: ctx, ia: ia}
+	e := &endpoint{t: t, ctx: ctx, ia: ia}
 	pz, err := ia.NewPZ()
 	must(t, err)
 	e.buf, err = pz.Alloc(8, dapl.FullAccess)
@@ -43,7 +43,7 @@ func newEnd(t *testing.T, ia *dapl.IA) *end {
 	return e
 }
 
-func (e *end) want(evd *dapl.EVD, kind dapl.EventKind) dapl.Event {
+func (e *endpoint) want(evd *dapl.EVD, kind dapl.EventKind) dapl.Event {
 	e.t.Helper()
 	event, err := evd.Wait(e.ctx)
 	must(e.t, err)
@@ -53,7 +53,7 @@ func (e *end) want(evd *dapl.EVD, kind dapl.EventKind) dapl.Event {
 	return event
 }
 
-func (e *end) listen() *dapl.PSP {
+func (e *endpoint) listen() *dapl.PSP {
 	e.t.Helper()
 	psp, err := e.ia.Listen(0, e.events)
 	must(e.t, err)
@@ -61,14 +61,14 @@ func (e *end) listen() *dapl.PSP {
 }
 
 // startConnecting leaves both ends to wait for Established.
-func startConnecting(client, server *end, psp *dapl.PSP) {
+func startConnecting(client, server *endpoint, psp *dapl.PSP) {
 	client.t.Helper()
-	must(client.t, client.StartConnect(server.ia.Attributes().Addr, psp.Qualifier(), nil, patience))
+	must(client.t, client.StartConnect(server.ia.Attributes().Addr, psp.Qualifier(), nil, testTimeout))
 	must(client.t, server.want(server.events, dapl.ConnectionRequest).CR.StartAccept(server.EP, nil))
 }
 
-// greet connects, and has first send to the other end the moment that it may.
-func greet(client, server, first *end, psp *dapl.PSP) {
+// connectAndSend connects, and makes first send a message as soon as it may.
+func connectAndSend(client, server, first *endpoint, psp *dapl.PSP) {
 	t, second := client.t, client
 	t.Helper()
 	if first == client {
@@ -91,9 +91,9 @@ func greet(client, server, first *end, psp *dapl.PSP) {
 	}
 }
 
-func connectedPair(t *testing.T, clientIA, serverIA *dapl.IA) (client, server *end) {
+func connectedPair(t *testing.T, clientIA, serverIA *dapl.IA) (client, server *endpoint) {
 	t.Helper()
-	client, server = newEnd(t, clientIA), newEnd(t, serverIA)
-	greet(client, server, client, server.listen())
+	client, server = newEndpoint(t, clientIA), newEndpoint(t, serverIA)
+	connectAndSend(client, server, client, server.listen())
 	return client, server
 }

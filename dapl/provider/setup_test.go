@@ -38,7 +38,7 @@ func TestLockedMemoryLimitIsNamedWithItsRemedy(t *testing.T) {
 	}
 	const limit = 1 << 20
 	must(t, unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: limit, Max: limit}))
-	for _, params := range everyManager {
+	for _, params := range everyCM {
 		ia := open(t, params)
 		connectedPair(t, ia, ia)
 		pz, err := ia.NewPZ()
@@ -84,7 +84,7 @@ func TestLinkChangesAreReported(t *testing.T) {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	defer cancel()
 	ia := open(t, "siw0 1")
 	want := func(kind dapl.EventKind) {

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -17,9 +16,6 @@ import (
 )
 
 func openSoft(params datconf.Params) (transport.Device, error) {
-	if params.TOS != nil {
-		return nil, fmt.Errorf("tos= does not apply to transport=soft; remove it: %w", errors.ErrUnsupported)
-	}
 	cfg := iwarp.Config{Addr: params.Address, CRC: params.CRC != nil && *params.CRC}
 	if !cfg.Addr.IsValid() || cfg.Addr.IsUnspecified() {
 		var err error

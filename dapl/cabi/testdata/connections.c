@@ -8,25 +8,25 @@ static int carries(DAT_PVOID data, DAT_COUNT size, const char *text) { return si
 
 void private_data(void)
 {
-	struct end *client = new_end(), *server = new_end(), *twin = new_end();
+	struct endpoint *client = new_endpoint(), *server = new_endpoint(), *duplicate = new_endpoint();
 	DAT_HANDLE requests = new_evd(DAT_EVD_CR_FLAG), psp, second;
 	DAT_CONN_QUAL qualifier;
 	DAT_CR_PARAM cr;
 	OK(dat_psp_create_any(ia, &qualifier, requests, DAT_PSP_CONSUMER_FLAG, &psp));
-	GIVES(DAT_CONN_QUAL_IN_USE, dat_psp_create(ia, qualifier, requests, DAT_PSP_CONSUMER_FLAG, &second));
+	EXPECT_STATUS(DAT_CONN_QUAL_IN_USE, dat_psp_create(ia, qualifier, requests, DAT_PSP_CONSUMER_FLAG, &second));
 
 	struct sockaddr garbage = {.sa_family = 240};
-	GIVES(DAT_INVALID_ADDRESS, dat_ep_connect(client->ep, &garbage, qualifier, PATIENCE, 0, NULL, 0, 0));
-	GIVES(DAT_INVALID_PARAMETER, dat_ep_connect(client->ep, ia_attr.ia_address_ptr, qualifier, PATIENCE, 4, NULL, 0, 0));
+	EXPECT_STATUS(DAT_INVALID_ADDRESS, dat_ep_connect(client->ep, &garbage, qualifier, TIMEOUT, 0, NULL, 0, 0));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_ep_connect(client->ep, ia_attr.ia_address_ptr, qualifier, TIMEOUT, 4, NULL, 0, 0));
 
-	OK(dat_ep_connect(client->ep, ia_attr.ia_address_ptr, qualifier, PATIENCE, 6, "hello", 0, 0));
+	OK(dat_ep_connect(client->ep, ia_attr.ia_address_ptr, qualifier, TIMEOUT, 6, "hello", 0, 0));
 	DAT_CR_ARRIVAL_EVENT_DATA arrival = expect(requests, DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data;
 	CHECK(arrival.sp_handle.psp_handle == psp && arrival.conn_qual == qualifier);
 	OK(dat_cr_query(arrival.cr_handle, DAT_CR_FIELD_ALL, &cr));
 	CHECK(carries(cr.private_data, cr.private_data_size, "hello"));
 	CHECK(memcmp(cr.remote_ia_address_ptr, ia_attr.ia_address_ptr, sizeof(struct sockaddr_in)) == 0);
 	OK(dat_cr_reject(arrival.cr_handle, 5, "busy"));
-	GIVES(DAT_INVALID_HANDLE, dat_cr_accept(arrival.cr_handle, server->ep, 0, NULL));
+	EXPECT_STATUS(DAT_INVALID_HANDLE, dat_cr_accept(arrival.cr_handle, server->ep, 0, NULL));
 	DAT_CONNECTION_EVENT_DATA answer = expect(client->conn, DAT_CONNECTION_EVENT_PEER_REJECTED).event_data.connect_event_data;
 	CHECK(answer.ep_handle == client->ep && carries(answer.private_data, answer.private_data_size, "busy"));
 
@@ -37,13 +37,13 @@ void private_data(void)
 	answer = expect(client->conn, DAT_CONNECTION_EVENT_ESTABLISHED).event_data.connect_event_data;
 	CHECK(carries(answer.private_data, answer.private_data_size, "welcome"));
 
-	OK(dat_ep_dup_connect(twin->ep, client->ep, PATIENCE, 0, NULL, 0));
+	OK(dat_ep_dup_connect(duplicate->ep, client->ep, TIMEOUT, 0, NULL, 0));
 	CHECK(expect(requests, DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data.conn_qual == qualifier);
 }
 
 void reserved(void)
 {
-	struct end *client = new_end(), *server = new_end();
+	struct endpoint *client = new_endpoint(), *server = new_endpoint();
 	DAT_HANDLE requests = new_evd(DAT_EVD_CR_FLAG), psp, rsp;
 	DAT_CONN_QUAL qualifier;
 	DAT_CR_PARAM cr;
@@ -54,7 +54,7 @@ void reserved(void)
 	OK(dat_ep_get_status(server->ep, &state, NULL, NULL));
 	CHECK(state == DAT_EP_STATE_RESERVED);
 
-	OK(dat_ep_connect(client->ep, ia_attr.ia_address_ptr, qualifier, PATIENCE, 0, NULL, 0, 0));
+	OK(dat_ep_connect(client->ep, ia_attr.ia_address_ptr, qualifier, TIMEOUT, 0, NULL, 0, 0));
 	DAT_CR_ARRIVAL_EVENT_DATA arrival = expect(requests, DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data;
 	OK(dat_cr_query(arrival.cr_handle, DAT_CR_FIELD_ALL, &cr));
 	CHECK(arrival.sp_handle.rsp_handle == rsp && cr.local_ep_handle == server->ep);
@@ -71,40 +71,40 @@ void reserved(void)
 
 void bad_posts(void)
 {
-	struct end *a = new_end(), *b = new_end();
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
 	DAT_HANDLE lmr;
-	GIVES(DAT_INVALID_STATE, dat_ep_post_send(a->ep, 1, local(a, 0), COOKIE(0), 0));
-	join(a, b);
-	GIVES(DAT_INVALID_PARAMETER, dat_ep_post_send(a->ep, 1, local(a, DEPTH), COOKIE(0), 0));
-	GIVES(DAT_INVALID_PARAMETER, dat_ep_post_send(a->ep, 1, local(a, -1), COOKIE(0), 0));
-	GIVES(DAT_INVALID_PARAMETER, dat_ep_post_send(a->ep, -1, local(a, 0), COOKIE(0), 0));
-	GIVES(DAT_INVALID_PARAMETER, dat_ep_post_send(a->ep, 1, NULL, COOKIE(0), 0));
-	GIVES(DAT_INVALID_PARAMETER, dat_ep_post_rdma_write(a->ep, 1, local(a, 0), COOKIE(0), NULL, 0));
-	GIVES(DAT_INVALID_PARAMETER, dat_lmr_sync_rdma_write(ia, local(a, DEPTH), 1));
+	EXPECT_STATUS(DAT_INVALID_STATE, dat_ep_post_send(a->ep, 1, local(a, 0), COOKIE(0), 0));
+	connect_pair(a, b);
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_ep_post_send(a->ep, 1, local(a, DEPTH), COOKIE(0), 0));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_ep_post_send(a->ep, 1, local(a, -1), COOKIE(0), 0));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_ep_post_send(a->ep, -1, local(a, 0), COOKIE(0), 0));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_ep_post_send(a->ep, 1, NULL, COOKIE(0), 0));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_ep_post_rdma_write(a->ep, 1, local(a, 0), COOKIE(0), NULL, 0));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_lmr_sync_rdma_write(ia, local(a, DEPTH), 1));
 	OK(dat_lmr_sync_rdma_read(ia, local(a, 0), 1));
 
 	for (int i = 0; i < DEPTH; i++)
 		OK(dat_ep_post_recv(a->ep, 1, local(a, i), COOKIE(i), 0));
-	GIVES(DAT_INSUFFICIENT_RESOURCES, dat_ep_post_recv(a->ep, 1, local(a, 0), COOKIE(0), 0));
+	EXPECT_STATUS(DAT_INSUFFICIENT_RESOURCES, dat_ep_post_recv(a->ep, 1, local(a, 0), COOKIE(0), 0));
 
 	DAT_LMR_CONTEXT stale = b->key;
 	OK(dat_lmr_create(ia, DAT_MEM_TYPE_LMR, (DAT_REGION_DESCRIPTION){.for_lmr_handle = b->lmr}, 0, pz,
 			  DAT_MEM_PRIV_LOCAL_READ_FLAG, DAT_VA_TYPE_VA, &lmr, &b->key, NULL, NULL, NULL));
 	OK(dat_lmr_free(b->lmr));
-	GIVES(DAT_PRIVILEGES_VIOLATION, dat_ep_post_recv(b->ep, 1, local(b, 0), COOKIE(0), 0));
+	EXPECT_STATUS(DAT_PRIVILEGES_VIOLATION, dat_ep_post_recv(b->ep, 1, local(b, 0), COOKIE(0), 0));
 	OK(dat_ep_post_send(b->ep, 1, local(b, 0), COOKIE(0), 0));
 	expect(a->dto, DAT_DTO_COMPLETION_EVENT);
 	b->key = stale;
-	GIVES(DAT_PRIVILEGES_VIOLATION, dat_ep_post_send(b->ep, 1, local(b, 0), COOKIE(0), 0));
+	EXPECT_STATUS(DAT_PRIVILEGES_VIOLATION, dat_ep_post_send(b->ep, 1, local(b, 0), COOKIE(0), 0));
 
 	size_t page = getpagesize();
 	char *holed = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	munmap(holed + page, page);
-	GIVES(DAT_INVALID_PARAMETER, dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){.for_va = holed}, 3 * page, pz,
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){.for_va = holed}, 3 * page, pz,
 						    DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &lmr, NULL, NULL, NULL, NULL));
 }
 
-static DAT_IB_EXTENSION_EVENT_DATA extended(struct end *end, DAT_IB_EXT_TYPE type)
+static DAT_IB_EXTENSION_EVENT_DATA extended(struct endpoint *end, DAT_IB_EXT_TYPE type)
 {
 	DAT_IB_EXTENSION_EVENT_DATA data;
 	DAT_EVENT event = expect(end->dto, DAT_IB_DTO_EVENT);
@@ -116,10 +116,10 @@ static DAT_IB_EXTENSION_EVENT_DATA extended(struct end *end, DAT_IB_EXT_TYPE typ
 /* An adapter does what it advertises, and refuses the rest at once. */
 void extensions(void)
 {
-	struct end *a = new_end(), *b = new_end();
-	join(a, b);
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
+	connect_pair(a, b);
 	if (ia_attr.extension_supported != DAT_EXTENSION_IB) {
-		GIVES(DAT_NOT_IMPLEMENTED, dat_ib_post_fetch_and_add(a->ep, 1, local(a, 0), COOKIE(0), remote(b, 0), 0));
+		EXPECT_STATUS(DAT_NOT_IMPLEMENTED, dat_ib_post_fetch_and_add(a->ep, 1, local(a, 0), COOKIE(0), remote(b, 0), 0));
 		return;
 	}
 	a->words[0] = 40;
@@ -137,7 +137,7 @@ void extensions(void)
 
 void shared_receives(void)
 {
-	struct end *a = new_end(), *b = new_end();
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
 	DAT_SRQ_ATTR attr = {.max_recv_dtos = 4, .max_recv_iov = 1};
 	DAT_SRQ_PARAM param;
 	DAT_HANDLE srq;
@@ -147,10 +147,10 @@ void shared_receives(void)
 	OK(dat_srq_post_recv(srq, 1, local(b, 3), COOKIE(3)));
 	OK(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &param));
 	CHECK(param.pz_handle == pz && param.max_recv_dtos >= 4 && param.outstanding_dto_count == 1);
-	GIVES(DAT_INVALID_STATE, dat_ep_post_recv(b->ep, 1, local(b, 0), COOKIE(0), 0));
-	GIVES(DAT_INVALID_STATE, dat_srq_free(srq));
+	EXPECT_STATUS(DAT_INVALID_STATE, dat_ep_post_recv(b->ep, 1, local(b, 0), COOKIE(0), 0));
+	EXPECT_STATUS(DAT_INVALID_STATE, dat_srq_free(srq));
 
-	join(a, b);
+	connect_pair(a, b);
 	a->words[0] = 99;
 	OK(dat_ep_post_send(a->ep, 1, local(a, 0), COOKIE(0), 0));
 	DAT_DTO_COMPLETION_EVENT_DATA got = expect(b->dto, DAT_DTO_COMPLETION_EVENT).event_data.dto_completion_event_data;
@@ -170,7 +170,7 @@ void disconnect_order(void)
 		for (int i = 0; i < EPS; i++) {
 			OK(dat_ep_create(ia, pz, dto, dto, called, NULL, &clients[i]));
 			OK(dat_ep_create(ia, pz, dto, dto, served, NULL, &server));
-			OK(dat_ep_connect(clients[i], ia_attr.ia_address_ptr, qualifier, PATIENCE, 0, NULL, 0, 0));
+			OK(dat_ep_connect(clients[i], ia_attr.ia_address_ptr, qualifier, TIMEOUT, 0, NULL, 0, 0));
 			OK(dat_cr_accept(expect(requests, DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data.cr_handle, server, 0, NULL));
 			expect(called, DAT_CONNECTION_EVENT_ESTABLISHED);
 			for (DAT_EP_STATE state = 0; state != DAT_EP_STATE_CONNECTED; usleep(100))

@@ -12,21 +12,21 @@
 #include <dat2/dat_registry.h>
 #include <dat2/dat_ib_extensions.h>
 
-#define PATIENCE (60 * 1000 * 1000) /* microseconds */
+#define TIMEOUT (60 * 1000 * 1000) /* microseconds */
 #define DEPTH 64
 
 #define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
-#define GIVES(type, call) gives(type, call, #call, __FILE__, __LINE__)
-#define OK(call) GIVES(DAT_SUCCESS, call)
+#define EXPECT_STATUS(type, call) expect_status(type, call, #call, __FILE__, __LINE__)
+#define OK(call) EXPECT_STATUS(DAT_SUCCESS, call)
 
 #define TABLE(handle) (*(DAT_PROVIDER **)(handle))
 #define COOKIE(n) ((DAT_DTO_COOKIE){.as_64 = (n)})
 
 void check(int holds, const char *text, const char *file, int line);
-void gives(DAT_RETURN type, DAT_RETURN got, const char *text, const char *file, int line);
+void expect_status(DAT_RETURN type, DAT_RETURN got, const char *text, const char *file, int line);
 
-/* An end is an endpoint with its own queues and memory. */
-struct end {
+/* An endpoint is an EP with its own queues and memory. */
+struct endpoint {
 	DAT_HANDLE ep, dto, conn, lmr;
 	DAT_LMR_CONTEXT key;
 	DAT_RMR_CONTEXT remote_key;
@@ -39,12 +39,12 @@ extern DAT_IA_ATTR ia_attr;
 
 void open_ia(void);
 DAT_HANDLE new_evd(DAT_EVD_FLAGS flags);
-struct end *new_end(void);
+struct endpoint *new_endpoint(void);
 DAT_EVENT expect(DAT_HANDLE evd, int number);
-DAT_LMR_TRIPLET *local(struct end *end, int word);
-DAT_RMR_TRIPLET *remote(struct end *end, int word);
-void join(struct end *client, struct end *server);
-void send_words(struct end *from, struct end *to, int n);
+DAT_LMR_TRIPLET *local(struct endpoint *end, int word);
+DAT_RMR_TRIPLET *remote(struct endpoint *end, int word);
+void connect_pair(struct endpoint *client, struct endpoint *server);
+void send_words(struct endpoint *from, struct endpoint *to, int n);
 
 void slots(void), reopen(void), forked(void), bad_handles(void), faults(void), queries(void);
 void private_data(void), reserved(void), bad_posts(void), extensions(void), shared_receives(void);

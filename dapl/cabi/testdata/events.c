@@ -10,34 +10,34 @@ static uint64_t cookie_of(DAT_EVENT event) { return event.event_data.dto_complet
 
 void thresholds(void)
 {
-	struct end *a = new_end(), *b = new_end();
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
 	DAT_EVENT event;
 	DAT_COUNT more;
-	join(a, b);
+	connect_pair(a, b);
 	CHECK(dat_evd_dequeue(b->dto, &event) == DAT_QUEUE_EMPTY);
-	GIVES(DAT_TIMEOUT_EXPIRED, dat_evd_wait(b->dto, 0, 1, &event, &more));
-	GIVES(DAT_INVALID_PARAMETER, dat_evd_wait(b->dto, 0, 0, &event, &more));
-	GIVES(DAT_INVALID_PARAMETER, dat_evd_wait(b->dto, 0, 2 * DEPTH + 1, &event, &more));
+	EXPECT_STATUS(DAT_TIMEOUT_EXPIRED, dat_evd_wait(b->dto, 0, 1, &event, &more));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_evd_wait(b->dto, 0, 0, &event, &more));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_evd_wait(b->dto, 0, 2 * DEPTH + 1, &event, &more));
 
 	send_words(a, b, DEPTH);
 	for (int i = 0; i < DEPTH; i++) {
-		OK(dat_evd_wait(b->dto, PATIENCE, DEPTH - i, &event, &more));
+		OK(dat_evd_wait(b->dto, TIMEOUT, DEPTH - i, &event, &more));
 		CHECK(cookie_of(event) == i && more == DEPTH - i - 1);
-		GIVES(DAT_TIMEOUT_EXPIRED, dat_evd_wait(b->dto, 100, DEPTH - i, &event, &more));
+		EXPECT_STATUS(DAT_TIMEOUT_EXPIRED, dat_evd_wait(b->dto, 100, DEPTH - i, &event, &more));
 		CHECK(more == DEPTH - i - 1);
 	}
 
 	send_words(a, b, 3);
-	OK(dat_evd_wait(b->dto, PATIENCE, 3, &event, &more));
-	GIVES(DAT_INVALID_STATE, dat_evd_resize(b->dto, 1));
+	OK(dat_evd_wait(b->dto, TIMEOUT, 3, &event, &more));
+	EXPECT_STATUS(DAT_INVALID_STATE, dat_evd_resize(b->dto, 1));
 	OK(dat_evd_set_unwaitable(b->dto));
-	GIVES(DAT_INVALID_STATE, dat_evd_wait(b->dto, PATIENCE, 1, &event, &more));
+	EXPECT_STATUS(DAT_INVALID_STATE, dat_evd_wait(b->dto, TIMEOUT, 1, &event, &more));
 	OK(dat_evd_dequeue(b->dto, &event));
 	OK(dat_evd_clear_unwaitable(b->dto));
 	CHECK(cookie_of(event) == 1 && cookie_of(expect(b->dto, DAT_DTO_COMPLETION_EVENT)) == 2);
 }
 
-static void *wait_for_ever(void *evd)
+static void *wait_forever(void *evd)
 {
 	DAT_EVENT event;
 	DAT_COUNT more;
@@ -49,7 +49,7 @@ static pthread_t start_waiter(DAT_HANDLE evd)
 {
 	pthread_t thread;
 	DAT_EVENT event;
-	CHECK(pthread_create(&thread, NULL, wait_for_ever, evd) == 0);
+	CHECK(pthread_create(&thread, NULL, wait_forever, evd) == 0);
 	while (DAT_GET_TYPE(dat_evd_dequeue(evd, &event)) != DAT_INVALID_STATE)
 		usleep(1000);
 	return thread;
@@ -68,7 +68,7 @@ void waiters(void)
 	DAT_EVENT software = {.event_number = DAT_SOFTWARE_EVENT, .event_data.software_event_data.pointer = (void *)5};
 
 	pthread_t waiter = start_waiter(evd);
-	GIVES(DAT_INVALID_STATE, (uintptr_t)wait_for_ever(evd));
+	EXPECT_STATUS(DAT_INVALID_STATE, (uintptr_t)wait_forever(evd));
 	OK(dat_evd_post_se(evd, &software));
 	OK(result_of(waiter));
 	OK(dat_evd_post_se(evd, &software));
@@ -76,44 +76,44 @@ void waiters(void)
 
 	waiter = start_waiter(evd);
 	OK(dat_evd_set_unwaitable(evd));
-	GIVES(DAT_INVALID_STATE, result_of(waiter));
+	EXPECT_STATUS(DAT_INVALID_STATE, result_of(waiter));
 	OK(dat_evd_clear_unwaitable(evd));
 
 	waiter = start_waiter(evd);
 	OK(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
-	GIVES(DAT_ABORT, result_of(waiter));
+	EXPECT_STATUS(DAT_ABORT, result_of(waiter));
 	open_ia();
 }
 
-static DAT_HANDLE announced;
+static DAT_HANDLE notified_evd;
 
 static void agent(DAT_PVOID called, DAT_EVD_HANDLE evd)
 {
-	announced = evd;
+	notified_evd = evd;
 	sem_post(called);
 }
 
 void notification(void)
 {
-	struct end *a = new_end(), *b = new_end();
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
 	DAT_HANDLE cno, ready;
 	DAT_EVENT event;
 	DAT_COUNT more;
-	join(a, b);
+	connect_pair(a, b);
 	OK(dat_cno_create(ia, DAT_OS_WAIT_PROXY_AGENT_NULL, &cno));
 
 	/* The wait fetches both events before the CNO is attached. */
 	send_words(a, b, 2);
-	OK(dat_evd_wait(b->dto, PATIENCE, 2, &event, &more));
+	OK(dat_evd_wait(b->dto, TIMEOUT, 2, &event, &more));
 	OK(dat_evd_modify_cno(b->dto, cno));
-	OK(dat_cno_wait(cno, PATIENCE, &ready));
+	OK(dat_cno_wait(cno, TIMEOUT, &ready));
 	CHECK(ready == b->dto);
 	OK(dat_evd_dequeue(b->dto, &event));
 	CHECK(dat_cno_wait(cno, 1000, &ready) == DAT_QUEUE_EMPTY && ready == DAT_HANDLE_NULL);
 
 	send_words(a, b, 8);
 	for (int i = 0; i < 8; i++) {
-		OK(dat_cno_wait(cno, PATIENCE, &ready));
+		OK(dat_cno_wait(cno, TIMEOUT, &ready));
 		OK(dat_evd_dequeue(ready, &event));
 		CHECK(cookie_of(event) == i);
 	}
@@ -124,11 +124,11 @@ void notification(void)
 	send_words(a, b, 1);
 	while (sem_wait(&called) != 0)
 		;
-	CHECK(announced == b->dto);
+	CHECK(notified_evd == b->dto);
 
 	OK(dat_evd_disable(b->dto));
-	GIVES(DAT_QUEUE_EMPTY, dat_cno_wait(cno, 1000, &ready));
-	GIVES(DAT_INVALID_STATE, dat_cno_free(cno));
+	EXPECT_STATUS(DAT_QUEUE_EMPTY, dat_cno_wait(cno, 1000, &ready));
+	EXPECT_STATUS(DAT_INVALID_STATE, dat_cno_free(cno));
 	OK(dat_evd_modify_cno(b->dto, DAT_HANDLE_NULL));
 	OK(dat_cno_free(cno));
 }
@@ -153,9 +153,9 @@ static void *read_events(void *evd)
 /* Each event goes to exactly one of several polling threads. */
 void many_readers(void)
 {
-	struct end *a = new_end(), *b = new_end();
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
 	pthread_t readers[READERS];
-	join(a, b);
+	connect_pair(a, b);
 	for (int i = 0; i < READERS; i++)
 		CHECK(pthread_create(&readers[i], NULL, read_events, b->dto) == 0);
 	for (int round = 1; round <= ROUNDS; round++) {
@@ -180,10 +180,10 @@ static double cpu_nanoseconds(void)
 void costs(void)
 {
 	enum { CALLS = 10000 * DEPTH };
-	struct end *a = new_end(), *b = new_end();
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
 	DAT_EVENT event;
 	DAT_CONTEXT context;
-	join(a, b);
+	connect_pair(a, b);
 	OK(dat_ep_disconnect(a->ep, DAT_CLOSE_ABRUPT_FLAG));
 	expect(a->conn, DAT_CONNECTION_EVENT_DISCONNECTED);
 

@@ -14,7 +14,7 @@ void check(int holds, const char *text, const char *file, int line)
 	}
 }
 
-void gives(DAT_RETURN type, DAT_RETURN got, const char *text, const char *file, int line)
+void expect_status(DAT_RETURN type, DAT_RETURN got, const char *text, const char *file, int line)
 {
 	if (DAT_GET_TYPE(got) != type) {
 		printf("%s:%d: got %#x, want type %#x: %s\n", file, line, got, type, text);
@@ -37,9 +37,9 @@ DAT_HANDLE new_evd(DAT_EVD_FLAGS flags)
 	return evd;
 }
 
-struct end *new_end(void)
+struct endpoint *new_endpoint(void)
 {
-	struct end *end = calloc(1, sizeof *end);
+	struct endpoint *end = calloc(1, sizeof *end);
 	DAT_EP_ATTR attr = {.max_recv_dtos = DEPTH, .max_request_dtos = DEPTH, .max_recv_iov = 1, .max_request_iov = 1};
 	end->dto = new_evd(DAT_EVD_DTO_FLAG);
 	end->conn = new_evd(DAT_EVD_CONNECTION_FLAG);
@@ -53,33 +53,33 @@ DAT_EVENT expect(DAT_HANDLE evd, int number)
 {
 	DAT_EVENT event;
 	DAT_COUNT more;
-	OK(dat_evd_wait(evd, PATIENCE, 1, &event, &more));
+	OK(dat_evd_wait(evd, TIMEOUT, 1, &event, &more));
 	if (event.event_number != number)
 		printf("got event %#x, want %#x\n", event.event_number, number);
 	CHECK(event.event_number == number && event.evd_handle == evd);
 	return event;
 }
 
-DAT_LMR_TRIPLET *local(struct end *end, int word)
+DAT_LMR_TRIPLET *local(struct endpoint *end, int word)
 {
 	static __thread DAT_LMR_TRIPLET triplet;
 	triplet = (DAT_LMR_TRIPLET){(uintptr_t)(end->words + word), sizeof(uint64_t), end->key};
 	return &triplet;
 }
 
-DAT_RMR_TRIPLET *remote(struct end *end, int word)
+DAT_RMR_TRIPLET *remote(struct endpoint *end, int word)
 {
 	static __thread DAT_RMR_TRIPLET triplet;
 	triplet = (DAT_RMR_TRIPLET){(uintptr_t)(end->words + word), sizeof(uint64_t), end->remote_key};
 	return &triplet;
 }
 
-void join(struct end *client, struct end *server)
+void connect_pair(struct endpoint *client, struct endpoint *server)
 {
 	DAT_HANDLE requests = new_evd(DAT_EVD_CR_FLAG), psp;
 	DAT_CONN_QUAL qualifier;
 	OK(dat_psp_create_any(ia, &qualifier, requests, DAT_PSP_CONSUMER_FLAG, &psp));
-	OK(dat_ep_connect(client->ep, ia_attr.ia_address_ptr, qualifier, PATIENCE, 0, NULL, DAT_QOS_BEST_EFFORT, 0));
+	OK(dat_ep_connect(client->ep, ia_attr.ia_address_ptr, qualifier, TIMEOUT, 0, NULL, DAT_QOS_BEST_EFFORT, 0));
 	DAT_EVENT request = expect(requests, DAT_CONNECTION_REQUEST_EVENT);
 	OK(dat_cr_accept(request.event_data.cr_arrival_event_data.cr_handle, server->ep, 0, NULL));
 	expect(client->conn, DAT_CONNECTION_EVENT_ESTABLISHED);
@@ -89,7 +89,7 @@ void join(struct end *client, struct end *server)
 }
 
 /* send_words sends n messages, whose receives have the cookies 0 to n-1, and reaps the sends. */
-void send_words(struct end *from, struct end *to, int n)
+void send_words(struct endpoint *from, struct endpoint *to, int n)
 {
 	for (int i = 0; i < n; i++) {
 		OK(dat_ep_post_recv(to->ep, 1, local(to, i), COOKIE(i), 0));

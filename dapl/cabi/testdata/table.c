@@ -1,4 +1,4 @@
-/* The table, handles and the life of the library in its host. */
+/* The table, handles and how the library behaves in its host process. */
 
 #include <dirent.h>
 #include <sys/mman.h>
@@ -11,10 +11,10 @@ typedef DAT_RETURN (*any_slot)(long, long, long, long, long, long, long, long, l
 
 static DAT_RETURN call_slot(any_slot slot, long handle) { return slot(handle, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0); }
 
-enum { SLOTS = 79, ABSENT = 15, PRESENT = SLOTS - 2 - ABSENT };
+enum { SLOTS = 79, NOT_IMPLEMENTED = 15, IMPLEMENTED = SLOTS - 2 - NOT_IMPLEMENTED };
 
-/* refusals calls every slot with a handle, and counts the answers of a type. The others must be DAT_NOT_IMPLEMENTED. */
-static int refusals(long handle, DAT_RETURN type)
+/* count_errors calls every slot with a handle, and counts the answers of a type. The others must be DAT_NOT_IMPLEMENTED. */
+static int count_errors(long handle, DAT_RETURN type)
 {
 	any_slot *table = (any_slot *)&TABLE(pz)->ia_open_func;
 	int refused = 0;
@@ -24,7 +24,7 @@ static int refusals(long handle, DAT_RETURN type)
 		if (DAT_GET_TYPE(got) == type || (wants_event && DAT_GET_TYPE(got) == DAT_INVALID_PARAMETER))
 			refused++;
 		else
-			GIVES(DAT_NOT_IMPLEMENTED, got);
+			EXPECT_STATUS(DAT_NOT_IMPLEMENTED, got);
 	}
 	return refused;
 }
@@ -35,8 +35,8 @@ void slots(void)
 	CHECK(strcmp(TABLE(pz)->device_name, ia_name) == 0);
 	for (int i = 0; i < SLOTS; i++)
 		CHECK(((any_slot *)&TABLE(pz)->ia_open_func)[i] != NULL);
-	CHECK(refusals(0, DAT_INVALID_HANDLE) == PRESENT);
-	GIVES(DAT_NOT_IMPLEMENTED, dat_extension_op(pz, DAT_IB_UD_SEND_OP));
+	CHECK(count_errors(0, DAT_INVALID_HANDLE) == IMPLEMENTED);
+	EXPECT_STATUS(DAT_NOT_IMPLEMENTED, dat_extension_op(pz, DAT_IB_UD_SEND_OP));
 }
 
 void bad_handles(void)
@@ -50,19 +50,19 @@ void bad_handles(void)
 	DAT_PROVIDER *forged = TABLE(pz);
 	long handles[] = {1, -1, (long)freed, (long)pz + 8, (long)pz + 16000, (long)&forged};
 	for (size_t i = 0; i < sizeof handles / sizeof *handles; i++) {
-		CHECK(refusals(handles[i], DAT_INVALID_HANDLE) == PRESENT);
-		GIVES(DAT_INVALID_HANDLE, forged->evd_dequeue_func((DAT_HANDLE)handles[i], &event));
-		GIVES(DAT_INVALID_HANDLE, forged->evd_wait_func((DAT_HANDLE)handles[i], 0, 1, &event, NULL));
+		CHECK(count_errors(handles[i], DAT_INVALID_HANDLE) == IMPLEMENTED);
+		EXPECT_STATUS(DAT_INVALID_HANDLE, forged->evd_dequeue_func((DAT_HANDLE)handles[i], &event));
+		EXPECT_STATUS(DAT_INVALID_HANDLE, forged->evd_wait_func((DAT_HANDLE)handles[i], 0, 1, &event, NULL));
 	}
-	GIVES(DAT_INVALID_HANDLE, dat_evd_free(freed));
-	GIVES(DAT_INVALID_HANDLE, dat_evd_dequeue(pz, &event));
+	EXPECT_STATUS(DAT_INVALID_HANDLE, dat_evd_free(freed));
+	EXPECT_STATUS(DAT_INVALID_HANDLE, dat_evd_dequeue(pz, &event));
 	CHECK(dat_ep_free(pz) == (DAT_CLASS_ERROR | DAT_INVALID_HANDLE | DAT_INVALID_HANDLE_EP));
 
 	DAT_HANDLE first_ia = ia, first_pz = pz;
 	open_ia();
-	GIVES(DAT_INVALID_HANDLE, dat_ep_create(ia, first_pz, NULL, NULL, NULL, NULL, &out));
+	EXPECT_STATUS(DAT_INVALID_HANDLE, dat_ep_create(ia, first_pz, NULL, NULL, NULL, NULL, &out));
 	OK(dat_ia_close(first_ia, DAT_CLOSE_ABRUPT_FLAG));
-	GIVES(DAT_INVALID_HANDLE, dat_pz_free(first_pz));
+	EXPECT_STATUS(DAT_INVALID_HANDLE, dat_pz_free(first_pz));
 	OK(dat_pz_free(pz));
 }
 
@@ -81,18 +81,18 @@ void reopen(void)
 {
 	int before = 0;
 	for (int round = 0; round < 5; round++) {
-		struct end *a = new_end(), *b = new_end();
-		join(a, b);
+		struct endpoint *a = new_endpoint(), *b = new_endpoint();
+		connect_pair(a, b);
 		send_words(a, b, 1);
-		GIVES(DAT_INVALID_STATE, dat_ia_close(ia, DAT_CLOSE_GRACEFUL_FLAG));
-		GIVES(DAT_INVALID_STATE, dat_pz_free(pz));
+		EXPECT_STATUS(DAT_INVALID_STATE, dat_ia_close(ia, DAT_CLOSE_GRACEFUL_FLAG));
+		EXPECT_STATUS(DAT_INVALID_STATE, dat_pz_free(pz));
 		OK(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
-		GIVES(DAT_INVALID_HANDLE, dat_ep_free(a->ep));
+		EXPECT_STATUS(DAT_INVALID_HANDLE, dat_ep_free(a->ep));
 		if (round == 0)
 			before = open_descriptors();
 		/* Sockets may linger while their connections end. */
 		for (int tries = 0; open_descriptors() > before; tries++, usleep(10000))
-			CHECK(tries < PATIENCE / 10000);
+			CHECK(tries < TIMEOUT / 10000);
 
 		open_ia();
 		OK(dat_pz_free(pz));
@@ -103,16 +103,16 @@ void reopen(void)
 
 void forked(void)
 {
-	struct end *a = new_end(), *b = new_end();
-	join(a, b);
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
+	connect_pair(a, b);
 
 	pid_t child = fork();
 	if (child == 0) {
 		DAT_HANDLE async = DAT_HANDLE_NULL, other;
 		DAT_EVENT event;
-		CHECK(refusals((long)a->ep, DAT_INVALID_STATE) == PRESENT);
-		GIVES(DAT_INVALID_STATE, dat_evd_dequeue(a->dto, &event));
-		GIVES(DAT_INVALID_STATE, dat_ia_open(ia_name, 8, &async, &other));
+		CHECK(count_errors((long)a->ep, DAT_INVALID_STATE) == IMPLEMENTED);
+		EXPECT_STATUS(DAT_INVALID_STATE, dat_evd_dequeue(a->dto, &event));
+		EXPECT_STATUS(DAT_INVALID_STATE, dat_ia_open(ia_name, 8, &async, &other));
 		exit(0);
 	}
 	int status;
@@ -126,18 +126,18 @@ void forked(void)
 /* A wild pointer makes the library's Go code panic. */
 void faults(void)
 {
-	struct end *a = new_end(), *b = new_end();
-	join(a, b);
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
+	connect_pair(a, b);
 	void *wild = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	DAT_EVENT event;
 	DAT_HANDLE cno;
 	OK(dat_cno_create(ia, DAT_OS_WAIT_PROXY_AGENT_NULL, &cno));
 
-	GIVES(DAT_INTERNAL_ERROR, dat_pz_create(ia, wild));
-	GIVES(DAT_INTERNAL_ERROR, dat_ep_query(a->ep, DAT_EP_FIELD_ALL, wild));
-	GIVES(DAT_INTERNAL_ERROR, dat_cno_query(cno, DAT_CNO_FIELD_ALL, wild));
-	GIVES(DAT_INTERNAL_ERROR, dat_ep_post_send(a->ep, 1, wild, COOKIE(0), 0));
-	GIVES(DAT_INTERNAL_ERROR, dat_evd_wait(b->dto, 1000, 1, &event, wild)); /* under the EVD's lock */
+	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_pz_create(ia, wild));
+	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_ep_query(a->ep, DAT_EP_FIELD_ALL, wild));
+	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_cno_query(cno, DAT_CNO_FIELD_ALL, wild));
+	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_ep_post_send(a->ep, 1, wild, COOKIE(0), 0));
+	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_evd_wait(b->dto, 1000, 1, &event, wild)); /* under the EVD's lock */
 
 	send_words(a, b, 1);
 	expect(b->dto, DAT_DTO_COMPLETION_EVENT);
@@ -145,7 +145,7 @@ void faults(void)
 
 void queries(void)
 {
-	struct end *a = new_end();
+	struct endpoint *a = new_endpoint();
 	DAT_EP_PARAM ep;
 	DAT_LMR_PARAM lmr;
 	DAT_EVD_PARAM evd;
@@ -166,7 +166,7 @@ void queries(void)
 	ep.connect_evd_handle = conn;
 	ep.ep_attr.max_recv_dtos = 5;
 	OK(dat_ep_modify(a->ep, DAT_EP_FIELD_CONNECT_EVD_HANDLE | DAT_EP_FIELD_EP_ATTR_MAX_RECV_DTOS, &ep));
-	GIVES(DAT_INVALID_PARAMETER, dat_ep_modify(a->ep, DAT_EP_FIELD_EP_STATE, &ep));
+	EXPECT_STATUS(DAT_INVALID_PARAMETER, dat_ep_modify(a->ep, DAT_EP_FIELD_EP_STATE, &ep));
 	OK(dat_ep_query(a->ep, DAT_EP_FIELD_ALL, &ep));
 	CHECK(ep.ia_handle == ia && ep.pz_handle == pz && ep.recv_evd_handle == a->dto && ep.connect_evd_handle == conn);
 	CHECK(ep.ep_state == DAT_EP_STATE_UNCONNECTED && ep.srq_handle == NULL && ep.remote_ia_address_ptr == NULL);

@@ -1,7 +1,7 @@
 /*
  * Asks the real registry what it makes of $DAT_OVERRIDE. Built as a program, it
- * opens each name that is listed. Built with -DPROVIDER as a library, it stands
- * in for every provider, and prints the name and ia_params that it is loaded for.
+ * opens each name that is listed. Built with -DPROVIDER as a library, it is a
+ * fake provider that prints the name and ia_params that it is loaded for.
  */
 #include <stdio.h>
 

@@ -16,7 +16,7 @@ import (
 // backoff is the pause after accept fails.
 const backoff = 50 * time.Millisecond
 
-// An Acceptor is a listener that remembers why it cannot accept.
+// An Acceptor is a listener that retries, and records why accept fails.
 type Acceptor struct {
 	tcp     *net.TCPListener
 	failure atomic.Pointer[error]

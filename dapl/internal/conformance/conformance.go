@@ -16,12 +16,12 @@ var cases = []struct {
 	{"SegmentsGatherAndScatter", segmentsGatherAndScatter},
 	{"EmptyTransfers", emptyTransfers},
 	{"LargeTransfers", largeTransfers},
-	{"AcceptorSpeaksFirst", acceptorSpeaksFirst},
-	{"WriteLandsBeforeLaterSend", writeLandsBeforeLaterSend},
+	{"AcceptorSendsFirst", acceptorSendsFirst},
+	{"WriteIsPlacedBeforeLaterSend", writeIsPlacedBeforeLaterSend},
 	{"ReadFillsEverySegment", readFillsEverySegment},
-	{"ReadsBeyondDepthWaitTheirTurn", readsBeyondDepthWaitTheirTurn},
+	{"ReadsBeyondDepthAreQueued", readsBeyondDepthAreQueued},
 	{"FenceOrdersWriteAfterRead", fenceOrdersWriteAfterRead},
-	{"SuppressedRequestsStaySilent", suppressedRequestsStaySilent},
+	{"SuppressedRequestsHaveNoEvent", suppressedRequestsHaveNoEvent},
 	{"FullQueueIsReported", fullQueueIsReported},
 	{"ImmediateData", immediateData},
 	{"Atomics", atomics},
@@ -60,7 +60,7 @@ var cases = []struct {
 // is left; so nothing else may run in the process meanwhile.
 func Run(t *testing.T, open func(t *testing.T) *dapl.IA) {
 	t.Helper()
-	// Libraries keep some descriptors for good once they have been used.
+	// Libraries keep some descriptors open once they have been used.
 	t.Run("Connects", func(t *testing.T) { newSuite(t, open).pair(dapl.EPConfig{}) })
 
 	for _, c := range cases {

@@ -28,7 +28,7 @@ func privateDataBothWays(s *suite) {
 	attrs := s.client.attrs
 	l := s.server.listen(1)
 	for _, sizes := range [][2]int{{1, 1}, {attrs.MaxConnectData, attrs.MaxAcceptData}} {
-		client, server := s.client.end(dapl.EPConfig{}), s.server.end(dapl.EPConfig{})
+		client, server := s.client.newEndpoint(dapl.EPConfig{}), s.server.newEndpoint(dapl.EPConfig{})
 		question, answer := s.randomBytes(sizes[0]), s.randomBytes(sizes[1])
 
 		tooLong := make([]byte, attrs.MaxConnectData+1)
@@ -49,7 +49,7 @@ func privateDataBothWays(s *suite) {
 }
 
 func rejectCarriesPrivateData(s *suite) {
-	client := s.client.end(dapl.EPConfig{})
+	client := s.client.newEndpoint(dapl.EPConfig{})
 	l := s.server.listen(1)
 	for _, size := range []int{0, s.server.attrs.MaxRejectData} {
 		reason := s.randomBytes(size)
@@ -62,7 +62,7 @@ func rejectCarriesPrivateData(s *suite) {
 		client.want(client.received, dapl.Event{Op: dapl.Receive, Cookie: 1, Status: dapl.Flushed})
 		s.must(client.Reset())
 	}
-	server := s.server.end(dapl.EPConfig{})
+	server := s.server.newEndpoint(dapl.EPConfig{})
 	s.connect(client, server)
 	s.ping(client, server)
 }
@@ -72,14 +72,14 @@ func noListener(s *suite) {
 	q := l.Qualifier()
 	s.must(l.Close())
 
-	client := s.client.end(dapl.EPConfig{})
+	client := s.client.newEndpoint(dapl.EPConfig{})
 	_, err := client.Connect(s.ctx, s.server.attrs.Addr, q, nil)
 	s.wantFailure(err, dapl.NonPeerRejected, dapl.StageConnect)
 	client.wantEnd(dapl.NonPeerRejected)
 }
 
 func unansweredConnectTimesOut(s *suite) {
-	client, l := s.client.end(dapl.EPConfig{}), s.server.listen(1)
+	client, l := s.client.newEndpoint(dapl.EPConfig{}), s.server.listen(1)
 	ctx, cancel := context.WithTimeout(s.ctx, 300*time.Millisecond)
 	defer cancel()
 	_, err := client.Connect(ctx, s.server.attrs.Addr, l.Qualifier(), nil)
@@ -89,13 +89,13 @@ func unansweredConnectTimesOut(s *suite) {
 
 func cancelledConnect(s *suite) {
 	l := s.server.listen(4)
-	late := s.client.end(dapl.EPConfig{})
+	late := s.client.newEndpoint(dapl.EPConfig{})
 	late.dial(l, nil)
 	l.request()
 	s.must(late.Abort())
 	late.wantEnd(dapl.Disconnected)
 
-	early := s.client.end(dapl.EPConfig{})
+	early := s.client.newEndpoint(dapl.EPConfig{})
 	ctx, cancel := context.WithCancel(s.ctx)
 	cancel()
 	_, err := early.Connect(ctx, s.server.attrs.Addr, l.Qualifier(), nil)
@@ -106,14 +106,14 @@ func cancelledConnect(s *suite) {
 }
 
 func acceptAfterPeerLeft(s *suite) {
-	client, server := s.client.end(dapl.EPConfig{}), s.server.end(dapl.EPConfig{})
+	client, server := s.client.newEndpoint(dapl.EPConfig{}), s.server.newEndpoint(dapl.EPConfig{})
 	l := s.server.listen(1)
 	client.dial(l, nil)
 	cr := l.request()
 	s.must(client.Close())
 
 	s.must(cr.StartAccept(server.EP, nil))
-	// iWARP's handshake has no third step, so it may finish before the news arrives.
+	// iWARP's handshake has no third step, so it may finish before the peer's close arrives.
 	if server.wantEvent(dapl.AcceptFailed, dapl.Established).Kind == dapl.Established {
 		server.wantEnd(dapl.Disconnected, dapl.Broken)
 	}
@@ -125,7 +125,7 @@ func badAddresses(s *suite) {
 	attrs := s.client.attrs
 	// The first is for documentation only (RFC 5737), so nothing routes it.
 	for _, text := range []string{"192.0.2.1", "240.255.255.255", "255.255.255.255", "224.0.0.1", "0.0.0.0"} {
-		client := s.client.end(dapl.EPConfig{})
+		client := s.client.newEndpoint(dapl.EPConfig{})
 		_, err := client.Connect(s.ctx, netip.MustParseAddr(text), 7000, nil)
 		e, ok := errors.AsType[*dapl.Error](err)
 		if !ok || e.Stage != dapl.StageResolve || e.Code != dapl.InvalidAddress {
@@ -151,13 +151,13 @@ func qualifierInUse(s *suite) {
 }
 
 func reservedServicePoint(s *suite) {
-	client, server := s.client.end(dapl.EPConfig{}), s.server.end(dapl.EPConfig{})
+	client, server := s.client.newEndpoint(dapl.EPConfig{}), s.server.newEndpoint(dapl.EPConfig{})
 	requests := s.server.evd(2, dapl.RequestEvents)
 	rsp, err := s.server.ia.ListenReserved(0, requests, server.EP)
 	s.must(err)
 	s.wantCode(server.Close(), dapl.InvalidState)
 
-	s.must(client.StartConnect(s.server.attrs.Addr, rsp.Qualifier(), nil, patience))
+	s.must(client.StartConnect(s.server.attrs.Addr, rsp.Qualifier(), nil, caseTimeout))
 	cr := s.next(requests).CR
 	if state := server.State(); state != dapl.StateRequested || cr.RSP() != rsp {
 		s.Fatalf("with a request waiting the EP is %v", state)
@@ -165,7 +165,7 @@ func reservedServicePoint(s *suite) {
 	s.must(cr.Accept(s.ctx, nil, nil))
 	client.wantEvent(dapl.Established)
 
-	_, err = s.client.end(dapl.EPConfig{}).Connect(s.ctx, s.server.attrs.Addr, rsp.Qualifier(), nil)
+	_, err = s.client.newEndpoint(dapl.EPConfig{}).Connect(s.ctx, s.server.attrs.Addr, rsp.Qualifier(), nil)
 	s.wantFailure(err, dapl.PeerRejected, dapl.StageConnect)
 	s.must(rsp.Close())
 	s.ping(client, server)
@@ -173,7 +173,7 @@ func reservedServicePoint(s *suite) {
 
 func modifyThenConnect(s *suite) {
 	const depth = 40
-	client, server := s.client.end(dapl.EPConfig{MaxRequests: depth}), s.server.end(dapl.EPConfig{})
+	client, server := s.client.newEndpoint(dapl.EPConfig{MaxRequests: depth}), s.server.newEndpoint(dapl.EPConfig{})
 	config := client.Config()
 	for _, config.MaxRequests = range []int{1, depth} {
 		s.must(client.Modify(config))
@@ -183,7 +183,7 @@ func modifyThenConnect(s *suite) {
 
 	s.connect(client, server)
 	s.wantCode(client.Modify(client.Config()), dapl.InvalidState)
-	client.post(writes(depth, 0, client.noise(depth), server.zeros(depth))...)
+	client.post(writes(depth, 0, client.randomRegion(depth), server.zeroRegion(depth))...)
 	for i := range uint64(depth) {
 		client.wantSent(dapl.RDMAWrite, i, 1)
 	}

@@ -14,19 +14,19 @@ import (
 
 func abortFlushesInOrder(s *suite) {
 	const count = 5
-	client, server := s.client.end(dapl.EPConfig{}), s.server.end(dapl.EPConfig{})
+	client, server := s.client.newEndpoint(dapl.EPConfig{}), s.server.newEndpoint(dapl.EPConfig{})
 	s.wantCode(client.Abort(), dapl.InvalidState)
 	_, err := client.Post(dapl.Request{Op: dapl.Send})
 	s.wantCode(err, dapl.InvalidState)
 
 	s.connect(client, server)
 	for i := range uint64(count) {
-		client.recv(i, whole(client.zeros(8)))
-		server.recv(i, whole(server.zeros(8)))
+		client.recv(i, whole(client.zeroRegion(8)))
+		server.recv(i, whole(server.zeroRegion(8)))
 	}
 	s.must(client.Abort())
 
-	for _, e := range []*end{client, server} {
+	for _, e := range []*endpoint{client, server} {
 		e.wantEnd(dapl.Disconnected)
 		if n := e.received.Len(); n != count {
 			s.Fatalf("%d of %d receives had completed before the connection event", n, count)
@@ -46,7 +46,7 @@ func gracefulDisconnectFinishesRequests(s *suite) {
 	const count, size = 16, 32768
 	for _, flags := range []dapl.Flags{0, dapl.Suppress} {
 		client, server := s.pair(dapl.EPConfig{})
-		out, target := client.noise(count*size), server.zeros(count*size)
+		out, target := client.randomRegion(count*size), server.zeroRegion(count*size)
 		client.post(writes(count, flags, out, target)...)
 		s.must(client.Disconnect(s.ctx))
 
@@ -63,13 +63,13 @@ func gracefulDisconnectFinishesRequests(s *suite) {
 // completedSendsSurviveAbort reuses its EPs, and so covers Reset too.
 func completedSendsSurviveAbort(s *suite) {
 	const size = 20000
-	client, server := s.client.end(dapl.EPConfig{}), s.server.end(dapl.EPConfig{})
+	client, server := s.client.newEndpoint(dapl.EPConfig{}), s.server.newEndpoint(dapl.EPConfig{})
 	for round := range 10 {
 		from, to := client, server
 		if round%2 == 1 {
 			from, to = server, client
 		}
-		out, in := from.noise(size), to.zeros(size)
+		out, in := from.randomRegion(size), to.zeroRegion(size)
 		to.recv(1, whole(in))
 		s.connect(client, server)
 
@@ -79,7 +79,7 @@ func completedSendsSurviveAbort(s *suite) {
 
 		to.wantReceived(1, size)
 		s.wantBytes("last message", in.Bytes(), out.Bytes())
-		for _, e := range []*end{from, to} {
+		for _, e := range []*endpoint{from, to} {
 			e.wantEnd(dapl.Disconnected)
 			s.must(e.Reset())
 		}
@@ -96,8 +96,8 @@ func bothSidesDisconnectAtOnce(s *suite) {
 	}
 }
 
-// wantPeerLoss checks a survivor that has receive 1 posted.
-func (e *end) wantPeerLoss() {
+// wantPeerLoss checks the remaining endpoint, which has receive 1 posted.
+func (e *endpoint) wantPeerLoss() {
 	e.s.Helper()
 	select {
 	case <-e.Done():
@@ -109,7 +109,7 @@ func (e *end) wantPeerLoss() {
 }
 
 func peerCloses(s *suite) {
-	for _, leave := range []func(*end) error{(*end).Close, func(e *end) error { return e.ia.Close() }} {
+	for _, leave := range []func(*endpoint) error{(*endpoint).Close, func(e *endpoint) error { return e.ia.Close() }} {
 		client, server := s.pair(dapl.EPConfig{})
 		s.ping(client, server)
 		server.recv(1, nil)
@@ -118,39 +118,39 @@ func peerCloses(s *suite) {
 	}
 }
 
-// victimVariable gives the qualifier to a copy of the test binary, which then
-// plays the peer that is killed.
-const victimVariable = "KUBEDAPL_CONFORMANCE_VICTIM"
+// childVariable gives the qualifier to a copy of the test binary, which then acts as the peer that
+// is killed.
+const childVariable = "KUBEDAPL_CONFORMANCE_CHILD"
 
 func peerIsKilled(s *suite) {
-	const connected = "the victim is connected"
-	if q, err := strconv.ParseUint(os.Getenv(victimVariable), 10, 64); err == nil {
-		_, err := s.client.end(dapl.EPConfig{}).Connect(s.ctx, s.server.attrs.Addr, dapl.Qualifier(q), nil)
+	const connected = "the child is connected"
+	if q, err := strconv.ParseUint(os.Getenv(childVariable), 10, 64); err == nil {
+		_, err := s.client.newEndpoint(dapl.EPConfig{}).Connect(s.ctx, s.server.attrs.Addr, dapl.Qualifier(q), nil)
 		s.must(err)
 		_, _ = fmt.Fprintln(os.Stdout, connected)
 		<-s.ctx.Done()
 		return
 	}
 
-	server, l := s.server.end(dapl.EPConfig{}), s.server.listen(1)
+	server, l := s.server.newEndpoint(dapl.EPConfig{}), s.server.listen(1)
 	self, err := os.Executable()
 	s.must(err)
-	victim := exec.CommandContext(s.ctx, self, "-test.run=^"+strings.ReplaceAll(regexp.QuoteMeta(s.Name()), "/", "$/^")+"$")
-	victim.Env = append(os.Environ(), fmt.Sprintf("%s=%d", victimVariable, l.Qualifier()))
-	output, err := victim.StdoutPipe()
+	child := exec.CommandContext(s.ctx, self, "-test.run=^"+strings.ReplaceAll(regexp.QuoteMeta(s.Name()), "/", "$/^")+"$")
+	child.Env = append(os.Environ(), fmt.Sprintf("%s=%d", childVariable, l.Qualifier()))
+	output, err := child.StdoutPipe()
 	s.must(err)
-	s.must(victim.Start())
+	s.must(child.Start())
 	defer func() {
-		_ = victim.Process.Kill()
-		_ = victim.Wait() // always reports the signal
+		_ = child.Process.Kill()
+		_ = child.Wait() // always reports the signal
 	}()
 
 	server.recv(1, nil)
 	s.must(l.request().StartAccept(server.EP, nil))
 	server.wantEvent(dapl.Established)
 	if line, _ := bufio.NewReader(output).ReadString('\n'); line != connected+"\n" {
-		s.Fatalf("the victim said %q", line)
+		s.Fatalf("the child printed %q", line)
 	}
-	s.must(victim.Process.Kill())
+	s.must(child.Process.Kill())
 	server.wantPeerLoss()
 }

@@ -6,16 +6,16 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 )
 
-// An end is an EP with EVDs of its own.
-type end struct {
+// An endpoint is an EP with EVDs of its own.
+type endpoint struct {
 	*dapl.EP
 	*host
 	sent, received, events *dapl.EVD
 }
 
-func (h *host) end(config dapl.EPConfig) *end {
+func (h *host) newEndpoint(config dapl.EPConfig) *endpoint {
 	h.s.Helper()
-	e := &end{
+	e := &endpoint{
 		host:     h,
 		sent:     h.evd(max(config.MaxRequests, 16), dapl.CompletionEvents),
 		received: h.evd(max(config.MaxRecvs, 16), dapl.CompletionEvents),
@@ -29,15 +29,15 @@ func (h *host) end(config dapl.EPConfig) *end {
 }
 
 // pair returns a connected client and server.
-func (s *suite) pair(config dapl.EPConfig) (client, server *end) {
+func (s *suite) pair(config dapl.EPConfig) (client, server *endpoint) {
 	s.Helper()
-	client, server = s.client.end(config), s.server.end(config)
+	client, server = s.client.newEndpoint(config), s.server.newEndpoint(config)
 	s.connect(client, server)
 	return client, server
 }
 
 // connect closes its listener, so every case shows that connections outlive one.
-func (s *suite) connect(client, server *end) {
+func (s *suite) connect(client, server *endpoint) {
 	s.Helper()
 	l := server.listen(1)
 	client.dial(l, nil)
@@ -47,39 +47,39 @@ func (s *suite) connect(client, server *end) {
 	s.must(l.Close())
 }
 
-func (e *end) dial(l listener, privateData []byte) {
+func (e *endpoint) dial(l listener, privateData []byte) {
 	e.s.Helper()
-	e.s.must(e.StartConnect(l.h.attrs.Addr, l.Qualifier(), privateData, patience))
+	e.s.must(e.StartConnect(l.h.attrs.Addr, l.Qualifier(), privateData, caseTimeout))
 }
 
-func (e *end) post(requests ...dapl.Request) {
+func (e *endpoint) post(requests ...dapl.Request) {
 	e.s.Helper()
 	_, err := e.Post(requests...)
 	e.s.must(err)
 }
 
-func (e *end) send(cookie uint64, segments []dapl.Segment) {
+func (e *endpoint) send(cookie uint64, segments []dapl.Segment) {
 	e.s.Helper()
 	e.post(dapl.Request{Op: dapl.Send, Cookie: cookie, Segments: segments})
 }
 
-func (e *end) recv(cookie uint64, segments []dapl.Segment) {
+func (e *endpoint) recv(cookie uint64, segments []dapl.Segment) {
 	e.s.Helper()
 	_, err := e.PostRecv(dapl.Recv{Cookie: cookie, Segments: segments})
 	e.s.must(err)
 }
 
-func (e *end) wantSent(op dapl.Op, cookie uint64, length int) {
+func (e *endpoint) wantSent(op dapl.Op, cookie uint64, length int) {
 	e.s.Helper()
 	e.want(e.sent, dapl.Event{Op: op, Cookie: cookie, Length: length})
 }
 
-func (e *end) wantReceived(cookie uint64, length int) {
+func (e *endpoint) wantReceived(cookie uint64, length int) {
 	e.s.Helper()
 	e.want(e.received, dapl.Event{Op: dapl.Receive, Cookie: cookie, Length: length})
 }
 
-func (e *end) want(evd *dapl.EVD, completion dapl.Event) {
+func (e *endpoint) want(evd *dapl.EVD, completion dapl.Event) {
 	e.s.Helper()
 	completion.Kind, completion.EP, completion.Received = dapl.Completion, e.EP, evd == e.received
 	if got := e.s.next(evd); got != completion {
@@ -88,7 +88,7 @@ func (e *end) want(evd *dapl.EVD, completion dapl.Event) {
 }
 
 // wantEvent takes the next connection event, which must be one of kinds.
-func (e *end) wantEvent(kinds ...dapl.EventKind) dapl.Event {
+func (e *endpoint) wantEvent(kinds ...dapl.EventKind) dapl.Event {
 	e.s.Helper()
 	got := e.s.next(e.events)
 	if !slices.Contains(kinds, got.Kind) || got.EP != e.EP {
@@ -98,7 +98,7 @@ func (e *end) wantEvent(kinds ...dapl.EventKind) dapl.Event {
 }
 
 // wantEnd checks that the connection ends with exactly one of kinds.
-func (e *end) wantEnd(kinds ...dapl.EventKind) dapl.Event {
+func (e *endpoint) wantEnd(kinds ...dapl.EventKind) dapl.Event {
 	e.s.Helper()
 	got := e.wantEvent(kinds...)
 	if (got.Err == nil) != (got.Kind == dapl.Disconnected) {
@@ -113,9 +113,9 @@ func (e *end) wantEnd(kinds ...dapl.EventKind) dapl.Event {
 }
 
 // ping shows that bytes get from one end to the other.
-func (s *suite) ping(from, to *end) {
+func (s *suite) ping(from, to *endpoint) {
 	s.Helper()
-	out, in := from.noise(64), to.zeros(64)
+	out, in := from.randomRegion(64), to.zeroRegion(64)
 	to.recv(1, whole(in))
 	from.send(2, whole(out))
 	from.wantSent(dapl.Send, 2, 64)
@@ -123,8 +123,8 @@ func (s *suite) ping(from, to *end) {
 	s.wantBytes("message", in.Bytes(), out.Bytes())
 }
 
-// settle returns once the peer has placed all of e's earlier writes.
-func (e *end) settle(peer *end) {
+// flushWrites returns once the peer has placed all of e's earlier writes.
+func (e *endpoint) flushWrites(peer *endpoint) {
 	e.s.Helper()
 	peer.recv(0, nil)
 	e.send(0, nil)

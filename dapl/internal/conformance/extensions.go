@@ -7,7 +7,7 @@ import (
 )
 
 // wantUnsupported checks that each request is refused at once, and harmlessly.
-func (s *suite) wantUnsupported(client, server *end, requests []dapl.Request) {
+func (s *suite) wantUnsupported(client, server *endpoint, requests []dapl.Request) {
 	s.Helper()
 	for _, r := range requests {
 		_, err := client.Post(r)
@@ -18,7 +18,7 @@ func (s *suite) wantUnsupported(client, server *end, requests []dapl.Request) {
 
 func immediateData(s *suite) {
 	client, server := s.pair(dapl.EPConfig{})
-	out, in, target := client.noise(500), server.zeros(500), server.zeros(500)
+	out, in, target := client.randomRegion(500), server.zeroRegion(500), server.zeroRegion(500)
 	requests := []dapl.Request{
 		{Op: dapl.SendImmediate, Cookie: 1, Immediate: 0x01020304, Segments: whole(out)},
 		{Op: dapl.RDMAWriteImmediate, Cookie: 2, Immediate: 0x05060708, Segments: whole(out), Remote: target.Remote(0)},
@@ -40,7 +40,7 @@ func immediateData(s *suite) {
 
 func atomics(s *suite) {
 	client, server := s.pair(dapl.EPConfig{})
-	old, word := client.zeros(8), server.zeros(8)
+	old, word := client.zeroRegion(8), server.zeroRegion(8)
 	binary.NativeEndian.PutUint64(word.Bytes(), 100)
 	requests := []dapl.Request{
 		{Op: dapl.FetchAdd, Operand: 11},
@@ -72,7 +72,7 @@ func sharedReceiveQueue(s *suite) {
 		return
 	}
 	s.must(err)
-	in := s.server.zeros(depth * size)
+	in := s.server.zeroRegion(depth * size)
 	refill := func(n uint64) {
 		_, err := srq.PostRecv(dapl.Recv{Cookie: n, Segments: part(in, int(n)*size, size)})
 		s.must(err)
@@ -81,9 +81,9 @@ func sharedReceiveQueue(s *suite) {
 		refill(n)
 	}
 
-	var clients, servers [2]*end
+	var clients, servers [2]*endpoint
 	for i := range clients {
-		clients[i], servers[i] = s.client.end(dapl.EPConfig{}), s.server.end(dapl.EPConfig{SRQ: srq})
+		clients[i], servers[i] = s.client.newEndpoint(dapl.EPConfig{}), s.server.newEndpoint(dapl.EPConfig{SRQ: srq})
 		s.connect(clients[i], servers[i])
 	}
 	_, err = servers[0].PostRecv(dapl.Recv{})
@@ -91,7 +91,7 @@ func sharedReceiveQueue(s *suite) {
 
 	for i := range 3 * depth {
 		client, server, n := clients[i%2], servers[i%2], uint64(i%depth)
-		out := client.noise(size)
+		out := client.randomRegion(size)
 		client.send(9, whole(out))
 		client.wantSent(dapl.Send, 9, size)
 		server.wantReceived(n, size)

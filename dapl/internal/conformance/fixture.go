@@ -11,8 +11,8 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 )
 
-// patience bounds a whole case. It suits an emulated guest on a busy machine.
-const patience = 2 * time.Minute
+// caseTimeout bounds a whole case. It suits an emulated guest on a busy machine.
+const caseTimeout = 2 * time.Minute
 
 // A suite is one running case.
 type suite struct {
@@ -25,7 +25,7 @@ type suite struct {
 
 func newSuite(t *testing.T, open func(*testing.T) *dapl.IA) *suite {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), caseTimeout)
 	t.Cleanup(cancel)
 	s := &suite{T: t, ctx: ctx, open: open, random: rand.NewChaCha8([32]byte{})}
 	s.client, s.server = s.newHost(), s.newHost()
@@ -77,7 +77,7 @@ func (s *suite) wantEmpty(evd *dapl.EVD) {
 	n, err := evd.Poll(e[:])
 	s.must(err)
 	if n > 0 {
-		s.Fatalf("got the surplus event %+v", e[0])
+		s.Fatalf("got the extra event %+v", e[0])
 	}
 }
 
@@ -109,17 +109,17 @@ func (h *host) evd(length int, streams dapl.Streams) *dapl.EVD {
 	return evd
 }
 
-func (h *host) zeros(size int) *dapl.LMR {
+func (h *host) zeroRegion(size int) *dapl.LMR {
 	h.s.Helper()
 	lmr, err := h.pz.Alloc(size, dapl.FullAccess)
 	h.s.must(err)
 	return lmr
 }
 
-// noise registers size bytes in which any misplaced one shows.
-func (h *host) noise(size int) *dapl.LMR {
+// randomRegion registers size random bytes, so that a misplaced byte is detected.
+func (h *host) randomRegion(size int) *dapl.LMR {
 	h.s.Helper()
-	lmr := h.zeros(size)
+	lmr := h.zeroRegion(size)
 	copy(lmr.Bytes(), h.s.randomBytes(size))
 	return lmr
 }

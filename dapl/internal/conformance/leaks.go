@@ -8,15 +8,15 @@ import (
 	"go.uber.org/goleak"
 )
 
-// holdings are what a process can leak besides goroutines.
-type holdings struct {
+// A resourceUsage is what a process can leak besides goroutines.
+type resourceUsage struct {
 	descriptors int
 	pinned      string // the kernel's count of registered memory
 }
 
 var pinnedLine = regexp.MustCompile(`VmPin:\s*(\d+ kB)`)
 
-func held(t *testing.T) holdings {
+func currentUsage(t *testing.T) resourceUsage {
 	t.Helper()
 	descriptors, err := os.ReadDir("/proc/self/fd")
 	if err != nil {
@@ -26,19 +26,19 @@ func held(t *testing.T) holdings {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return holdings{len(descriptors), string(pinnedLine.Find(status))}
+	return resourceUsage{len(descriptors), string(pinnedLine.Find(status))}
 }
 
 // failOnLeaks checks, after the test's other clean-ups, that it left nothing.
 func failOnLeaks(t *testing.T) {
 	t.Helper()
-	before, running := held(t), goleak.IgnoreCurrent()
+	before, running := currentUsage(t), goleak.IgnoreCurrent()
 	t.Cleanup(func() {
 		if t.Failed() {
 			return
 		}
 		goleak.VerifyNone(t, running)
-		if after := held(t); after != before {
+		if after := currentUsage(t); after != before {
 			t.Errorf("the process holds %+v, and held %+v before", after, before)
 		}
 	})

@@ -8,8 +8,8 @@ func messagesArriveInOrder(s *suite) {
 	const count, stride = 100, 3000
 	size := func(i int) int { return 1 + i*i*37%stride } // inline and not, within one packet and across
 	config := dapl.EPConfig{MaxRequests: count, MaxRecvs: count}
-	client, server := s.client.end(config), s.server.end(config)
-	out, in := client.noise(count*stride), server.zeros(count*stride)
+	client, server := s.client.newEndpoint(config), s.server.newEndpoint(config)
+	out, in := client.randomRegion(count*stride), server.zeroRegion(count*stride)
 
 	var sends []dapl.Request
 	for i := range count {
@@ -34,9 +34,9 @@ func scattered(a, b *dapl.LMR, first int) []dapl.Segment {
 
 func segmentsGatherAndScatter(s *suite) {
 	client, server := s.pair(dapl.EPConfig{})
-	out := scattered(client.noise(8192), client.noise(8192), 17)
-	in := scattered(server.zeros(8192), server.zeros(8192), 2500)
-	target := server.zeros(6002)
+	out := scattered(client.randomRegion(8192), client.randomRegion(8192), 17)
+	in := scattered(server.zeroRegion(8192), server.zeroRegion(8192), 2500)
+	target := server.zeroRegion(6002)
 
 	server.recv(1, in)
 	client.post(
@@ -52,7 +52,7 @@ func segmentsGatherAndScatter(s *suite) {
 
 func emptyTransfers(s *suite) {
 	client, server := s.pair(dapl.EPConfig{})
-	target := server.zeros(1)
+	target := server.zeroRegion(1)
 	server.recv(1, nil)
 	client.post(
 		dapl.Request{Op: dapl.RDMAWrite, Cookie: 2, Remote: target.Remote(0)},
@@ -68,8 +68,8 @@ func emptyTransfers(s *suite) {
 func largeTransfers(s *suite) {
 	const size = 1<<20 + 13
 	client, server := s.pair(dapl.EPConfig{})
-	out, back := client.noise(size), client.zeros(size)
-	in, target := server.zeros(size), server.zeros(size)
+	out, back := client.randomRegion(size), client.zeroRegion(size)
+	in, target := server.zeroRegion(size), server.zeroRegion(size)
 
 	server.recv(1, whole(in))
 	client.post(
@@ -85,13 +85,13 @@ func largeTransfers(s *suite) {
 	s.wantBytes("message", in.Bytes(), out.Bytes())
 }
 
-// acceptorSpeaksFirst is how dapltest's performance test starts. Plain iWARP
+// acceptorSendsFirst is how dapltest's performance test starts. Plain iWARP
 // forbids it, and kernel drivers race on it, hence the repeats.
-func acceptorSpeaksFirst(s *suite) {
+func acceptorSendsFirst(s *suite) {
 	l := s.server.listen(1)
-	out, in := s.server.noise(12), s.client.zeros(12)
+	out, in := s.server.randomRegion(12), s.client.zeroRegion(12)
 	for range 10 {
-		client, server := s.client.end(dapl.EPConfig{}), s.server.end(dapl.EPConfig{})
+		client, server := s.client.newEndpoint(dapl.EPConfig{}), s.server.newEndpoint(dapl.EPConfig{})
 		clear(in.Bytes())
 		client.recv(1, whole(in))
 		client.dial(l, nil)
@@ -101,18 +101,18 @@ func acceptorSpeaksFirst(s *suite) {
 		client.wantEvent(dapl.Established)
 		client.wantReceived(1, 12)
 		server.wantSent(dapl.Send, 2, 12)
-		s.wantBytes("greeting", in.Bytes(), out.Bytes())
+		s.wantBytes("first message", in.Bytes(), out.Bytes())
 	}
 }
 
-func writeLandsBeforeLaterSend(s *suite) {
+func writeIsPlacedBeforeLaterSend(s *suite) {
 	const size = 20000
 	client, server := s.pair(dapl.EPConfig{})
-	out, target := client.zeros(size), server.zeros(size)
+	out, target := client.zeroRegion(size), server.zeroRegion(size)
 	for range 20 {
 		copy(out.Bytes(), s.randomBytes(size))
 		client.post(dapl.Request{Op: dapl.RDMAWrite, Flags: dapl.Suppress, Segments: whole(out), Remote: target.Remote(0)})
-		client.settle(server)
+		client.flushWrites(server)
 		s.wantBytes("write", target.Bytes(), out.Bytes())
 	}
 }
@@ -121,11 +121,11 @@ func writeLandsBeforeLaterSend(s *suite) {
 func readFillsEverySegment(s *suite) {
 	const depth = 8
 	client, server := s.pair(dapl.EPConfig{MaxRequests: depth})
-	source := server.noise(6000 + depth)
+	source := server.randomRegion(6000 + depth)
 
 	var reads []dapl.Request
 	for i := range depth {
-		into := scattered(client.zeros(8192), client.zeros(8192), 1+i*300)
+		into := scattered(client.zeroRegion(8192), client.zeroRegion(8192), 1+i*300)
 		reads = append(reads, dapl.Request{Op: dapl.RDMARead, Cookie: uint64(i), Segments: into, Remote: source.Remote(i)})
 	}
 	client.post(reads...)
@@ -136,12 +136,12 @@ func readFillsEverySegment(s *suite) {
 	s.wantEmpty(client.sent)
 }
 
-func readsBeyondDepthWaitTheirTurn(s *suite) {
+func readsBeyondDepthAreQueued(s *suite) {
 	const count, size = 32, 2048
 	client, server := s.pair(dapl.EPConfig{MaxRequests: count, ReadsIn: 2, ReadsOut: 2})
-	for _, ends := range [][2]*end{{client, server}, {server, client}} {
+	for _, ends := range [][2]*endpoint{{client, server}, {server, client}} {
 		reader := ends[0]
-		source, in := ends[1].noise(count*size), reader.zeros(count*size)
+		source, in := ends[1].randomRegion(count*size), reader.zeroRegion(count*size)
 		for i := range count {
 			reader.post(dapl.Request{
 				Op: dapl.RDMARead, Cookie: uint64(i), Segments: part(in, i*size, size), Remote: source.Remote(i * size),
@@ -157,14 +157,14 @@ func readsBeyondDepthWaitTheirTurn(s *suite) {
 func fenceOrdersWriteAfterRead(s *suite) {
 	const size = 100000
 	client, server := s.pair(dapl.EPConfig{})
-	source, target, relay := server.noise(size), server.zeros(size), client.zeros(size)
+	source, target, relay := server.randomRegion(size), server.zeroRegion(size), client.zeroRegion(size)
 	client.post(
 		dapl.Request{Op: dapl.RDMARead, Cookie: 1, Segments: whole(relay), Remote: source.Remote(0)},
 		dapl.Request{Op: dapl.RDMAWrite, Cookie: 2, Flags: dapl.Fence, Segments: whole(relay), Remote: target.Remote(0)},
 	)
 	client.wantSent(dapl.RDMARead, 1, size)
 	client.wantSent(dapl.RDMAWrite, 2, size)
-	client.settle(server)
+	client.flushWrites(server)
 	s.wantBytes("copy", target.Bytes(), source.Bytes())
 }
 
@@ -180,17 +180,17 @@ func writes(count int, flags dapl.Flags, out, target *dapl.LMR) []dapl.Request {
 	return requests
 }
 
-func suppressedRequestsStaySilent(s *suite) {
+func suppressedRequestsHaveNoEvent(s *suite) {
 	const depth = 8
 	client, server := s.pair(dapl.EPConfig{MaxRequests: depth})
-	out, target := client.noise(depth*100), server.zeros(depth*100)
+	out, target := client.randomRegion(depth*100), server.zeroRegion(depth*100)
 	requests := writes(depth, dapl.Suppress, out, target)
 	requests[depth-1].Flags = 0
-	for range 10 { // the last completion frees every place
+	for range 10 { // the last completion frees every entry
 		client.post(requests...)
 		client.wantSent(dapl.RDMAWrite, depth-1, 100)
 	}
-	client.settle(server)
+	client.flushWrites(server)
 	s.wantEmpty(client.sent)
 	s.wantBytes("writes", target.Bytes(), out.Bytes())
 }
@@ -198,7 +198,7 @@ func suppressedRequestsStaySilent(s *suite) {
 func fullQueueIsReported(s *suite) {
 	const depth = 5
 	client, server := s.pair(dapl.EPConfig{MaxRequests: depth})
-	requests := writes(depth+1, 0, client.noise(60), server.zeros(60))
+	requests := writes(depth+1, 0, client.randomRegion(60), server.zeroRegion(60))
 
 	n, err := client.Post(requests...)
 	s.wantCode(err, dapl.InsufficientResources)

@@ -8,9 +8,9 @@ import (
 
 func shortReceiveBreaks(s *suite) {
 	client, server := s.pair(dapl.EPConfig{})
-	in := server.zeros(1000)
+	in := server.zeroRegion(1000)
 	server.recv(1, part(in, 0, 100))
-	client.send(2, whole(client.noise(1000)))
+	client.send(2, whole(client.randomRegion(1000)))
 
 	if e := s.next(server.received); e.Cookie != 1 || e.Status == dapl.Success || e.Status == dapl.Flushed {
 		s.Fatalf("got %+v, want receive 1 to fail", e)
@@ -46,7 +46,7 @@ func remoteViolationsTouchNothing(s *suite) {
 			if v.closed {
 				s.must(target.Close())
 			}
-			local := client.noise(size)
+			local := client.randomRegion(size)
 			remoteBefore, localBefore := bytes.Clone(memory), bytes.Clone(local.Bytes())
 
 			client.post(dapl.Request{Op: op, Cookie: 1, Segments: whole(local), Remote: target.Remote(v.offset)})

@@ -8,8 +8,8 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 )
 
-// briefly returns a context for a wait that is meant to expire.
-func (s *suite) briefly() context.Context {
+// shortContext returns a context for a wait that is meant to expire.
+func (s *suite) shortContext() context.Context {
 	ctx, cancel := context.WithTimeout(s.ctx, 50*time.Millisecond)
 	s.Cleanup(cancel)
 	return ctx
@@ -41,7 +41,7 @@ func waitHonoursThreshold(s *suite) {
 	}
 	client.send(0, nil)
 	client.send(1, nil)
-	_, err := server.received.WaitBatch(s.briefly(), 3, out)
+	_, err := server.received.WaitBatch(s.shortContext(), 3, out)
 	s.wantCode(err, dapl.TimeoutExpired)
 
 	result := s.waitInBackground(server.received, out)
@@ -78,7 +78,7 @@ func cnoWakesOnCompletion(s *suite) {
 	}
 	wantWoken := func(want *dapl.EVD, cause func() error) {
 		s.Helper()
-		_, err := cno.Wait(s.briefly())
+		_, err := cno.Wait(s.shortContext())
 		s.wantCode(err, dapl.TimeoutExpired)
 		caused := make(chan error, 1)
 		go func() { caused <- cause() }()

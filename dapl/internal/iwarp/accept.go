@@ -11,7 +11,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A request is a peer that waits for the MPA reply.
+// A request is a peer's MPA request that waits for its reply.
 type request struct {
 	socket *socket
 	frame  wire.Startup
@@ -53,11 +53,11 @@ func (r *request) reply(privateData []byte) *wire.Startup {
 const consumerReject = "\x02\x00\x02\x00"
 
 func (r *request) Reject(privateData []byte) error {
-	r.turnAway(append([]byte(consumerReject), privateData...))
+	r.reject(append([]byte(consumerReject), privateData...))
 	return nil
 }
 
-func (r *request) turnAway(privateData []byte) {
+func (r *request) reject(privateData []byte) {
 	reply := r.reply(privateData)
 	reply.Rejected = true
 	r.answer <- func() { r.socket.linger(reply.Append(nil)) }
@@ -74,14 +74,14 @@ func (r *request) Accept(target transport.QP, privateData []byte) error {
 		return err
 	}
 	reply := r.reply(privateData)
-	agreed := terms{crc: reply.CRC, readsIn: qp.config.ReadsIn, readsOut: qp.config.ReadsOut, opening: listenFirst}
+	agreed := connParams{crc: reply.CRC, readsIn: qp.config.ReadsIn, readsOut: qp.config.ReadsOut, startMode: receiveFirst}
 	if r.frame.Enhanced {
 		// Like the stock providers, serve as many reads as the peer asks for.
 		agreed.readsIn = min(int(r.frame.ORD), maxReads)
 		agreed.readsOut = min(agreed.readsOut, int(r.frame.IRD))
 	}
 	if r.frame.PeerToPeer { // RFC 6581 section 9.2
-		agreed.opening = answerRTR
+		agreed.startMode = answerRTR
 		reply.PeerToPeer = true
 		reply.ReadRTR = r.frame.ReadRTR && !r.frame.WriteRTR
 		reply.WriteRTR = !reply.ReadRTR
@@ -94,9 +94,9 @@ func (r *request) Accept(target transport.QP, privateData []byte) error {
 	return nil
 }
 
-func (qp *queuePair) respond(s *socket, reply *wire.Startup, agreed terms) {
-	ctx, cancel := context.WithTimeout(qp.ctx, qp.device.policy.handshake)
-	err := s.converse(ctx, func() error {
+func (qp *queuePair) respond(s *socket, reply *wire.Startup, agreed connParams) {
+	ctx, cancel := context.WithTimeout(qp.ctx, qp.device.policy.handshakeTimeout)
+	err := s.handshakeIO(ctx, func() error {
 		if err := s.writeStartup(reply); err != nil || !reply.PeerToPeer {
 			return err
 		}
@@ -105,7 +105,7 @@ func (qp *queuePair) respond(s *socket, reply *wire.Startup, agreed terms) {
 	cancel()
 	if err != nil {
 		s.close()
-		qp.abandon(transport.ConnEvent{
+		qp.notifyFailure(transport.ConnEvent{
 			Kind: transport.AcceptFailed,
 			Err:  fmt.Errorf("the peer did not confirm the MPA reply, so it may have given up waiting: %w", err),
 		})

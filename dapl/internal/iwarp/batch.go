@@ -11,7 +11,7 @@ const (
 	// batchBytes ends a batch while what its CRCs read is still in cache.
 	batchBytes  = 192 << 10
 	batchFrames = 256
-	// copyBelow is the size under which a copy is cheaper than a piece.
+	// copyBelow is the size under which a copy is cheaper than another iovec.
 	copyBelow = 512
 )
 
@@ -74,12 +74,12 @@ type source struct {
 	list   []transport.Segment
 	offset uint32
 	need   transport.Access
-	// volatile memory may change under us, which would spoil a CRC.
+	// volatile memory may change while it is sent, which would make the CRC wrong.
 	volatile bool
 }
 
 // gatherFrame adds a frame from registered memory, or nothing if it fails.
-func (b *batch) gatherFrame(pd *domain, h *wire.Header, from source, crc bool) error {
+func (b *batch) gatherFrame(pd *protectionDomain, h *wire.Header, from source, crc bool) error {
 	var parts [maxSegments][]byte
 	payload := parts[:0]
 	for done := 0; done < h.Length; {

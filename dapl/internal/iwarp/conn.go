@@ -15,51 +15,51 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// terms are what the MPA handshake settled.
-type terms struct {
+// connParams are what the MPA handshake negotiated.
+type connParams struct {
 	crc               bool
 	readsIn, readsOut int
-	opening           opening
+	startMode         startMode
 }
 
 // A conn is an established connection.
 type conn struct {
 	*queuePair
-	terms
-	socket   stream
-	sinkSTag uint32 // where our reads land, so that they give no real key away
-	rx       receiver
-	tx       sender
-	lease    lease
+	connParams
+	socket    stream
+	sinkSTag  uint32 // the sink of our reads, so that they reveal no real key
+	rx        receiver
+	tx        sender
+	ownership pollOwnership
 
-	ending   atomic.Pointer[ending] // once set, no new work starts
-	quiesced sync.Once
+	endReason atomic.Pointer[endReason] // once set, no new work starts
+	quiesced  sync.Once
 }
 
-// An ending is the first reason why a connection cannot go on.
-type ending struct {
+// An endReason is the first reason why a connection cannot go on.
+type endReason struct {
 	kind      transport.ConnKind
 	err       error
 	terminate []byte // the frame that tells the peer, if any
 }
 
-func newConn(qp *queuePair, s stream, agreed terms) *conn {
-	c := &conn{queuePair: qp, terms: agreed, socket: s, sinkSTag: randomKey()}
+func newConn(qp *queuePair, s stream, agreed connParams) *conn {
+	c := &conn{queuePair: qp, connParams: agreed, socket: s, sinkSTag: randomKey()}
 	c.rx.init(c)
 	c.tx.init(c)
-	c.lease.init(c)
+	c.ownership.init(c)
 	return c
 }
 
 // serve runs a connection from Established to the close of its socket.
-func (qp *queuePair) serve(s *socket, agreed terms, privateData []byte) {
+func (qp *queuePair) serve(s *socket, agreed connParams, privateData []byte) {
 	c := newConn(qp, s, agreed)
-	if !qp.adopt(c) {
+	if !qp.setConn(c) {
 		s.close()
-		qp.abandon(transport.ConnEvent{Kind: transport.Disconnected})
+		qp.notifyFailure(transport.ConnEvent{Kind: transport.Disconnected})
 		return
 	}
-	stopWatching := context.AfterFunc(qp.ctx, func() { c.end(ending{kind: transport.Disconnected}) })
+	stopWatching := context.AfterFunc(qp.ctx, func() { c.end(endReason{kind: transport.Disconnected}) })
 	var writer sync.WaitGroup
 	writer.Go(func() { c.writeLoop(s) })
 	c.tx.open()
@@ -74,12 +74,12 @@ func (qp *queuePair) serve(s *socket, agreed terms, privateData []byte) {
 	c.quiesce()
 	qp.sendCQ.detach(c)
 	qp.recvCQ.detach(c)
-	close(c.tx.handover)
-	_ = s.tcp.SetWriteDeadline(longAgo)
+	close(c.tx.writerWakeup)
+	_ = s.tcp.SetWriteDeadline(pastDeadline)
 	writer.Wait()
 
-	end := c.ending.Load()
-	qp.device.goroutines.Go(func() { s.linger(append(c.lastWords(s), end.terminate...)) })
+	end := c.endReason.Load()
+	qp.device.goroutines.Go(func() { s.linger(append(c.finalBytes(s), end.terminate...)) })
 	qp.config.Notify(transport.ConnEvent{Kind: end.kind, Err: end.err})
 }
 
@@ -93,16 +93,16 @@ func (c *conn) readLoop(s *socket) {
 		if err := s.raw.Read(step); errors.Is(err, os.ErrDeadlineExceeded) { // interrupted
 			_ = s.tcp.SetReadDeadline(time.Time{})
 		} else if err != nil {
-			c.end(ending{kind: transport.Broken, err: fmt.Errorf("wait for the peer: %w", err)})
+			c.end(endReason{kind: transport.Broken, err: fmt.Errorf("wait for the peer: %w", err)})
 		}
 	}
 }
 
-// writeLoop sends what others had to leave behind.
+// writeLoop sends what Post and Poll could not, because the socket was full.
 func (c *conn) writeLoop(s *socket) {
 	step := func(uintptr) bool {
 		for c.tx.resume() {
-			// Asking is also what makes the kernel announce room later.
+			// This poll also makes the kernel signal when the socket becomes writable.
 			switch events := s.ready(unix.POLLOUT); {
 			case events == 0:
 				return false
@@ -112,36 +112,36 @@ func (c *conn) writeLoop(s *socket) {
 		}
 		return true
 	}
-	for range c.tx.handover {
+	for range c.tx.writerWakeup {
 		_ = s.raw.Write(step)
 	}
 }
 
-func (c *conn) ended() bool { return c.ending.Load() != nil }
+func (c *conn) ended() bool { return c.endReason.Load() != nil }
 
 // end may be called under any lock. Only the first call counts.
-func (c *conn) end(e ending) {
-	if c.ending.CompareAndSwap(nil, &e) {
+func (c *conn) end(e endReason) {
+	if c.endReason.CompareAndSwap(nil, &e) {
 		c.socket.interrupt()
 	}
 }
 
 // terminate breaks the connection and tells the peer why (RFC 5040 section 7.1).
-func (c *conn) terminate(fault wire.Fault, culprit []byte, err error) {
-	message := wire.Terminate{Fault: fault, Culprit: culprit}
+func (c *conn) terminate(fault wire.Fault, badFrame []byte, err error) {
+	message := wire.Terminate{Fault: fault, BadFrame: badFrame}
 	frame := wire.AppendFrame(nil, wire.Header{Op: wire.OpTerminate, Last: true, MSN: 1}, message.Append(nil), c.crc)
-	c.end(ending{kind: transport.Broken, err: err, terminate: frame})
+	c.end(endReason{kind: transport.Broken, err: err, terminate: frame})
 }
 
-// refuse terminates for a fault of the peer's.
-func (c *conn) refuse(fault wire.Fault, culprit []byte) {
-	c.terminate(fault, culprit, fmt.Errorf("refused a message from the peer: %w", fault))
+// rejectFrame terminates the connection for a protocol violation by the peer.
+func (c *conn) rejectFrame(fault wire.Fault, badFrame []byte) {
+	c.terminate(fault, badFrame, fmt.Errorf("refused a message from the peer: %w", fault))
 }
 
 // quiesce follows end. On return nothing touches memory or adds a completion.
 func (c *conn) quiesce() {
 	c.quiesced.Do(func() {
-		c.lease.release()
+		c.ownership.release()
 		c.rx.stop()
 		c.tx.stop()
 	})

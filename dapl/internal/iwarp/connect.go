@@ -22,9 +22,9 @@ func (qp *queuePair) Connect(addr netip.Addr, qualifier uint64, privateData []by
 	}
 	if !d.reserveSocket() {
 		qp.used.Store(false)
-		return fmt.Errorf("the soft device is at its limit of %d connections; close some: %w", d.policy.connections, syscall.EMFILE)
+		return fmt.Errorf("the soft device is at its limit of %d connections; close some: %w", d.policy.maxConnections, syscall.EMFILE)
 	}
-	// Peer-to-peer mode (RFC 6581 section 9.2) lets either end speak first.
+	// Peer-to-peer mode (RFC 6581 section 9.2) lets either end send first.
 	request := &wire.Startup{
 		Revision: 2, CRC: d.config.CRC,
 		Enhanced: true, IRD: uint16(qp.config.ReadsIn), ORD: uint16(qp.config.ReadsOut),
@@ -38,11 +38,11 @@ func (qp *queuePair) Connect(addr netip.Addr, qualifier uint64, privateData []by
 func (qp *queuePair) initiate(peer netip.AddrPort, request *wire.Startup) {
 	s, err := qp.dial(peer)
 	if err != nil {
-		qp.abandon(dialFailure(err))
+		qp.notifyFailure(dialFailure(err))
 		return
 	}
 	var reply wire.Startup
-	err = s.converse(qp.ctx, func() (err error) {
+	err = s.handshakeIO(qp.ctx, func() (err error) {
 		if err = s.writeStartup(request); err == nil {
 			reply, err = s.readStartup(true)
 		}
@@ -50,10 +50,10 @@ func (qp *queuePair) initiate(peer netip.AddrPort, request *wire.Startup) {
 	})
 	if failure := replyFailure(&reply, err); failure != nil {
 		s.close()
-		qp.abandon(*failure)
+		qp.notifyFailure(*failure)
 		return
 	}
-	agreed := terms{crc: request.CRC || reply.CRC, readsIn: qp.config.ReadsIn, readsOut: qp.config.ReadsOut, opening: speakFirst}
+	agreed := connParams{crc: request.CRC || reply.CRC, readsIn: qp.config.ReadsIn, readsOut: qp.config.ReadsOut, startMode: sendFirst}
 	if reply.Enhanced { // RFC 6581 section 9.1
 		agreed.readsIn = min(max(agreed.readsIn, int(reply.ORD)), maxReads)
 		agreed.readsOut = min(agreed.readsOut, int(reply.IRD))
@@ -113,7 +113,7 @@ func replyFailure(reply *wire.Startup, err error) *transport.ConnEvent {
 	case reply.Rejected && len(reply.PrivateData) > 0:
 		return &transport.ConnEvent{Kind: transport.PeerRejected, PrivateData: bytes.TrimPrefix(reply.PrivateData, []byte(consumerReject))}
 	case reply.Rejected:
-		err = errors.New("the peer's iWARP stack turned the request down; check its backlog and MPA settings")
+		err = errors.New("the peer's iWARP stack rejected the request; check its backlog and MPA settings")
 	case reply.Markers:
 		err = errors.New("the peer requires MPA markers, which soft iWARP lacks; turn them off there")
 	case reply.PeerToPeer && !reply.WriteRTR:

@@ -12,7 +12,7 @@ func TestMessagesAllocateNothing(t *testing.T) {
 	withAndWithoutCRC(t, func(t *testing.T, crc bool) {
 		client, server := newPair(t, crc)
 		for _, size := range []int{64, 1 << 16, 1 << 20} {
-			local, remote := []transport.Segment{client.blank(size).all()}, []transport.Segment{server.blank(size).all()}
+			local, remote := []transport.Segment{client.zeroBuffer(size).all()}, []transport.Segment{server.zeroBuffer(size).all()}
 			recv := newWork(1, transport.OpRecv, transport.Segment{}, remote)
 			var requests [][]transport.Request
 			for _, op := range []transport.Op{transport.OpWrite, transport.OpRead, transport.OpSend} {
@@ -34,7 +34,7 @@ func TestMessagesAllocateNothing(t *testing.T) {
 }
 
 // sleep is next without the timer, which allocates.
-func (e *end) sleep() {
+func (e *endpoint) sleep() {
 	var out [1]transport.Completion
 	cq := e.cq.(*completionQueue)
 	for {
@@ -58,7 +58,7 @@ func TestIdleConnectionsAreSmall(t *testing.T) {
 	}
 	const pairs = 100
 	client, server := newPair(t, true)
-	from, to := client.blank(1<<16).all(), server.blank(1<<16).all()
+	from, to := client.zeroBuffer(1<<16).all(), server.zeroBuffer(1<<16).all()
 	port, requests := server.listen()
 	before := inUse()
 	for range pairs {
@@ -99,8 +99,8 @@ func BenchmarkStream64KiB(b *testing.B) {
 	}{{"write", transport.OpWrite, false}, {"write-crc", transport.OpWrite, true}, {"read", transport.OpRead, false}, {"read-crc", transport.OpRead, true}} {
 		b.Run(c.name, func(b *testing.B) {
 			client, server := newPair(b, c.crc)
-			local := []transport.Segment{client.noise(size).all()}
-			request := newWork(1, c.op, server.noise(size).all(), local)
+			local := []transport.Segment{client.randomBuffer(size).all()}
+			request := newWork(1, c.op, server.randomBuffer(size).all(), local)
 			for range depth {
 				must(client.qp.Post(request, local))
 			}
@@ -126,7 +126,7 @@ func BenchmarkMessage64B(b *testing.B) {
 	})
 	b.Run("send", func(b *testing.B) {
 		client, server := newPair(b, false)
-		from, to := []transport.Segment{client.blank(size).all()}, []transport.Segment{server.blank(size).all()}
+		from, to := []transport.Segment{client.zeroBuffer(size).all()}, []transport.Segment{server.zeroBuffer(size).all()}
 		send, recv := newWork(1, transport.OpSend, transport.Segment{}, from), newWork(2, transport.OpRecv, transport.Segment{}, to)
 		for b.Loop() {
 			must(server.qp.PostRecv(recv, to))

@@ -9,7 +9,7 @@ import (
 )
 
 // pollFanOut is how many connections one empty Poll visits. Each costs a
-// system call, and the rest have their own readers.
+// system call, and the others are served by their readLoop.
 const pollFanOut = 2
 
 type completionQueue struct {
@@ -30,8 +30,8 @@ func (d *device) NewCQ(depth int) (transport.CQ, error) {
 	return cq, nil
 }
 
-// Poll does the connections' work itself when it finds nothing, which spares a
-// polling caller the wait for another goroutine.
+// Poll makes progress on the connections itself when it finds no completion, so that a polling
+// caller does not wait for another goroutine.
 func (cq *completionQueue) Poll(out []transport.Completion) (int, error) {
 	var visit [pollFanOut]*conn
 	cq.mu.Lock()
@@ -50,10 +50,10 @@ func (cq *completionQueue) Poll(out []transport.Completion) (int, error) {
 		if c == nil {
 			break
 		}
-		c.rx.help()
-		c.tx.help()
+		c.rx.progress()
+		c.tx.progress()
 		if visitsAll {
-			c.lease.polled()
+			c.ownership.polled()
 		}
 	}
 	cq.mu.Lock()
@@ -91,13 +91,13 @@ func (cq *completionQueue) add(c transport.Completion) {
 }
 
 func (cq *completionQueue) Arm() error {
-	var leased [pollFanOut]*conn // only the oldest can have a lease
+	var owned [pollFanOut]*conn // only the oldest can be owned by a poller
 	cq.mu.Lock()
 	cq.armed.Store(true)
-	n := copy(leased[:], cq.conns)
+	n := copy(owned[:], cq.conns)
 	cq.mu.Unlock()
-	for _, c := range leased[:n] {
-		c.lease.release()
+	for _, c := range owned[:n] {
+		c.ownership.release()
 	}
 	return nil
 }

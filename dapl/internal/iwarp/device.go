@@ -1,13 +1,12 @@
 // Package iwarp is a DAPL back end that speaks iWARP over ordinary TCP
 // sockets. It needs no adapter, privilege or cgo.
 //
-// Both directions of a connection are state machines that never block, so
-// whoever is at hand drives them: Post sends, Poll receives, and two parked
-// goroutines step in when the socket was full or nobody polls. Registered
-// memory is held only across one copy or non-blocking system call, which is
-// why a stalled peer cannot delay a Close.
+// Both directions of a connection are state machines that never block, so any caller can drive
+// them. Post sends and Poll receives. Two goroutines for each connection take over when the socket
+// was full or nobody polls. Registered memory is held only across one copy or non-blocking system
+// call, so a stalled peer cannot delay a Close.
 //
-// Locks are taken in this order: receiver or lease, sender, then any one other.
+// Locks are taken in this order: receiver or pollOwnership, sender, then any one other.
 package iwarp
 
 import (
@@ -51,11 +50,11 @@ func Open(config Config) (transport.Device, error) {
 	if !config.Addr.IsValid() || config.Addr.IsUnspecified() || config.Addr.IsMulticast() {
 		return nil, fmt.Errorf("open soft device: %w: %v does not name one interface", transport.ErrNoAddress, config.Addr)
 	}
-	probe, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(config.Addr, 0)))
+	bindCheck, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(config.Addr, 0)))
 	if err != nil {
 		return nil, fmt.Errorf("open soft device on %v: %w (use one that `ip address` lists): %w", config.Addr, transport.ErrNoAddress, err)
 	}
-	_ = probe.Close()
+	_ = bindCheck.Close()
 
 	d := &device{config: config, policy: defaultPolicy, notify: func(transport.AsyncEvent) {}}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
@@ -76,7 +75,7 @@ func (d *device) Close() error {
 
 // reserveSocket counts a connection against the limit, if there is room.
 func (d *device) reserveSocket() bool {
-	if d.sockets.Add(1) > int64(d.policy.connections) {
+	if d.sockets.Add(1) > int64(d.policy.maxConnections) {
 		d.releaseSocket()
 		return false
 	}

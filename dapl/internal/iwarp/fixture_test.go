@@ -10,8 +10,8 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// patience bounds every wait. Passing tests never come near it.
-const patience = time.Minute
+// testTimeout bounds every wait. Passing tests need far less.
+const testTimeout = time.Minute
 
 const allRights = transport.LocalWrite | transport.RemoteRead | transport.RemoteWrite
 
@@ -29,8 +29,8 @@ func await[T any](t testing.TB, ch <-chan T, what string) T {
 	select {
 	case v := <-ch:
 		return v
-	case <-time.After(patience):
-		t.Fatalf("no %s after %v", what, patience)
+	case <-time.After(testTimeout):
+		t.Fatalf("no %s after %v", what, testTimeout)
 		panic("unreachable")
 	}
 }
@@ -40,8 +40,8 @@ func withAndWithoutCRC(t *testing.T, test func(t *testing.T, crc bool)) {
 	t.Run("crc", func(t *testing.T) { test(t, true) })
 }
 
-// An end is a device with one QP.
-type end struct {
+// An endpoint is a device with one QP.
+type endpoint struct {
 	t      testing.TB
 	device *device
 	pd     transport.PD
@@ -50,19 +50,19 @@ type end struct {
 	events chan transport.ConnEvent
 }
 
-func newEnd(t testing.TB, crc bool, adjust ...func(*policy)) *end {
+func newEndpoint(t testing.TB, crc bool, adjust ...func(*policy)) *endpoint {
 	d := must(Open(Config{Addr: loopback, CRC: crc})).(*device)
 	t.Cleanup(func() { _ = d.Close() })
-	d.policy.handshake = patience
+	d.policy.handshakeTimeout = testTimeout
 	for _, f := range adjust {
 		f(&d.policy)
 	}
-	return (&end{t: t, device: d, pd: must(d.NewPD())}).sibling(nil)
+	return (&endpoint{t: t, device: d, pd: must(d.NewPD())}).sibling(nil)
 }
 
 // sibling is another QP in the same domain.
-func (e *end) sibling(srq transport.SRQ) *end {
-	s := &end{t: e.t, device: e.device, pd: e.pd, cq: must(e.device.NewCQ(128)), events: make(chan transport.ConnEvent, 4)}
+func (e *endpoint) sibling(srq transport.SRQ) *endpoint {
+	s := &endpoint{t: e.t, device: e.device, pd: e.pd, cq: must(e.device.NewCQ(128)), events: make(chan transport.ConnEvent, 4)}
 	s.qp = must(s.pd.NewQP(transport.QPConfig{
 		SendCQ: s.cq, RecvCQ: s.cq, SRQ: srq,
 		SendDepth: 64, RecvDepth: 64, SendSegments: 4, RecvSegments: 4, ReadsIn: 4, ReadsOut: 4,
@@ -71,29 +71,29 @@ func (e *end) sibling(srq transport.SRQ) *end {
 	return s
 }
 
-func (e *end) listen() (uint64, <-chan transport.ConnRequest) {
+func (e *endpoint) listen() (uint64, <-chan transport.ConnRequest) {
 	requests := make(chan transport.ConnRequest, 16)
 	l := must(e.device.Listen(0, func(r transport.ConnRequest) { requests <- r }))
 	e.t.Cleanup(func() { _ = l.Close() })
 	return l.Qualifier(), requests
 }
 
-func (e *end) connect(port uint64, privateData []byte) {
+func (e *endpoint) connect(port uint64, privateData []byte) {
 	e.t.Helper()
 	if err := e.qp.Connect(loopback, port, privateData); err != nil {
 		e.t.Fatal(err)
 	}
 }
 
-func (e *end) accept(requests <-chan transport.ConnRequest) {
+func (e *endpoint) accept(requests <-chan transport.ConnRequest) {
 	e.t.Helper()
 	if err := await(e.t, requests, "request").Accept(e.qp, nil); err != nil {
 		e.t.Fatal(err)
 	}
 }
 
-// join connects two ends, through whatever via puts in front of the server.
-func join(client, server *end, via ...func(port uint64) uint64) {
+// connectPair connects two endpoints, through whatever via puts in front of the server.
+func connectPair(client, server *endpoint, via ...func(port uint64) uint64) {
 	client.t.Helper()
 	port, requests := server.listen()
 	for _, f := range via {
@@ -105,14 +105,14 @@ func join(client, server *end, via ...func(port uint64) uint64) {
 	server.expectEvent(transport.Established)
 }
 
-func newPair(t testing.TB, crc bool, adjust ...func(*policy)) (client, server *end) {
+func newPair(t testing.TB, crc bool, adjust ...func(*policy)) (client, server *endpoint) {
 	t.Helper()
-	client, server = newEnd(t, crc, adjust...), newEnd(t, crc, adjust...)
-	join(client, server)
+	client, server = newEndpoint(t, crc, adjust...), newEndpoint(t, crc, adjust...)
+	connectPair(client, server)
 	return client, server
 }
 
-func (e *end) expectEvent(kind transport.ConnKind) transport.ConnEvent {
+func (e *endpoint) expectEvent(kind transport.ConnKind) transport.ConnEvent {
 	e.t.Helper()
 	event := await(e.t, e.events, "connection event")
 	if event.Kind != kind {
@@ -128,16 +128,16 @@ type buffer struct {
 	key   uint32
 }
 
-func (e *end) register(b []byte, access transport.Access) *buffer {
+func (e *endpoint) register(b []byte, access transport.Access) *buffer {
 	mr := must(e.pd.Register(b, access))
 	key, _ := mr.Keys()
 	return &buffer{bytes: b, mr: mr, key: key}
 }
 
-func (e *end) blank(size int) *buffer { return e.register(make([]byte, size), allRights) }
-func (e *end) noise(size int) *buffer { return e.register(noise(size), allRights) }
+func (e *endpoint) zeroBuffer(size int) *buffer   { return e.register(make([]byte, size), allRights) }
+func (e *endpoint) randomBuffer(size int) *buffer { return e.register(randomBytes(size), allRights) }
 
-func noise(size int) []byte {
+func randomBytes(size int) []byte {
 	b := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{byte(size), byte(size >> 8)}).Read(b)
 	return b
@@ -159,32 +159,32 @@ func newWork(id uint64, op transport.Op, remote transport.Segment, list []transp
 	return []transport.Request{req}
 }
 
-func (e *end) recv(id uint64, list ...transport.Segment) {
+func (e *endpoint) recv(id uint64, list ...transport.Segment) {
 	must(e.qp.PostRecv(newWork(id, transport.OpRecv, transport.Segment{}, list), list))
 }
 
-func (e *end) send(id uint64, list ...transport.Segment) {
+func (e *endpoint) send(id uint64, list ...transport.Segment) {
 	must(e.qp.Post(newWork(id, transport.OpSend, transport.Segment{}, list), list))
 }
 
-func (e *end) write(id uint64, remote transport.Segment, list ...transport.Segment) {
+func (e *endpoint) write(id uint64, remote transport.Segment, list ...transport.Segment) {
 	must(e.qp.Post(newWork(id, transport.OpWrite, remote, list), list))
 }
 
-func (e *end) read(id uint64, remote transport.Segment, list ...transport.Segment) {
+func (e *endpoint) read(id uint64, remote transport.Segment, list ...transport.Segment) {
 	must(e.qp.Post(newWork(id, transport.OpRead, remote, list), list))
 }
 
-func (e *end) poll() (transport.Completion, bool) {
+func (e *endpoint) poll() (transport.Completion, bool) {
 	var out [1]transport.Completion
 	n := must(e.cq.Poll(out[:]))
 	return out[0], n == 1
 }
 
-func (e *end) next() transport.Completion {
+func (e *endpoint) next() transport.Completion {
 	e.t.Helper()
-	deadline := time.Now().Add(patience)
-	defer time.AfterFunc(patience, e.cq.Wake).Stop()
+	deadline := time.Now().Add(testTimeout)
+	defer time.AfterFunc(testTimeout, e.cq.Wake).Stop()
 	for time.Now().Before(deadline) {
 		_ = e.cq.Arm()
 		if c, ok := e.poll(); ok {
@@ -192,11 +192,11 @@ func (e *end) next() transport.Completion {
 		}
 		_ = e.cq.Wait()
 	}
-	e.t.Fatalf("no completion after %v", patience)
+	e.t.Fatalf("no completion after %v", testTimeout)
 	panic("unreachable")
 }
 
-func (e *end) expect(id uint64, status transport.Status) transport.Completion {
+func (e *endpoint) expect(id uint64, status transport.Status) transport.Completion {
 	e.t.Helper()
 	c := e.next()
 	if c.ID != id || c.Status != status {

@@ -10,13 +10,13 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A script is a stream that plays bytes in pieces, and takes them so too.
-type script struct {
+// A fakeStream returns fixed input, and accepts output, a few bytes at a time.
+type fakeStream struct {
 	in, out []byte
 	piece   int
 }
 
-func (s *script) read(first, second []byte) (int, error) {
+func (s *fakeStream) read(first, second []byte) (int, error) {
 	if len(s.in) == 0 {
 		return 0, io.EOF
 	}
@@ -27,19 +27,19 @@ func (s *script) read(first, second []byte) (int, error) {
 	return n, nil
 }
 
-func (s *script) write(pieces [][]byte) (int, error) {
+func (s *fakeStream) write(pieces [][]byte) (int, error) {
 	all := slices.Concat(pieces...)
 	n := min(s.piece, len(all))
 	s.out = append(s.out, all[:n]...)
 	return n, nil
 }
 
-func (*script) unsent() int  { return 0 }
-func (*script) hungUp() bool { return false }
-func (*script) mute(bool)    {}
-func (*script) interrupt()   {}
+func (*fakeStream) unsent() int          { return 0 }
+func (*fakeStream) peerClosed() bool     { return false }
+func (*fakeStream) suppressWakeups(bool) {}
+func (*fakeStream) interrupt()           {}
 
-// The regions of a scripted end have fixed keys and addresses, for seeds to name.
+// The regions of a fuzzed endpoint have fixed keys and addresses, for seeds to name.
 const (
 	fuzzSize   = 3 * largeFrame
 	fuzzSink   = 0x51
@@ -47,55 +47,55 @@ const (
 )
 
 var (
-	fuzzWritable = transport.Segment{Addr: 0x10000, Length: fuzzSize, Key: 1}
-	fuzzReadable = transport.Segment{Addr: 0x20000, Length: fuzzSize, Key: 2}
-	fuzzInbox    = transport.Segment{Addr: 0x30000, Length: fuzzSize, Key: 3}
-	fuzzLanding  = transport.Segment{Addr: 0x40000, Length: fuzzSize, Key: 4}
-	fuzzPrivate  = transport.Segment{Addr: 0x50000, Length: fuzzSize, Key: 5}
+	fuzzWritable   = transport.Segment{Addr: 0x10000, Length: fuzzSize, Key: 1}
+	fuzzReadable   = transport.Segment{Addr: 0x20000, Length: fuzzSize, Key: 2}
+	fuzzRecvBuffer = transport.Segment{Addr: 0x30000, Length: fuzzSize, Key: 3}
+	fuzzReadSink   = transport.Segment{Addr: 0x40000, Length: fuzzSize, Key: 4}
+	fuzzPrivate    = transport.Segment{Addr: 0x50000, Length: fuzzSize, Key: 5}
 )
 
-// An outcome is all that a stream did to an end.
+// An outcome is all that a stream did to an endpoint.
 type outcome struct {
 	memory      []byte
 	completions []transport.Completion
 	kind        transport.ConnKind
 }
 
-// play gives a stream to an end that has receives posted and a read in flight.
-func play(t *testing.T, d *device, in []byte, piece int, crc bool) outcome {
-	e := (&end{t: t, device: d, pd: must(d.NewPD())}).sibling(nil)
+// runStream gives a stream to an endpoint that has receives posted and a read in flight.
+func runStream(t *testing.T, d *device, in []byte, piece int, crc bool) outcome {
+	e := (&endpoint{t: t, device: d, pd: must(d.NewPD())}).sibling(nil)
 	defer e.qp.Close()
 	const gap = 64
 	memory := bytes.Repeat([]byte{secretByte}, 5*(fuzzSize+gap)+gap)
 	regionAt := func(s transport.Segment) []byte { return memory[gap+int(s.Key-1)*(fuzzSize+gap):][:fuzzSize] }
 	for s, access := range map[transport.Segment]transport.Access{
 		fuzzWritable: transport.RemoteWrite, fuzzReadable: transport.RemoteRead,
-		fuzzInbox: transport.LocalWrite, fuzzLanding: transport.LocalWrite, fuzzPrivate: transport.LocalWrite,
+		fuzzRecvBuffer: transport.LocalWrite, fuzzReadSink: transport.LocalWrite, fuzzPrivate: transport.LocalWrite,
 	} {
-		pd := e.pd.(*domain)
+		pd := e.pd.(*protectionDomain)
 		pd.table.Load().slot(s.Key).Store(&region{pd: pd, buf: regionAt(s), base: s.Addr, key: s.Key, access: access})
 	}
 	clear(regionAt(fuzzReadable))
 
-	s := &script{in: in, piece: piece}
-	c := newConn(e.qp.(*queuePair), s, terms{crc: crc, readsIn: len(in) / wire.ReadRequestSize, readsOut: 1}) // never too many reads
-	c.sinkSTag, c.tx.heard, c.tx.mayTalk = fuzzSink, true, true
-	c.adopt(c)
-	half := fuzzInbox
+	s := &fakeStream{in: in, piece: piece}
+	c := newConn(e.qp.(*queuePair), s, connParams{crc: crc, readsIn: len(in) / wire.ReadRequestSize, readsOut: 1}) // never too many reads
+	c.sinkSTag, c.tx.gotFirstFrame, c.tx.maySend = fuzzSink, true, true
+	c.setConn(c)
+	half := fuzzRecvBuffer
 	half.Length /= 2
 	e.recv(1, shifted(half, fuzzSize/2), half)
 	e.recv(2, half)
-	e.read(3, fuzzReadable, fuzzLanding)
+	e.read(3, fuzzReadable, fuzzReadSink)
 	for more := true; more; {
 		more = c.tx.resume()
 	}
 	c.rx.drain()
-	if !c.ended() && !c.rx.starved {
+	if !c.ended() && !c.rx.inRNR {
 		t.Fatal("the receiver stopped before the end of the stream")
 	}
 	_ = e.qp.Close()
 
-	result := outcome{memory: bytes.Clone(memory), kind: c.ending.Load().kind}
+	result := outcome{memory: bytes.Clone(memory), kind: c.endReason.Load().kind}
 	for c, ok := e.poll(); ok; c, ok = e.poll() {
 		c.QP = 0
 		result.completions = append(result.completions, c)
@@ -103,7 +103,7 @@ func play(t *testing.T, d *device, in []byte, piece int, crc bool) outcome {
 	if bytes.Count(regionAt(fuzzReadable), []byte{0}) != fuzzSize {
 		t.Error("a read-only region was written")
 	}
-	for _, s := range []transport.Segment{fuzzWritable, fuzzReadable, fuzzInbox, fuzzLanding} {
+	for _, s := range []transport.Segment{fuzzWritable, fuzzReadable, fuzzRecvBuffer, fuzzReadSink} {
 		copy(regionAt(s), regionAt(fuzzPrivate))
 	}
 	if bytes.Count(memory, []byte{secretByte}) != len(memory) {
@@ -124,21 +124,21 @@ func FuzzReceive(f *testing.F) {
 	for _, crc := range []bool{false, true} {
 		p := &rawPeer{crc: crc}
 		for _, size := range []int{5, largeFrame + 100} {
-			data := noise(size)
+			data := randomBytes(size)
 			f.Add(slices.Concat(p.frame(writeTo(fuzzWritable), data), p.frame(readOf(1, fuzzReadable))), uint16(7), crc)
 			f.Add(slices.Concat(p.frame(wire.Header{Op: wire.OpSend, MSN: 1}, data),
 				p.frame(wire.Header{Op: wire.OpSend, MSN: 1, Offset: uint64(size), Last: true}, data[:3]),
 				p.frame(sendNumber(2), nil), p.frame(sendNumber(3), nil)), uint16(30), crc)
 			f.Add(p.frame(wire.Header{Op: wire.OpReadResponse, STag: fuzzSink}, data), uint16(500), crc)
 		}
-		f.Add(p.frame(wire.Header{Op: wire.OpReadResponse, STag: fuzzSink, Last: true}, noise(fuzzSize)), uint16(100), crc)
-		terminate := wire.Terminate{Fault: wire.FaultRights, Culprit: p.frame(readOf(1, fuzzPrivate))}
+		f.Add(p.frame(wire.Header{Op: wire.OpReadResponse, STag: fuzzSink, Last: true}, randomBytes(fuzzSize)), uint16(100), crc)
+		terminate := wire.Terminate{Fault: wire.FaultRights, BadFrame: p.frame(readOf(1, fuzzPrivate))}
 		f.Add(p.frame(wire.Header{Op: wire.OpTerminate, MSN: 1, Last: true}, terminate.Append(nil)), uint16(0), crc)
-		f.Add(p.frame(writeTo(fuzzPrivate), noise(9)), uint16(3), crc)
+		f.Add(p.frame(writeTo(fuzzPrivate), randomBytes(9)), uint16(3), crc)
 	}
-	d := newEnd(f, false, endlessStarvation).device
+	d := newEndpoint(f, false, noRNRTimeout).device
 	f.Fuzz(func(t *testing.T, in []byte, piece uint16, crc bool) {
-		whole, split := play(t, d, in, 1<<20, crc), play(t, d, in, 1+int(piece), crc)
+		whole, split := runStream(t, d, in, 1<<20, crc), runStream(t, d, in, 1+int(piece), crc)
 		if whole.kind != split.kind || !slices.Equal(whole.completions, split.completions) || !bytes.Equal(whole.memory, split.memory) {
 			t.Errorf("whole, the stream ended as %d with %+v; split, as %d with %+v, or in other memory",
 				whole.kind, whole.completions, split.kind, split.completions)

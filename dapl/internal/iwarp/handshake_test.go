@@ -26,7 +26,7 @@ func TestReplyFitsRequest(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.want.Reply, c.want.PrivateData = true, []byte{}
-			if _, reply := requestRaw(newEnd(t, false), c.request); !reflect.DeepEqual(reply, c.want) {
+			if _, reply := requestRaw(newEndpoint(t, false), c.request); !reflect.DeepEqual(reply, c.want) {
 				t.Errorf("got %+v, want %+v", reply, c.want)
 			}
 		})
@@ -34,7 +34,7 @@ func TestReplyFitsRequest(t *testing.T) {
 }
 
 func TestReadAsReadyToReceiveIsAnswered(t *testing.T) {
-	server := newEnd(t, false)
+	server := newEndpoint(t, false)
 	p, _ := requestRaw(server, wire.Startup{Revision: 2, Enhanced: true, PeerToPeer: true, ReadRTR: true})
 	p.put(readOf(1, transport.Segment{}))
 	server.expectEvent(transport.Established)
@@ -45,17 +45,17 @@ func TestReadAsReadyToReceiveIsAnswered(t *testing.T) {
 
 func TestEitherEndTurnsCRCOn(t *testing.T) {
 	for _, clientAsks := range []bool{false, true} {
-		client, server := newEnd(t, clientAsks), newEnd(t, !clientAsks)
-		join(client, server)
+		client, server := newEndpoint(t, clientAsks), newEndpoint(t, !clientAsks)
+		connectPair(client, server)
 		if !client.qp.(*queuePair).conn.Load().crc || !server.qp.(*queuePair).conn.Load().crc {
-			t.Errorf("no CRC when the client's wish is %t and the server's the opposite", clientAsks)
+			t.Errorf("no CRC when the client's setting is %t and the server's the opposite", clientAsks)
 		}
-		exercise(t, client, server, 100)
+		transferAndCheck(t, client, server, 100)
 	}
 }
 
 func TestMarkersAreRejected(t *testing.T) {
-	port, _ := newEnd(t, false).listen()
+	port, _ := newEndpoint(t, false).listen()
 	p := dialRaw(t, port)
 	must(p.Write((&wire.Startup{Revision: 1, Markers: true}).Append(nil)))
 	if reply := p.startup(); !reply.Rejected {
@@ -65,7 +65,7 @@ func TestMarkersAreRejected(t *testing.T) {
 }
 
 func TestRejectionHasTheStockForm(t *testing.T) {
-	port, requests := newEnd(t, false).listen()
+	port, requests := newEndpoint(t, false).listen()
 	p := dialRaw(t, port)
 	must(p.Write(siwRequest.Append(nil)))
 	_ = await(t, requests, "request").Reject([]byte("busy"))
@@ -75,14 +75,14 @@ func TestRejectionHasTheStockForm(t *testing.T) {
 }
 
 func TestBadRequestIsDroppedAndOthersAreServed(t *testing.T) {
-	server := newEnd(t, false)
+	server := newEndpoint(t, false)
 	port, requests := server.listen()
 	for _, text := range []string{"GET / HTTP/1.1\r\nHost: a\r\n\r\n", "MPA ID Req Frame\x00\x02\xff\xff", "MPA ID Rep Frame\x00\x01\x00\x00"} {
 		p := dialRaw(t, port)
 		must(p.Write([]byte(text)))
 		p.expectClose()
 	}
-	newEnd(t, false).connect(port, []byte("good"))
+	newEndpoint(t, false).connect(port, []byte("good"))
 	if got := string(await(t, requests, "request").PrivateData()); got != "good" {
 		t.Errorf("the first request carries %q", got)
 	}
@@ -97,7 +97,7 @@ func TestBadReplyIsRefused(t *testing.T) {
 		"wrong RTR":               (&wire.Startup{Reply: true, Revision: 2, Enhanced: true, PeerToPeer: true, SendRTR: true}).Append(nil),
 	} {
 		t.Run(name, func(t *testing.T) {
-			client := newEnd(t, false)
+			client := newEndpoint(t, false)
 			p := answerRaw(client)
 			must(p.Write(reply))
 			_ = p.Close()
@@ -108,27 +108,27 @@ func TestBadReplyIsRefused(t *testing.T) {
 	}
 }
 
-func briefHandshake(p *policy) { p.handshake = 200 * time.Millisecond }
+func shortHandshakeTimeout(p *policy) { p.handshakeTimeout = 200 * time.Millisecond }
 
 func TestStalledRequestTimesOut(t *testing.T) {
-	port, _ := newEnd(t, false, briefHandshake).listen()
+	port, _ := newEndpoint(t, false, shortHandshakeTimeout).listen()
 	p := dialRaw(t, port)
 	_, _ = p.Write([]byte("MPA ID"))
 	p.expectClose()
 }
 
 func TestMissingReadyToReceiveTimesOut(t *testing.T) {
-	server := newEnd(t, false)
+	server := newEndpoint(t, false)
 	port, requests := server.listen()
 	must(dialRaw(t, port).Write((&wire.Startup{Revision: 2, Enhanced: true, PeerToPeer: true, WriteRTR: true}).Append(nil)))
 	request := await(t, requests, "request")
-	briefHandshake(&server.device.policy)
+	shortHandshakeTimeout(&server.device.policy)
 	_ = request.Accept(server.qp, nil)
 	server.expectEvent(transport.AcceptFailed)
 }
 
-func TestHandshakesBeyondLimitWaitTheirTurn(t *testing.T) {
-	server := newEnd(t, false, func(p *policy) { p.handshakes = 1 })
+func TestHandshakesBeyondLimitAreQueued(t *testing.T) {
+	server := newEndpoint(t, false, func(p *policy) { p.maxHandshakes = 1 })
 	port, requests := server.listen()
 	first, second := dialRaw(t, port), dialRaw(t, port)
 	must(second.Write(siwRequest.Append(nil)))
@@ -142,7 +142,7 @@ func TestHandshakesBeyondLimitWaitTheirTurn(t *testing.T) {
 }
 
 func TestConnectionLimit(t *testing.T) {
-	client, server := newPair(t, false, func(p *policy) { p.connections = 1 })
+	client, server := newPair(t, false, func(p *policy) { p.maxConnections = 1 })
 	port, _ := server.listen()
 	dialRaw(t, port).expectClose()
 	if err := client.sibling(nil).qp.Connect(loopback, port, nil); !errors.Is(err, syscall.EMFILE) {
@@ -150,7 +150,7 @@ func TestConnectionLimit(t *testing.T) {
 	}
 	client.qp.Disconnect()
 	eventually(t, "the release of both sockets", func() bool { return client.device.sockets.Load()+server.device.sockets.Load() == 0 })
-	join(client.sibling(nil), server.sibling(nil))
+	connectPair(client.sibling(nil), server.sibling(nil))
 }
 
 func TestOpenNeedsLocalAddress(t *testing.T) {
@@ -163,7 +163,7 @@ func TestOpenNeedsLocalAddress(t *testing.T) {
 
 func TestAnyAddrListensEverywhere(t *testing.T) {
 	for anyAddr, want := range map[bool]transport.ConnKind{false: transport.Refused, true: transport.Established} {
-		client, server := newEnd(t, false), newEnd(t, false)
+		client, server := newEndpoint(t, false), newEndpoint(t, false)
 		server.device.config.AnyAddr = anyAddr
 		port, requests := server.listen()
 		_ = client.qp.Connect(loopback.Next(), port, nil)

@@ -29,27 +29,27 @@ var limits = transport.Limits{
 
 // A policy bounds what peers may cost a device. docs/soft.md states it.
 type policy struct {
-	connections int // of the device, in any state
-	handshakes  int // of one listener, that have yet to send their request
+	maxConnections int // of the device, in any state
+	maxHandshakes  int // of one listener, that have yet to send their request
 
-	handshake time.Duration // for the request, and again for the message after the reply
-	deadPeer  time.Duration // without an acknowledgement
-	noReceive time.Duration // for a receive to be posted while a send waits
-	hungUp    time.Duration // the same, once the sender has closed
-	linger    time.Duration // for the peer to close after we have
-	quiet     time.Duration // see opening
-	leaseTerm time.Duration // see lease
+	handshakeTimeout  time.Duration // for the request, and again for the message after the reply
+	ackTimeout        time.Duration // without an acknowledgement
+	rnrTimeout        time.Duration // for a receive to be posted while a send waits
+	rnrClosedTimeout  time.Duration // the same, once the sender has closed
+	lingerTimeout     time.Duration // for the peer to close after we have
+	firstFrameTimeout time.Duration // see startMode
+	ownershipPeriod   time.Duration // see pollOwnership
 }
 
 var defaultPolicy = policy{
-	connections: maxConnections,
-	handshakes:  1024,
+	maxConnections: maxConnections,
+	maxHandshakes:  1024,
 
-	handshake: 10 * time.Second,
-	deadPeer:  30 * time.Second,
-	noReceive: 20 * time.Second,
-	hungUp:    2 * time.Second,
-	linger:    3 * time.Second,
-	quiet:     250 * time.Millisecond,
-	leaseTerm: 2 * time.Millisecond,
+	handshakeTimeout:  10 * time.Second,
+	ackTimeout:        30 * time.Second,
+	rnrTimeout:        20 * time.Second,
+	rnrClosedTimeout:  2 * time.Second,
+	lingerTimeout:     3 * time.Second,
+	firstFrameTimeout: 250 * time.Millisecond,
+	ownershipPeriod:   2 * time.Millisecond,
 }

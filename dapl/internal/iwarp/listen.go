@@ -37,13 +37,13 @@ func (d *device) Listen(qualifier uint64, handle func(transport.ConnRequest)) (t
 	l := &listener{
 		Acceptor: acceptor.New(tcp.(*net.TCPListener)),
 		device:   d, tcp: tcp.(*net.TCPListener), qualifier: qualifier, handle: handle,
-		handshakes: make(chan struct{}, d.policy.handshakes),
+		handshakes: make(chan struct{}, d.policy.maxHandshakes),
 	}
 	if qualifier == 0 {
 		l.qualifier = uint64(addrPort(tcp.Addr()).Port())
 	}
 	l.ctx, l.cancel = context.WithCancel(d.ctx)
-	context.AfterFunc(l.ctx, func() { _ = l.tcp.SetDeadline(longAgo) })
+	context.AfterFunc(l.ctx, func() { _ = l.tcp.SetDeadline(pastDeadline) })
 	d.goroutines.Go(l.serve)
 	return l, nil
 }
@@ -74,7 +74,7 @@ func (l *listener) serve() {
 }
 
 // readRequest reads a peer's request and hands it on. Peers that fail before then
-// are dropped in silence, as the consumer never knew of them.
+// are dropped without an event, as the consumer never knew of them.
 func (l *listener) readRequest(tcp *net.TCPConn) {
 	defer func() { <-l.handshakes }()
 	d := l.device
@@ -86,16 +86,16 @@ func (l *listener) readRequest(tcp *net.TCPConn) {
 	if err != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(l.ctx, d.policy.handshake)
+	ctx, cancel := context.WithTimeout(l.ctx, d.policy.handshakeTimeout)
 	defer cancel()
 	var frame wire.Startup
-	if err := s.converse(ctx, func() (err error) { frame, err = s.readStartup(false); return err }); err != nil {
+	if err := s.handshakeIO(ctx, func() (err error) { frame, err = s.readStartup(false); return err }); err != nil {
 		s.close()
 		return
 	}
 	r := newRequest(s, frame)
 	if frame.Markers {
-		r.turnAway(nil)
+		r.reject(nil)
 		return
 	}
 	l.handle(r)

@@ -19,10 +19,10 @@ var (
 	errBounds = errors.New("it lies outside its region")
 )
 
-// A domain finds regions by key without a lock. Keys are 32 random bits, drawn
+// A protectionDomain finds regions by key without a lock. Keys are 32 random bits, drawn
 // until the low ones pick a free slot. Keys that differ in their low bits still
 // do when the table doubles, so nothing ever collides.
-type domain struct {
+type protectionDomain struct {
 	device *device
 	table  atomic.Pointer[regionTable]
 
@@ -35,14 +35,14 @@ type regionTable []atomic.Pointer[region]
 func (t regionTable) slot(key uint32) *atomic.Pointer[region] { return &t[key&uint32(len(t)-1)] }
 
 func (d *device) NewPD() (transport.PD, error) {
-	pd, table := &domain{device: d}, make(regionTable, 16)
+	pd, table := &protectionDomain{device: d}, make(regionTable, 16)
 	pd.table.Store(&table)
 	return pd, nil
 }
 
-func (*domain) Close() error { return nil }
+func (*protectionDomain) Close() error { return nil }
 
-func (pd *domain) Register(buf []byte, access transport.Access) (transport.MR, error) {
+func (pd *protectionDomain) Register(buf []byte, access transport.Access) (transport.MR, error) {
 	pd.mu.Lock()
 	defer pd.mu.Unlock()
 	pd.regions++
@@ -58,7 +58,7 @@ func (pd *domain) Register(buf []byte, access transport.Access) (transport.MR, e
 	return r, nil
 }
 
-func (pd *domain) grow() {
+func (pd *protectionDomain) grow() {
 	old := *pd.table.Load()
 	table := make(regionTable, 2*len(old))
 	for i := range old {
@@ -71,7 +71,7 @@ func (pd *domain) grow() {
 
 // hold returns the memory of a segment, which stays registered until the
 // caller releases the region. The caller must not block before that.
-func (pd *domain) hold(s transport.Segment, need transport.Access) ([]byte, *region, error) {
+func (pd *protectionDomain) hold(s transport.Segment, need transport.Access) ([]byte, *region, error) {
 	r := pd.table.Load().slot(s.Key).Load()
 	if r == nil || r.key != s.Key || !r.inUse.TryRLock() {
 		return nil, nil, errKey
@@ -93,7 +93,7 @@ func (pd *domain) hold(s transport.Segment, need transport.Access) ([]byte, *reg
 }
 
 // check reports why hold would fail.
-func (pd *domain) check(s transport.Segment, need transport.Access) error {
+func (pd *protectionDomain) check(s transport.Segment, need transport.Access) error {
 	_, r, err := pd.hold(s, need)
 	if err == nil {
 		r.release()
@@ -102,12 +102,12 @@ func (pd *domain) check(s transport.Segment, need transport.Access) error {
 }
 
 type region struct {
-	pd     *domain
+	pd     *protectionDomain
 	base   uint64
 	key    uint32
 	access transport.Access
 
-	inUse sync.RWMutex // read-locked while buf is touched; Close locks it for good
+	inUse sync.RWMutex // read-locked while buf is touched; Close locks it permanently
 	buf   []byte
 }
 

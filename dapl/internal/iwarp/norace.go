@@ -2,4 +2,4 @@
 
 package iwarp
 
-func crossNetwork() {}
+func syncForRaceDetector() {}

@@ -26,7 +26,7 @@ func (r *receiver) place() bool {
 func (r *receiver) holdNext(limit int) ([]byte, *region) {
 	dst, region, err := r.pd.hold(within(r.frame.list, r.frame.offset, limit), r.frame.need)
 	if err != nil {
-		r.lostSink(err)
+		r.onSinkError(err)
 	}
 	return dst, region
 }
@@ -38,11 +38,11 @@ func (r *receiver) placed(n int) {
 
 // fill reads once, and returns how many bytes came.
 func (r *receiver) fill() int {
-	if r.store == nil {
-		r.store = frameBuffers.get()
+	if r.buffer == nil {
+		r.buffer = frameBuffers.get()
 	}
-	if cap(r.unread) != len(r.store) {
-		r.unread = append(r.store[:0], r.unread...)
+	if cap(r.unread) != len(r.buffer) {
+		r.unread = append(r.buffer[:0], r.unread...)
 	}
 	var direct []byte
 	want := readSize
@@ -59,9 +59,9 @@ func (r *receiver) fill() int {
 			want = missing + readAhead
 		}
 	}
-	n, err := r.socket.read(direct, r.store[len(r.unread):][:want])
+	n, err := r.socket.read(direct, r.buffer[len(r.unread):][:want])
 	if err != nil {
-		r.lostStream(err)
+		r.onReadError(err)
 		return 0
 	}
 	inPlace := min(n, len(direct))

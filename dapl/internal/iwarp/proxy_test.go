@@ -15,7 +15,7 @@ import (
 // A relay carries one direction of a connection. Both close when it returns.
 type relay func(dst io.Writer, src io.Reader)
 
-func faithful(dst io.Writer, src io.Reader) { _, _ = io.Copy(dst, src) }
+func passThrough(dst io.Writer, src io.Reader) { _, _ = io.Copy(dst, src) }
 
 // proxy is an argument for join.
 func proxy(t *testing.T, toServer, toClient relay) func(uint64) uint64 {
@@ -64,21 +64,21 @@ func corrupting(at int64) relay {
 		_, _ = io.CopyN(dst, src, at)
 		if _, err := io.ReadFull(src, b[:]); err == nil {
 			_, _ = dst.Write([]byte{b[0] ^ 0x10})
-			faithful(dst, src)
+			passThrough(dst, src)
 		}
 	}
 }
 
 func TestSplitAndStalledStreamsCarryEveryByte(t *testing.T) {
 	withAndWithoutCRC(t, func(t *testing.T, crc bool) {
-		client, server := newEnd(t, crc), newEnd(t, crc)
-		join(client, server, proxy(t, splitting(1), splitting(2)))
-		exercise(t, client, server, awkwardSizes...)
+		client, server := newEndpoint(t, crc), newEndpoint(t, crc)
+		connectPair(client, server, proxy(t, splitting(1), splitting(2)))
+		transferAndCheck(t, client, server, boundarySizes...)
 	})
 }
 
 func TestDamagedStreamsEndInErrorsAndNoWrongByte(t *testing.T) {
-	const afterHandshake = 200 // and after every nudge that could come before the data
+	const afterHandshake = 200 // and after every empty write that could come before the data
 	random := rand.New(rand.NewPCG(3, 0))
 	for i := range 60 {
 		size := []int{50, 5000, 90_000}[i%3]
@@ -88,36 +88,36 @@ func TestDamagedStreamsEndInErrorsAndNoWrongByte(t *testing.T) {
 			name, damage, crc = "corrupt", corrupting(at), true
 		}
 		t.Run(fmt.Sprintf("%s-at-%d", name, at), func(t *testing.T) {
-			client, server := newEnd(t, crc), newEnd(t, crc)
-			join(client, server, proxy(t, damage, faithful))
+			client, server := newEndpoint(t, crc), newEndpoint(t, crc)
+			connectPair(client, server, proxy(t, damage, passThrough))
 			streamUntilFailure(t, client, server, size)
 		})
 	}
 }
 
 // streamUntilFailure sends more than a damaged length field could swallow.
-func streamUntilFailure(t *testing.T, client, server *end, size int) {
+func streamUntilFailure(t *testing.T, client, server *endpoint, size int) {
 	const rounds = 8
-	data, filler := client.noise(size), 1<<17
-	var inboxes, targets []*buffer
+	data, filler := client.randomBuffer(size), 1<<17
+	var recvBuffers, targets []*buffer
 	for id := range uint64(rounds) {
-		inboxes, targets = append(inboxes, server.blank(size)), append(targets, server.blank(size))
-		server.recv(id, inboxes[id].all())
+		recvBuffers, targets = append(recvBuffers, server.zeroBuffer(size)), append(targets, server.zeroBuffer(size))
+		server.recv(id, recvBuffers[id].all())
 		client.write(id, targets[id].all(), data.all())
 		client.send(id, data.all())
 	}
-	client.write(rounds, server.blank(filler).all(), client.blank(filler).all())
-	for _, e := range []*end{client, server} {
+	client.write(rounds, server.zeroBuffer(filler).all(), client.zeroBuffer(filler).all())
+	for _, e := range []*endpoint{client, server} {
 		if event := await(t, e.events, "final event"); event.Kind != transport.Broken && event.Kind != transport.Disconnected {
 			t.Fatalf("got event %+v", event)
 		}
 	}
 	for c, ok := server.poll(); ok; c, ok = server.poll() {
-		if c.ID == rounds-1 || !bytes.Equal(inboxes[c.ID].bytes, data.bytes) || !bytes.Equal(targets[c.ID].bytes, data.bytes) {
+		if c.ID == rounds-1 || !bytes.Equal(recvBuffers[c.ID].bytes, data.bytes) || !bytes.Equal(targets[c.ID].bytes, data.bytes) {
 			t.Errorf("round %d completed past the damage", c.ID)
 		}
 	}
-	for _, b := range append(inboxes, targets...) {
+	for _, b := range append(recvBuffers, targets...) {
 		if !bytes.HasPrefix(data.bytes, bytes.TrimRight(b.bytes, "\x00")) {
 			t.Error("a wrong byte was placed")
 		}

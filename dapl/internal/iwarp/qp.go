@@ -13,7 +13,7 @@ import (
 
 type queuePair struct {
 	device         *device
-	pd             *domain
+	pd             *protectionDomain
 	config         transport.QPConfig
 	number         uint32
 	sendCQ, recvCQ *completionQueue
@@ -27,7 +27,7 @@ type queuePair struct {
 	conn atomic.Pointer[conn] // set just before Established
 }
 
-func (pd *domain) NewQP(config transport.QPConfig) (transport.QP, error) {
+func (pd *protectionDomain) NewQP(config transport.QPConfig) (transport.QP, error) {
 	qp := &queuePair{device: pd.device, pd: pd, config: config, number: pd.device.lastQP.Add(1)}
 	qp.sendCQ, _ = config.SendCQ.(*completionQueue)
 	qp.recvCQ, _ = config.RecvCQ.(*completionQueue)
@@ -71,13 +71,13 @@ func (qp *queuePair) Close() error {
 	c := qp.conn.Load()
 	qp.mu.Unlock()
 	if c != nil {
-		c.end(ending{kind: transport.Disconnected})
+		c.end(endReason{kind: transport.Disconnected})
 		c.quiesce()
 	}
 	return nil
 }
 
-// claim spends the QP's one connection.
+// claim marks the QP as used, since it carries only one connection.
 func (qp *queuePair) claim() error {
 	if qp.used.Swap(true) {
 		return fmt.Errorf("queue pair %d has already had a connection: %w", qp.number, syscall.EISCONN)
@@ -85,8 +85,8 @@ func (qp *queuePair) claim() error {
 	return nil
 }
 
-// adopt makes c the QP's connection, unless Disconnect came first.
-func (qp *queuePair) adopt(c *conn) bool {
+// setConn makes c the QP's connection, unless Disconnect came first.
+func (qp *queuePair) setConn(c *conn) bool {
 	qp.mu.Lock()
 	defer qp.mu.Unlock()
 	if qp.ctx.Err() != nil {
@@ -96,8 +96,8 @@ func (qp *queuePair) adopt(c *conn) bool {
 	return true
 }
 
-// abandon reports a connection that was never established.
-func (qp *queuePair) abandon(event transport.ConnEvent) {
+// notifyFailure reports a connection that was never established.
+func (qp *queuePair) notifyFailure(event transport.ConnEvent) {
 	if qp.ctx.Err() != nil {
 		event = transport.ConnEvent{Kind: transport.Disconnected}
 	}

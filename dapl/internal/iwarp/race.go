@@ -6,6 +6,6 @@ import "sync/atomic"
 
 var network atomic.Uint32
 
-// crossNetwork tells the race detector what it cannot see in a raw system
-// call: bytes are sent before they are received.
-func crossNetwork() { network.Add(1) }
+// syncForRaceDetector tells the race detector what it cannot see in a raw system call: bytes are
+// sent before they are received.
+func syncForRaceDetector() { network.Add(1) }

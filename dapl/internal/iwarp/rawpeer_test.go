@@ -13,7 +13,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A rawPeer is a TCP connection on which a test speaks iWARP by hand.
+// A rawPeer is a TCP connection on which a test writes iWARP frames directly.
 type rawPeer struct {
 	*net.TCPConn
 	t   testing.TB
@@ -22,7 +22,7 @@ type rawPeer struct {
 
 func newRawPeer(t testing.TB, tcp *net.TCPConn) *rawPeer {
 	t.Cleanup(func() { _ = tcp.Close() })
-	_ = tcp.SetDeadline(time.Now().Add(patience))
+	_ = tcp.SetDeadline(time.Now().Add(testTimeout))
 	return &rawPeer{TCPConn: tcp, t: t}
 }
 
@@ -44,7 +44,7 @@ func listenRaw(t testing.TB) (*net.TCPListener, uint64) {
 var siwRequest = wire.Startup{Revision: 2, Enhanced: true, IRD: 4, ORD: 4}
 
 // requestRaw has e accept a hand-made request, and returns the reply.
-func requestRaw(e *end, request wire.Startup) (*rawPeer, wire.Startup) {
+func requestRaw(e *endpoint, request wire.Startup) (*rawPeer, wire.Startup) {
 	e.t.Helper()
 	port, requests := e.listen()
 	p := dialRaw(e.t, port)
@@ -55,17 +55,17 @@ func requestRaw(e *end, request wire.Startup) (*rawPeer, wire.Startup) {
 	return p, reply
 }
 
-// joinRaw makes a connection on which both ends may send.
-func joinRaw(e *end) *rawPeer {
+// connectRaw makes a connection on which both ends may send.
+func connectRaw(e *endpoint) *rawPeer {
 	e.t.Helper()
 	p, _ := requestRaw(e, siwRequest)
-	p.put(nudge, nil)
+	p.put(emptyWrite, nil)
 	e.expectEvent(transport.Established)
 	return p
 }
 
 // answerRaw has e connect to a hand-made server, which has read the request.
-func answerRaw(e *end) *rawPeer {
+func answerRaw(e *endpoint) *rawPeer {
 	e.t.Helper()
 	l, port := listenRaw(e.t)
 	e.connect(port, nil)
@@ -146,14 +146,14 @@ func readOf(msn uint32, s transport.Segment) (wire.Header, []byte) {
 // eventually waits for a state that no event announces.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("%s did not happen in %v", what, patience)
+			t.Fatalf("%s did not happen in %v", what, testTimeout)
 		}
 	}
 }
 
-func (e *end) awaitReceiver(what string, holds func(*receiver) bool) {
+func (e *endpoint) awaitReceiver(what string, holds func(*receiver) bool) {
 	e.t.Helper()
 	r := &e.qp.(*queuePair).conn.Load().rx
 	eventually(e.t, what, func() bool {
@@ -163,7 +163,7 @@ func (e *end) awaitReceiver(what string, holds func(*receiver) bool) {
 	})
 }
 
-func (e *end) awaitStarvation() {
+func (e *endpoint) awaitRNR() {
 	e.t.Helper()
-	e.awaitReceiver("a send without a receive", func(r *receiver) bool { return r.starved })
+	e.awaitReceiver("a send without a receive", func(r *receiver) bool { return r.inRNR })
 }

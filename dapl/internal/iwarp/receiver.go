@@ -21,8 +21,8 @@ const (
 	// readAhead is how far to read past a large frame: enough for the short
 	// one that ends a 64 KiB message, and for the next header.
 	readAhead = 1 << 10
-	// helpBudget is how many reads one Poll may make on a connection.
-	helpBudget = 8
+	// maxReadsPerPoll is how many reads one Poll may make on a connection.
+	maxReadsPerPoll = 8
 )
 
 type frameBuffer [wire.MaxFrameSize + readSize]byte
@@ -35,7 +35,7 @@ type receiver struct {
 	*conn
 
 	mu     sync.Mutex
-	store  *frameBuffer // borrowed while it holds anything
+	buffer *frameBuffer // borrowed while it holds anything
 	unread []byte       // in store
 
 	frame struct {
@@ -47,12 +47,12 @@ type receiver struct {
 		offset  uint32              // in list
 		need    transport.Access
 	}
-	messages
-	starvation
+	messageState
+	rnrState
 
-	heard   bool
-	kick    bool          // the sender has something new to do
-	barrier atomic.Uint32 // see place
+	gotFirstFrame bool
+	kick          bool          // the sender has something new to do
+	barrier       atomic.Uint32 // see place
 }
 
 func (r *receiver) init(c *conn) {
@@ -67,29 +67,29 @@ func (r *receiver) drain() {
 	for more := true; more; {
 		more = r.consume() && r.fill() > 0
 	}
-	r.returnStore()
+	r.releaseBuffer()
 }
 
-// help lets a polling caller do the work of readLoop.
-func (r *receiver) help() {
+// progress lets a polling caller do the work of readLoop.
+func (r *receiver) progress() {
 	if !r.mu.TryLock() {
 		return
 	}
 	defer r.mu.Unlock()
-	for reads := 0; r.consume() && reads < helpBudget; reads++ {
+	for reads := 0; r.consume() && reads < maxReadsPerPoll; reads++ {
 		if reads > 0 && !r.midFrame() || r.fill() == 0 {
 			break
 		}
 	}
-	r.returnStore()
+	r.releaseBuffer()
 }
 
 func (r *receiver) midFrame() bool { return r.frame.open || len(r.unread) > 0 }
 
-func (r *receiver) returnStore() {
-	if r.store != nil && len(r.unread) == 0 {
-		frameBuffers.put(r.store)
-		r.store, r.unread = nil, nil
+func (r *receiver) releaseBuffer() {
+	if r.buffer != nil && len(r.unread) == 0 {
+		frameBuffers.put(r.buffer)
+		r.buffer, r.unread = nil, nil
 	}
 }
 
@@ -103,10 +103,10 @@ func (r *receiver) consume() bool {
 		r.kick = false
 		r.tx.kick()
 	}
-	return !r.ended() && !r.starved
+	return !r.ended() && !r.inRNR
 }
 
-// openFrame admits the next frame once enough of it is here.
+// openFrame validates the next frame once enough of it is here.
 func (r *receiver) openFrame() bool {
 	if len(r.unread) < wire.LengthSize {
 		return false
@@ -117,45 +117,45 @@ func (r *receiver) openFrame() bool {
 	}
 	frame := r.unread[:min(size, len(r.unread))]
 	if r.crc && !wire.ValidCRC(frame) {
-		r.refuse(wire.FaultCRC, nil)
+		r.rejectFrame(wire.FaultCRC, nil)
 		return false
 	}
-	if !r.heard {
-		r.heard = true
-		r.tx.hear()
+	if !r.gotFirstFrame {
+		r.gotFirstFrame = true
+		r.tx.onFirstFrame()
 	}
 	f := &r.frame
 	var err error
 	if f.header, err = wire.ParseHeader(frame); err == nil {
 		f.left, f.trailer = f.header.Length, wire.TrailerSize(f.header.Length)
 		r.unread = r.unread[f.header.Size():]
-		err = r.admit()
-		if r.starved {
+		err = r.validate()
+		if r.inRNR {
 			r.unread = frame[:len(r.unread)+f.header.Size()]
 			return false
 		}
 	}
 	if err != nil {
 		fault, _ := errors.AsType[wire.Fault](err)
-		r.refuse(fault, frame)
+		r.rejectFrame(fault, frame)
 	}
 	f.open = !r.ended()
 	return f.open
 }
 
-// lostStream ends a connection that has nothing more to read. A reset is a
+// onReadError ends a connection that has nothing more to read. A reset is a
 // disconnect too: it is how a peer's kernel closes when data was left unread.
-func (r *receiver) lostStream(err error) {
+func (r *receiver) onReadError(err error) {
 	if errors.Is(err, io.EOF) {
-		err = cmp.Or(r.tx.socketError(), err) // only one call is told a socket's error
+		err = cmp.Or(r.tx.socketError(), err) // the kernel returns a socket's error to only one call
 	}
 	switch {
 	case !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) && !errors.Is(err, syscall.EPIPE):
-		r.end(ending{kind: transport.Broken, err: fmt.Errorf("lost the peer; check its node and the network between: %w", err)})
+		r.end(endReason{kind: transport.Broken, err: fmt.Errorf("lost the peer; check its node and the network between: %w", err)})
 	case r.midFrame():
-		r.end(ending{kind: transport.Broken, err: fmt.Errorf("the peer died or the stream was cut inside a frame: %w", io.ErrUnexpectedEOF)})
+		r.end(endReason{kind: transport.Broken, err: fmt.Errorf("the peer died or the stream was cut inside a frame: %w", io.ErrUnexpectedEOF)})
 	default:
-		r.end(ending{kind: transport.Disconnected})
+		r.end(endReason{kind: transport.Disconnected})
 	}
 }
 
@@ -164,8 +164,8 @@ func (r *receiver) stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.unread = nil
-	r.returnStore()
-	r.feed()
+	r.releaseBuffer()
+	r.leaveRNR()
 	r.receives.forget(r.conn)
 	if r.receiving && r.config.SRQ != nil {
 		r.completeReceive(transport.Flushed)

@@ -36,7 +36,7 @@ func (r *ring[T]) reserve(n int) {
 	}
 }
 
-// A freeList lends large scratch values, so that idle connections own none.
+// A freeList pools large scratch values, so that idle connections own none.
 // Unlike a sync.Pool it keeps them across collections.
 type freeList[T any] chan *T
 

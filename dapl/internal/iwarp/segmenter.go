@@ -15,7 +15,7 @@ type cursor struct {
 	offset            uint32 // in the message under way
 	responding        bool   // that message, or else the last, is a response
 	sends, reads      uint32 // messages so far, from which MSNs follow
-	nudge             bool   // one is due
+	emptyWriteDue     bool
 }
 
 func (at *cursor) midMessage() bool { return at.offset > 0 }
@@ -29,8 +29,8 @@ func (at *cursor) step(h *wire.Header, length uint32) {
 	}
 }
 
-// fill adds frames, and reports whether it ran out of them rather than of room.
-// Requests and responses take turns by the message, as siw cannot follow two
+// fill adds frames, and reports whether it stopped because no work was left, and not because the
+// batch was full. Requests and responses alternate after each message, as siw cannot receive two
 // tagged messages at once.
 func (b *batch) fill(s *sender) (exhausted bool) {
 	at := s.sent
@@ -40,9 +40,9 @@ func (b *batch) fill(s *sender) (exhausted bool) {
 			at.responding = response && (!request || !at.responding)
 		}
 		switch {
-		case at.nudge && !at.midMessage():
-			at.nudge = false
-			b.addFrame(nudge, nil, s.crc)
+		case at.emptyWriteDue && !at.midMessage():
+			at.emptyWriteDue = false
+			b.addFrame(emptyWrite, nil, s.crc)
 		case at.responding:
 			if !b.addResponse(s, &at) {
 				return true
@@ -95,7 +95,7 @@ func (b *batch) addRequest(s *sender, at *cursor) bool {
 
 // addRead names no real sink. The receiver scatters the response itself, which
 // is why a read may have several segments.
-func (b *batch) addRead(s *sender, at *cursor, w *work) bool {
+func (b *batch) addRead(s *sender, at *cursor, w *workRequest) bool {
 	if s.readsOut == 0 {
 		return s.fail(w, transport.LocalQP, fmt.Errorf("cannot post an RDMA read: %w", errNoReads))
 	}
@@ -108,7 +108,7 @@ func (b *batch) addRead(s *sender, at *cursor, w *work) bool {
 }
 
 // fail ends the connection, and reports that no frame was added.
-func (s *sender) fail(w *work, status transport.Status, err error) bool {
+func (s *sender) fail(w *workRequest, status transport.Status, err error) bool {
 	w.failure = status
 	s.terminate(wire.FaultLocal, nil, err)
 	return false
@@ -121,7 +121,7 @@ func (b *batch) addResponse(s *sender, at *cursor) bool {
 	from := source{list: list[:], offset: at.offset, need: transport.RemoteRead, volatile: true}
 	at.step(&h, read.Length)
 	if err := b.gatherFrame(s.pd, &h, from, s.crc); err != nil { // closed since the request came
-		s.refuse(sourceFaults[err], nil)
+		s.rejectFrame(sourceFaults[err], nil)
 		return false
 	}
 	if h.Last {

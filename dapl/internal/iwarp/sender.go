@@ -9,34 +9,34 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// sendBudget is how many batches one caller writes before it hands over.
-const sendBudget = 8
+// maxBatchesPerCall is how many batches one caller writes before it hands over.
+const maxBatchesPerCall = 8
 
 // A sender turns posted work and the peer's reads into frames.
 type sender struct {
 	*conn
-	handover chan struct{} // wakes writeLoop
-	behind   atomic.Bool   // writeLoop has work; changes under mu
+	writerWakeup chan struct{} // wakes writeLoop
+	backlogged   atomic.Bool   // writeLoop has work; changes under mu
 
-	mu        sync.Mutex
-	queue     workQueue
-	responses ring[wire.ReadRequest] // the peer's reads; sent.response is its head
-	sent      cursor
-	readsDone uint32 // of those sent
-	nextRead  uint64 // in queue; every read before it has its data
-	written   uint64 // bytes that the socket has taken
-	rest      []byte // of a frame that it took in part
-	restStore *frameBuffer
-	err       error // of the socket; the reader acts on it once it has read everything
+	mu         sync.Mutex
+	queue      workQueue
+	responses  ring[wire.ReadRequest] // the peer's reads; sent.response is its head
+	sent       cursor
+	readsDone  uint32 // of those sent
+	nextRead   uint64 // in queue; every read before it has its data
+	written    uint64 // bytes that the socket has taken
+	rest       []byte // of a frame that it took in part
+	restBuffer *frameBuffer
+	err        error // of the socket; the reader acts on it once it has read everything
 
-	mayTalk, heard bool // see opening
-	nudgeTimer     *time.Timer
-	nudgePause     time.Duration
+	maySend, gotFirstFrame bool // see startMode
+	emptyWriteTimer        *time.Timer
+	emptyWriteDelay        time.Duration
 }
 
 func (s *sender) init(c *conn) {
 	s.conn = c
-	s.handover = make(chan struct{}, 1)
+	s.writerWakeup = make(chan struct{}, 1)
 	s.queue.segments = c.config.SendSegments
 	s.queue.resize(c.config.SendDepth)
 	s.responses.reserve(c.readsIn)
@@ -55,20 +55,20 @@ func (s *sender) post(reqs []transport.Request, segments []transport.Segment) (i
 
 // flush sends from the caller's goroutine, unless the socket is known to be full.
 func (s *sender) flush() {
-	if !s.behind.Load() && s.advance() {
-		s.behind.Store(true)
-		if !s.lease.held.Load() {
-			signal(s.handover)
+	if !s.backlogged.Load() && s.advance() {
+		s.backlogged.Store(true)
+		if !s.ownership.held.Load() {
+			signal(s.writerWakeup)
 		}
 	}
 }
 
-// handOver wakes writeLoop for what was left to the holder of a lease.
-func (s *sender) handOver() {
+// wakeWriter wakes writeLoop for work that was left to the polling owner.
+func (s *sender) wakeWriter() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.behind.Load() && !s.ended() {
-		signal(s.handover)
+	if s.backlogged.Load() && !s.ended() {
+		signal(s.writerWakeup)
 	}
 }
 
@@ -77,14 +77,14 @@ func (s *sender) resume() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	more := s.advance()
-	s.behind.Store(more)
+	s.backlogged.Store(more)
 	return more
 }
 
-// help lets a polling caller do the work of writeLoop.
-func (s *sender) help() {
-	if s.behind.Load() && s.mu.TryLock() {
-		s.behind.Store(s.advance())
+// progress lets a polling caller do the work of writeLoop.
+func (s *sender) progress() {
+	if s.backlogged.Load() && s.mu.TryLock() {
+		s.backlogged.Store(s.advance())
 		s.mu.Unlock()
 	}
 }
@@ -92,13 +92,13 @@ func (s *sender) help() {
 // advance writes and completes what it can. It reports whether it should be
 // called again when the socket is writable.
 func (s *sender) advance() bool {
-	if s.ended() || !s.mayTalk || s.err != nil {
+	if s.ended() || !s.maySend || s.err != nil {
 		return false
 	}
 	more := true
 	if s.writeRest() {
 		b := batches.get()
-		for range sendBudget {
+		for range maxBatchesPerCall {
 			exhausted := b.fill(s)
 			if whole := s.writeBatch(b); !whole || exhausted {
 				more = !whole
@@ -107,21 +107,21 @@ func (s *sender) advance() bool {
 		}
 		batches.put(b)
 	}
-	departing := s.retire()
-	return s.err == nil && (more || departing)
+	untransmitted := s.retire()
+	return s.err == nil && (more || untransmitted)
 }
 
 func (s *sender) write(pieces [][]byte) int {
 	n, err := s.socket.write(pieces)
 	s.written += uint64(n)
 	s.err = err
-	s.scheduleNudge()
+	s.scheduleEmptyWrite()
 	return n
 }
 
 // writeBatch empties b, and reports whether the socket took all of it. Frames
 // that it did not begin are made again later. The rest of one that it began is
-// copied, so that the stream stays whole whatever becomes of the memory.
+// copied, so that the stream stays whole even if the memory is deregistered.
 func (s *sender) writeBatch(b *batch) bool {
 	defer b.reset()
 	if b.size == 0 {
@@ -135,15 +135,15 @@ func (s *sender) writeBatch(b *batch) bool {
 	s.sent = last.after
 	s.responses.head = s.sent.response
 	if n < last.end {
-		s.restStore = frameBuffers.get()
-		s.rest = b.appendRange(s.restStore[:0], n, last.end)
+		s.restBuffer = frameBuffers.get()
+		s.rest = b.appendRange(s.restBuffer[:0], n, last.end)
 	}
 	return n == b.size
 }
 
 // writeRest reports whether the stream is now between frames.
 func (s *sender) writeRest() bool {
-	if s.restStore == nil {
+	if s.restBuffer == nil {
 		return true
 	}
 	b := batches.get()
@@ -154,8 +154,8 @@ func (s *sender) writeRest() bool {
 	if len(s.rest) > 0 {
 		return false
 	}
-	frameBuffers.put(s.restStore)
-	s.rest, s.restStore = nil, nil
+	frameBuffers.put(s.restBuffer)
+	s.rest, s.restBuffer = nil, nil
 	return true
 }
 

@@ -24,10 +24,10 @@ type socket struct {
 	reportsUnsent bool
 
 	mu      sync.Mutex
-	parting bool // the reader is gone, and deadlines mean what they say
+	closing bool // readLoop has ended, so deadlines are no longer used as interrupts
 }
 
-var longAgo = time.Unix(1, 0)
+var pastDeadline = time.Unix(1, 0)
 
 // newSocket takes over tcp and its reservation, even if it fails. Package net
 // has already turned Nagle's algorithm off.
@@ -42,9 +42,9 @@ func (d *device) newSocket(tcp *net.TCPConn) (*socket, error) {
 		return nil, fmt.Errorf("set up TCP socket: %w", err)
 	}
 	// Sandboxed kernels lack some of these options, and are usable without them.
-	patience := d.policy.deadPeer
-	_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true, Idle: patience / 2, Interval: patience / 6, Count: 3})
-	_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(patience.Milliseconds()))
+	timeout := d.policy.ackTimeout
+	_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true, Idle: timeout / 2, Interval: timeout / 6, Count: 3})
+	_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(timeout.Milliseconds()))
 	// With this, the socket is writable only when all it was given has left.
 	s.reportsUnsent = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, 1) == nil
 	return s, nil
@@ -58,8 +58,8 @@ func (s *socket) close() {
 func (s *socket) interrupt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.parting {
-		_ = s.tcp.SetReadDeadline(longAgo)
+	if !s.closing {
+		_ = s.tcp.SetReadDeadline(pastDeadline)
 	}
 }
 
@@ -67,13 +67,13 @@ func (s *socket) interrupt() {
 func (s *socket) stopInterrupts() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.parting = true
+	s.closing = true
 }
 
-// converse runs blocking I/O, which fails if ctx ends first.
-func (s *socket) converse(ctx context.Context, talk func() error) error {
-	stop := context.AfterFunc(ctx, func() { _ = s.tcp.SetDeadline(longAgo) })
-	err := talk()
+// handshakeIO runs the blocking I/O of the MPA handshake, which fails if ctx ends first.
+func (s *socket) handshakeIO(ctx context.Context, exchange func() error) error {
+	stop := context.AfterFunc(ctx, func() { _ = s.tcp.SetDeadline(pastDeadline) })
+	err := exchange()
 	if !stop() && err == nil {
 		return ctx.Err()
 	}
@@ -124,7 +124,7 @@ func (s *socket) awaitData() error {
 // with unread data would reset it, and lose what the peer has yet to get.
 func (s *socket) linger(last []byte) {
 	defer s.close()
-	_ = s.tcp.SetDeadline(time.Now().Add(s.device.policy.linger))
+	_ = s.tcp.SetDeadline(time.Now().Add(s.device.policy.lingerTimeout))
 	discarding := make(chan struct{})
 	go func() {
 		defer close(discarding)
@@ -139,6 +139,6 @@ func (s *socket) linger(last []byte) {
 	}
 	<-discarding
 	if err != nil || s.unsent() > 0 {
-		_ = s.tcp.SetLinger(0) // a FIN would wait for ever behind what the peer does not read
+		_ = s.tcp.SetLinger(0) // a FIN would wait forever behind what the peer does not read
 	}
 }

@@ -13,57 +13,59 @@ import (
 // beyondBuffers is more than two sockets hold.
 const beyondBuffers = 64 << 20
 
-func endlessStarvation(p *policy) { p.noReceive, p.hungUp = time.Hour, time.Hour }
+func noRNRTimeout(p *policy) { p.rnrTimeout, p.rnrClosedTimeout = time.Hour, time.Hour }
 
-func TestSendWaitsForReceive(t *testing.T) {
+func TestRNRWaitsForReceive(t *testing.T) {
 	withAndWithoutCRC(t, func(t *testing.T, crc bool) {
-		client, server := newPair(t, crc, endlessStarvation)
+		client, server := newPair(t, crc, noRNRTimeout)
 		for _, size := range []int{10, 1 << 20} {
-			data, inbox := client.noise(size), server.blank(size)
+			data, recvBuffer := client.randomBuffer(size), server.zeroBuffer(size)
 			client.send(1, data.all())
-			server.awaitStarvation()
-			server.recv(2, inbox.all())
+			server.awaitRNR()
+			server.recv(2, recvBuffer.all())
 			client.expect(1, transport.Success) // before the server polls, so its reader must have woken
 			server.expect(2, transport.Success)
-			if !bytes.Equal(inbox.bytes, data.bytes) {
+			if !bytes.Equal(recvBuffer.bytes, data.bytes) {
 				t.Errorf("%d bytes changed", size)
 			}
 		}
 	})
 }
 
-func TestSendWithoutReceiveTerminatesInTime(t *testing.T) {
-	client, server := newPair(t, false, func(p *policy) { p.noReceive, p.hungUp = 20*time.Millisecond, 5*time.Millisecond })
+func TestRNRTimeoutTerminates(t *testing.T) {
+	client, server := newPair(t, false, func(p *policy) { p.rnrTimeout, p.rnrClosedTimeout = 20*time.Millisecond, 5*time.Millisecond })
 	client.send(1)
-	for _, e := range []*end{client, server} {
+	for _, e := range []*endpoint{client, server} {
 		if event := e.expectEvent(transport.Broken); !errors.Is(event.Err, wire.FaultNoBuffer) {
-			t.Errorf("the event blames %v", event.Err)
+			t.Errorf("the event's cause is %v", event.Err)
 		}
 	}
 }
 
-func TestDisconnectIsNoticedBehindWaitingSend(t *testing.T) {
+func TestDisconnectIsSeenDuringRNR(t *testing.T) {
 	for _, size := range []int{10, beyondBuffers} {
-		client, server := newPair(t, false, func(p *policy) { p.noReceive, p.hungUp, p.linger = time.Hour, 5*time.Millisecond, 20*time.Millisecond })
-		client.send(1, client.blank(size).all())
-		server.awaitStarvation()
+		client, server := newPair(t, false, func(p *policy) {
+			p.rnrTimeout, p.rnrClosedTimeout, p.lingerTimeout = time.Hour, 5*time.Millisecond, 20*time.Millisecond
+		})
+		client.send(1, client.zeroBuffer(size).all())
+		server.awaitRNR()
 		client.qp.Disconnect()
 		client.expectEvent(transport.Disconnected)
 		server.expectEvent(transport.Disconnected)
 	}
 }
 
-func TestPeerThatAcknowledgesNothingIsGivenUp(t *testing.T) {
-	server := newEnd(t, false, func(p *policy) { p.deadPeer = time.Second })
-	joinRaw(server)
-	server.send(1, server.blank(beyondBuffers).all())
+func TestPeerThatAcknowledgesNothingTimesOut(t *testing.T) {
+	server := newEndpoint(t, false, func(p *policy) { p.ackTimeout = time.Second })
+	connectRaw(server)
+	server.send(1, server.zeroBuffer(beyondBuffers).all())
 	server.expectEvent(transport.Broken)
 }
 
 func TestRegionClosesWhileWriteIsStalled(t *testing.T) {
-	server := newEnd(t, false)
-	p, target := joinRaw(server), server.blank(40_000)
-	frame := p.frame(writeTo(target.all()), noise(40_000))
+	server := newEndpoint(t, false)
+	p, target := connectRaw(server), server.zeroBuffer(40_000)
+	frame := p.frame(writeTo(target.all()), randomBytes(40_000))
 	must(p.Write(frame[:20_000]))
 	server.awaitReceiver("half a write", func(r *receiver) bool { return r.frame.open && r.frame.left < 21_000 })
 	_ = target.mr.Close()
@@ -78,15 +80,15 @@ func TestRegionClosesWhileWriteIsStalled(t *testing.T) {
 
 func TestRegionClosesWhileSendingIsStalled(t *testing.T) {
 	for name, c := range map[string]struct {
-		start func(*end, *rawPeer, *buffer)
+		start func(*endpoint, *rawPeer, *buffer)
 		want  wire.Fault
 	}{
-		"send":     {func(e *end, _ *rawPeer, b *buffer) { e.send(1, b.all()) }, wire.FaultLocal},
-		"response": {func(_ *end, p *rawPeer, b *buffer) { p.put(readOf(1, b.all())) }, wire.FaultSourceSTag},
+		"send":     {func(e *endpoint, _ *rawPeer, b *buffer) { e.send(1, b.all()) }, wire.FaultLocal},
+		"response": {func(_ *endpoint, p *rawPeer, b *buffer) { p.put(readOf(1, b.all())) }, wire.FaultSourceSTag},
 	} {
 		t.Run(name, func(t *testing.T) {
-			server := newEnd(t, false, func(p *policy) { p.linger = patience })
-			p, source := joinRaw(server), server.blank(beyondBuffers)
+			server := newEndpoint(t, false, func(p *policy) { p.lingerTimeout = testTimeout })
+			p, source := connectRaw(server), server.zeroBuffer(beyondBuffers)
 			c.start(server, p, source)
 			p.get()
 			_ = source.mr.Close()
@@ -108,10 +110,10 @@ func TestRegionClosesWhileSendingIsStalled(t *testing.T) {
 }
 
 func TestReaderWorksWhileSendingIsStalled(t *testing.T) {
-	server := newEnd(t, false)
-	p := joinRaw(server)
+	server := newEndpoint(t, false)
+	p := connectRaw(server)
 	server.recv(1)
-	p.put(readOf(1, server.blank(beyondBuffers).all()))
+	p.put(readOf(1, server.zeroBuffer(beyondBuffers).all()))
 	p.put(sendNumber(1), nil)
 	server.expect(1, transport.Success)
 }
@@ -119,10 +121,10 @@ func TestReaderWorksWhileSendingIsStalled(t *testing.T) {
 // The peer reads nothing until the sender has gone, and has sent bytes that the
 // sender has not read. So the connection is reset, as when a process exits.
 func TestCompletedSendsSurviveReset(t *testing.T) {
-	server := newEnd(t, false, endlessStarvation, func(p *policy) { p.linger = 0 })
-	p, data := joinRaw(server), server.noise(30_000)
-	p.put(sendNumber(1), noise(50_000))
-	server.awaitStarvation()
+	server := newEndpoint(t, false, noRNRTimeout, func(p *policy) { p.lingerTimeout = 0 })
+	p, data := connectRaw(server), server.randomBuffer(30_000)
+	p.put(sendNumber(1), randomBytes(50_000))
+	server.awaitRNR()
 	server.send(1, data.all())
 	server.expect(1, transport.Success)
 	completed := 0

@@ -15,10 +15,10 @@ type stream interface {
 	write(pieces [][]byte) (int, error)
 	// unsent counts written bytes that have yet to leave this host.
 	unsent() int
-	// hungUp reports whether the peer has closed, even behind unread bytes.
-	hungUp() bool
-	// mute says whether small arrivals are to leave the connection's reader asleep.
-	mute(on bool)
+	// peerClosed reports whether the peer has closed, even behind unread bytes.
+	peerClosed() bool
+	// suppressWakeups sets whether readLoop stays asleep when only a little data arrives.
+	suppressWakeups(on bool)
 	// interrupt makes the connection's reader look at its state again.
 	interrupt()
 }
@@ -39,7 +39,7 @@ func (s *socket) read(first, second []byte) (int, error) {
 	case n == 0:
 		return 0, io.EOF
 	}
-	crossNetwork()
+	syncForRaceDetector()
 	return n, nil
 }
 
@@ -49,7 +49,7 @@ func (s *socket) write(pieces [][]byte) (int, error) {
 	for i, piece := range pieces {
 		vector[i] = iovec(piece)
 	}
-	crossNetwork()
+	syncForRaceDetector()
 	n, errno := s.transfer(outbound, vector[:len(pieces)])
 	switch errno {
 	case 0:
@@ -102,9 +102,9 @@ func (s *socket) unsent() int {
 	return int(n)
 }
 
-// mute raises the number of bytes that make the socket readable, which a read
-// that does not block ignores. Lowering it announces any that have come.
-func (s *socket) mute(on bool) {
+// suppressWakeups raises the number of bytes that make the socket readable, which a read
+// that does not block ignores. Lowering it wakes the reader if bytes are waiting.
+func (s *socket) suppressWakeups(on bool) {
 	bytes := 1
 	if on {
 		bytes = 32 << 10 // more would make the kernel grow the socket's buffer
@@ -112,7 +112,7 @@ func (s *socket) mute(on bool) {
 	_ = unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, bytes)
 }
 
-func (s *socket) hungUp() bool { return s.ready(unix.POLLRDHUP) != 0 }
+func (s *socket) peerClosed() bool { return s.ready(unix.POLLRDHUP) != 0 }
 
 // ready returns which of the events, or of the error events, hold now.
 func (s *socket) ready(events int16) int16 {

@@ -8,22 +8,22 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-var awkwardSizes = []int{3, 4, 5, 6, copyBelow, largeFrame - 1, largeFrame + 1, readSize, wire.MaxPayload, wire.MaxPayload + 1, 1 << 16, 300_001}
+var boundarySizes = []int{3, 4, 5, 6, copyBelow, largeFrame - 1, largeFrame + 1, readSize, wire.MaxPayload, wire.MaxPayload + 1, 1 << 16, 300_001}
 
-// thirds scatters a buffer unevenly.
-func thirds(b *buffer) []transport.Segment {
+// threeSegments scatters a buffer unevenly.
+func threeSegments(b *buffer) []transport.Segment {
 	n := len(b.bytes)
 	return []transport.Segment{b.part(0, 1), b.part(1, n/2+1), b.part(n/2+1, n)}
 }
 
-// exercise sends, writes and reads back each size, and checks every byte.
-func exercise(t *testing.T, from, to *end, sizes ...int) {
+// transferAndCheck sends, writes and reads back each size, and checks every byte.
+func transferAndCheck(t *testing.T, from, to *endpoint, sizes ...int) {
 	t.Helper()
 	for _, size := range sizes {
-		data, received, written, read := from.noise(size), to.blank(size), to.blank(size), from.blank(size)
-		to.recv(1, thirds(received)...)
-		from.write(2, written.all(), thirds(data)...)
-		from.read(3, written.all(), thirds(read)...)
+		data, received, written, read := from.randomBuffer(size), to.zeroBuffer(size), to.zeroBuffer(size), from.zeroBuffer(size)
+		to.recv(1, threeSegments(received)...)
+		from.write(2, written.all(), threeSegments(data)...)
+		from.read(3, written.all(), threeSegments(read)...)
 		from.send(4, data.all())
 		for id := range uint64(3) {
 			from.expect(2+id, transport.Success)
@@ -42,8 +42,8 @@ func exercise(t *testing.T, from, to *end, sizes ...int) {
 func TestEveryOperationCarriesItsBytes(t *testing.T) {
 	withAndWithoutCRC(t, func(t *testing.T, crc bool) {
 		client, server := newPair(t, crc)
-		exercise(t, server, client, awkwardSizes...)
-		exercise(t, client, server, append(awkwardSizes, 24<<20)...)
+		transferAndCheck(t, server, client, boundarySizes...)
+		transferAndCheck(t, client, server, append(boundarySizes, 24<<20)...)
 		client.qp.Disconnect()
 		client.expectEvent(transport.Disconnected)
 		server.expectEvent(transport.Disconnected)
@@ -55,10 +55,10 @@ func TestBothEndsReadAndWriteAtOnce(t *testing.T) {
 		const size, rounds = 1 << 20, 12
 		client, server := newPair(t, crc)
 		var copies []*buffer
-		for e, peer := range map[*end]*end{client: server, server: client} {
-			local, remote := e.noise(size), peer.noise(size)
+		for e, peer := range map[*endpoint]*endpoint{client: server, server: client} {
+			local, remote := e.randomBuffer(size), peer.randomBuffer(size)
 			for id := range uint64(rounds) {
-				read, written := e.blank(size), peer.blank(size)
+				read, written := e.zeroBuffer(size), peer.zeroBuffer(size)
 				e.write(2*id, written.all(), local.all())
 				e.read(2*id+1, remote.all(), read.all())
 				copies = append(copies, read, written)
@@ -68,7 +68,7 @@ func TestBothEndsReadAndWriteAtOnce(t *testing.T) {
 			client.expect(id, transport.Success)
 			server.expect(id, transport.Success)
 		}
-		want := noise(size)
+		want := randomBytes(size)
 		for i, b := range copies {
 			if !bytes.Equal(b.bytes, want) {
 				t.Fatalf("copy %d differs", i)
@@ -78,8 +78,8 @@ func TestBothEndsReadAndWriteAtOnce(t *testing.T) {
 }
 
 func TestLastByteIsNotPlacedEarly(t *testing.T) {
-	server := newEnd(t, false)
-	p, target := joinRaw(server), server.blank(40_000)
+	server := newEndpoint(t, false)
+	p, target := connectRaw(server), server.zeroBuffer(40_000)
 	frame := p.frame(writeTo(target.all()), bytes.Repeat([]byte{1}, 40_000))
 	must(p.Write(frame[:100]))
 	server.awaitReceiver("the start of the write", func(r *receiver) bool { return r.frame.open })
@@ -100,29 +100,29 @@ func TestLastByteIsNotPlacedEarly(t *testing.T) {
 }
 
 func TestSharedReceiveIsFlushedWithItsConnection(t *testing.T) {
-	owner := newEnd(t, false)
+	owner := newEndpoint(t, false)
 	srq := must(owner.pd.NewSRQ(1, 1))
 	first, second := owner.sibling(srq), owner.sibling(srq)
-	inbox := owner.blank(16)
+	recvBuffer := owner.zeroBuffer(16)
 	for id := range 2 {
-		list := []transport.Segment{inbox.part(8*id, 8*id+8)}
+		list := []transport.Segment{recvBuffer.part(8*id, 8*id+8)}
 		must(srq.PostRecv(newWork(uint64(id), transport.OpRecv, transport.Segment{}, list), list))
 		_ = srq.Resize(4)
 	}
-	p := joinRaw(first)
+	p := connectRaw(first)
 	p.put(wire.Header{Op: wire.OpSend, MSN: 1}, []byte("half"))
 	_ = p.Close()
 	first.expect(0, transport.Flushed)
-	joinRaw(second).put(sendNumber(1), []byte("whole"))
-	if c := second.expect(1, transport.Success); string(inbox.bytes[8:][:c.Length]) != "whole" {
-		t.Errorf("received %q", inbox.bytes)
+	connectRaw(second).put(sendNumber(1), []byte("whole"))
+	if c := second.expect(1, transport.Success); string(recvBuffer.bytes[8:][:c.Length]) != "whole" {
+		t.Errorf("received %q", recvBuffer.bytes)
 	}
 }
 
 func TestOverrunIsReportedAndLosesNothing(t *testing.T) {
-	d, events := newEnd(t, false).device, make(chan transport.AsyncEvent, 1)
+	d, events := newEndpoint(t, false).device, make(chan transport.AsyncEvent, 1)
 	d.Notify(func(event transport.AsyncEvent) { events <- event })
-	e := &end{t: t, cq: must(d.NewCQ(2))}
+	e := &endpoint{t: t, cq: must(d.NewCQ(2))}
 	for id := range uint64(5) {
 		e.cq.(*completionQueue).add(transport.Completion{ID: id})
 	}
@@ -135,14 +135,14 @@ func TestOverrunIsReportedAndLosesNothing(t *testing.T) {
 }
 
 func TestKeysAreRandomAndSurviveGrowth(t *testing.T) {
-	e := newEnd(t, false)
+	e := newEndpoint(t, false)
 	var regions []*buffer
 	var ones [32]int
 	for range 2000 {
-		regions = append(regions, e.blank(8))
+		regions = append(regions, e.zeroBuffer(8))
 	}
 	for _, b := range regions {
-		if err := e.pd.(*domain).check(b.all(), allRights); err != nil {
+		if err := e.pd.(*protectionDomain).check(b.all(), allRights); err != nil {
 			t.Fatal(err)
 		}
 		for bit := range ones {

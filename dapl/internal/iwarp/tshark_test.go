@@ -64,23 +64,23 @@ func TestTsharkDecodesEveryFrame(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		crc     bool
-		offence func(client, server *end)
+		violate func(client, server *endpoint)
 		want    string
 	}{
-		"plain": {false, func(c, s *end) { c.write(1, shifted(s.blank(8).all(), 1), c.blank(8).all()) }, "Base or bounds violation"},
-		"crc":   {true, func(c, s *end) { c.read(1, rekeyed(s.blank(8).all()), c.blank(8).all()) }, "Invalid STag"},
+		"plain": {false, func(c, s *endpoint) { c.write(1, shifted(s.zeroBuffer(8).all(), 1), c.zeroBuffer(8).all()) }, "Base or bounds violation"},
+		"crc":   {true, func(c, s *endpoint) { c.read(1, rekeyed(s.zeroBuffer(8).all()), c.zeroBuffer(8).all()) }, "Invalid STag"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			recorded := newCapture()
-			client, server := newEnd(t, c.crc), newEnd(t, c.crc)
-			join(client, server, proxy(t, recorded.relay(0), recorded.relay(1)))
-			exercise(t, client, server, 3, 4, 5, 6, 1<<16)
-			c.offence(client, server)
+			client, server := newEndpoint(t, c.crc), newEndpoint(t, c.crc)
+			connectPair(client, server, proxy(t, recorded.relay(0), recorded.relay(1)))
+			transferAndCheck(t, client, server, 3, 4, 5, 6, 1<<16)
+			c.violate(client, server)
 			client.expectEvent(transport.Broken)
 
 			recorded.mu.Lock()
 			defer recorded.mu.Unlock()
-			// The payloads are noise, which these would take for their own protocols.
+			// The payloads are random, which these would take for their own protocols.
 			tshark := exec.CommandContext(t.Context(), "tshark", "-n", "-V", "-r", "-",
 				"--disable-protocol", "rpcordma", "--disable-protocol", "smb_direct")
 			tshark.Stdin = bytes.NewReader(recorded.file)

@@ -11,36 +11,38 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A victim has memory of every kind, all blank, and one posted receive.
-type victim struct {
-	*end
+// A violationTarget has memory of every kind, all zeroed, and one posted receive.
+type violationTarget struct {
+	*endpoint
 	peer *rawPeer
 	data []byte // as large as each region
 
-	memory                                            []byte // holds the regions, with gaps between
-	open, readOnly, writeOnly, closed, foreign, inbox *buffer
+	memory                                                 []byte // holds the regions, with gaps between
+	open, readOnly, writeOnly, closed, foreign, recvBuffer *buffer
 }
 
-func newVictim(t *testing.T, crc bool, size int) *victim {
-	v := &victim{end: newEnd(t, crc), data: noise(size), memory: make([]byte, 13*size)}
+func newViolationTarget(t *testing.T, crc bool, size int) *violationTarget {
+	v := &violationTarget{endpoint: newEndpoint(t, crc), data: randomBytes(size), memory: make([]byte, 13*size)}
 	region := func(i int) []byte { return v.memory[(2*i+1)*size:][:size] }
 	v.open = v.register(region(0), allRights)
 	v.readOnly = v.register(region(1), transport.LocalWrite|transport.RemoteRead)
 	v.writeOnly = v.register(region(2), transport.LocalWrite|transport.RemoteWrite)
 	v.closed = v.register(region(3), allRights)
-	v.foreign = (&end{pd: must(v.device.NewPD())}).register(region(4), allRights)
-	v.inbox = v.register(region(5), transport.LocalWrite)
+	v.foreign = (&endpoint{pd: must(v.device.NewPD())}).register(region(4), allRights)
+	v.recvBuffer = v.register(region(5), transport.LocalWrite)
 	_ = v.closed.mr.Close()
-	v.recv(1, v.inbox.all())
-	v.peer = joinRaw(v.end)
+	v.recv(1, v.recvBuffer.all())
+	v.peer = connectRaw(v.endpoint)
 	return v
 }
 
-func (v *victim) writeFrame(s transport.Segment) []byte { return v.peer.frame(writeTo(s), v.data) }
-func (v *victim) readFrame(s transport.Segment) []byte  { return v.peer.frame(readOf(1, s)) }
+func (v *violationTarget) writeFrame(s transport.Segment) []byte {
+	return v.peer.frame(writeTo(s), v.data)
+}
+func (v *violationTarget) readFrame(s transport.Segment) []byte { return v.peer.frame(readOf(1, s)) }
 
 // altered changes a byte of a frame, and gives it the CRC that then fits.
-func (v *victim) altered(frame []byte, at int, to byte) []byte {
+func (v *violationTarget) altered(frame []byte, at int, to byte) []byte {
 	frame[at] = to
 	body := frame[:wire.FrameSize(frame)-wire.TrailerSize(0)]
 	sum := wire.Checksum{Enabled: v.peer.crc}
@@ -49,12 +51,12 @@ func (v *victim) altered(frame []byte, at int, to byte) []byte {
 }
 
 // response answers a read of v.open wrongly.
-func (v *victim) response(spoil func(h *wire.Header) []byte) []byte {
+func (v *violationTarget) response(corrupt func(h *wire.Header) []byte) []byte {
 	v.read(2, transport.Segment{Key: 9}, v.open.all())
 	_, payload := v.peer.skipTo(wire.OpReadRequest)
 	read := must(wire.ParseReadRequest(payload))
 	h := wire.Header{Op: wire.OpReadResponse, Last: true, STag: read.SinkSTag, Offset: read.SinkOffset}
-	data := spoil(&h)
+	data := corrupt(&h)
 	return v.peer.frame(h, data)
 }
 
@@ -75,63 +77,63 @@ func wrapping(s transport.Segment) transport.Segment {
 
 var violations = map[string]struct {
 	want  wire.Fault
-	frame func(v *victim) []byte
+	frame func(v *violationTarget) []byte
 }{
-	"WriteWithWrongSTag":     {wire.FaultSinkSTag, func(v *victim) []byte { return v.writeFrame(rekeyed(v.open.all())) }},
-	"WriteToClosedRegion":    {wire.FaultSinkSTag, func(v *victim) []byte { return v.writeFrame(v.closed.all()) }},
-	"WriteToOtherDomain":     {wire.FaultSinkSTag, func(v *victim) []byte { return v.writeFrame(v.foreign.all()) }},
-	"WriteBeforeRegionStart": {wire.FaultSinkBounds, func(v *victim) []byte { return v.writeFrame(shifted(v.open.all(), -1)) }},
-	"WritePastRegionEnd":     {wire.FaultSinkBounds, func(v *victim) []byte { return v.writeFrame(shifted(v.open.all(), 1)) }},
-	"WriteThatWraps":         {wire.FaultSinkWrap, func(v *victim) []byte { return v.writeFrame(wrapping(v.open.all())) }},
-	"WriteWithoutRight":      {wire.FaultRights, func(v *victim) []byte { return v.writeFrame(v.readOnly.all()) }},
+	"WriteWithWrongSTag":     {wire.FaultSinkSTag, func(v *violationTarget) []byte { return v.writeFrame(rekeyed(v.open.all())) }},
+	"WriteToClosedRegion":    {wire.FaultSinkSTag, func(v *violationTarget) []byte { return v.writeFrame(v.closed.all()) }},
+	"WriteToOtherDomain":     {wire.FaultSinkSTag, func(v *violationTarget) []byte { return v.writeFrame(v.foreign.all()) }},
+	"WriteBeforeRegionStart": {wire.FaultSinkBounds, func(v *violationTarget) []byte { return v.writeFrame(shifted(v.open.all(), -1)) }},
+	"WritePastRegionEnd":     {wire.FaultSinkBounds, func(v *violationTarget) []byte { return v.writeFrame(shifted(v.open.all(), 1)) }},
+	"WriteThatWraps":         {wire.FaultSinkWrap, func(v *violationTarget) []byte { return v.writeFrame(wrapping(v.open.all())) }},
+	"WriteWithoutRight":      {wire.FaultRights, func(v *violationTarget) []byte { return v.writeFrame(v.readOnly.all()) }},
 
-	"ReadWithWrongSTag":     {wire.FaultSourceSTag, func(v *victim) []byte { return v.readFrame(rekeyed(v.open.all())) }},
-	"ReadOfClosedRegion":    {wire.FaultSourceSTag, func(v *victim) []byte { return v.readFrame(v.closed.all()) }},
-	"ReadOfOtherDomain":     {wire.FaultSourceSTag, func(v *victim) []byte { return v.readFrame(v.foreign.all()) }},
-	"ReadBeforeRegionStart": {wire.FaultSourceBounds, func(v *victim) []byte { return v.readFrame(shifted(v.open.all(), -1)) }},
-	"ReadPastRegionEnd":     {wire.FaultSourceBounds, func(v *victim) []byte { return v.readFrame(shifted(v.open.all(), 1)) }},
-	"ReadThatWraps":         {wire.FaultSourceWrap, func(v *victim) []byte { return v.readFrame(wrapping(v.open.all())) }},
-	"ReadWithoutRight":      {wire.FaultRights, func(v *victim) []byte { return v.readFrame(v.writeOnly.all()) }},
-	"ReadOutOfSequence":     {wire.FaultMSN, func(v *victim) []byte { return v.peer.frame(readOf(2, v.open.all())) }},
-	"ReadOfWrongLength": {wire.FaultMalformed, func(v *victim) []byte {
+	"ReadWithWrongSTag":     {wire.FaultSourceSTag, func(v *violationTarget) []byte { return v.readFrame(rekeyed(v.open.all())) }},
+	"ReadOfClosedRegion":    {wire.FaultSourceSTag, func(v *violationTarget) []byte { return v.readFrame(v.closed.all()) }},
+	"ReadOfOtherDomain":     {wire.FaultSourceSTag, func(v *violationTarget) []byte { return v.readFrame(v.foreign.all()) }},
+	"ReadBeforeRegionStart": {wire.FaultSourceBounds, func(v *violationTarget) []byte { return v.readFrame(shifted(v.open.all(), -1)) }},
+	"ReadPastRegionEnd":     {wire.FaultSourceBounds, func(v *violationTarget) []byte { return v.readFrame(shifted(v.open.all(), 1)) }},
+	"ReadThatWraps":         {wire.FaultSourceWrap, func(v *violationTarget) []byte { return v.readFrame(wrapping(v.open.all())) }},
+	"ReadWithoutRight":      {wire.FaultRights, func(v *violationTarget) []byte { return v.readFrame(v.writeOnly.all()) }},
+	"ReadOutOfSequence":     {wire.FaultMSN, func(v *violationTarget) []byte { return v.peer.frame(readOf(2, v.open.all())) }},
+	"ReadOfWrongLength": {wire.FaultMalformed, func(v *violationTarget) []byte {
 		h, _ := readOf(1, v.open.all())
 		return v.peer.frame(h, v.data)
 	}},
 
-	"SendOutOfSequence":     {wire.FaultMSN, func(v *victim) []byte { return v.peer.frame(sendNumber(2), v.data) }},
-	"SendLongerThanReceive": {wire.FaultTooLong, func(v *victim) []byte { return v.peer.frame(sendNumber(1), append(v.data, 1)) }},
-	"SendAtWrongOffset":     {wire.FaultOffset, func(v *victim) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 19, 8) }},
-	"SendOnWrongQueue":      {wire.FaultQueue, func(v *victim) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 11, 3) }},
-	"SendWithInvalidate":    {wire.FaultInvalidate, func(v *victim) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 3, 0x44) }},
+	"SendOutOfSequence":     {wire.FaultMSN, func(v *violationTarget) []byte { return v.peer.frame(sendNumber(2), v.data) }},
+	"SendLongerThanReceive": {wire.FaultTooLong, func(v *violationTarget) []byte { return v.peer.frame(sendNumber(1), append(v.data, 1)) }},
+	"SendAtWrongOffset":     {wire.FaultOffset, func(v *violationTarget) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 19, 8) }},
+	"SendOnWrongQueue":      {wire.FaultQueue, func(v *violationTarget) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 11, 3) }},
+	"SendWithInvalidate":    {wire.FaultInvalidate, func(v *violationTarget) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 3, 0x44) }},
 
-	"ResponseToNoRead": {wire.FaultOpcode, func(v *victim) []byte { return v.altered(v.writeFrame(v.open.all()), 3, 0x42) }},
-	"ResponseWithWrongSTag": {wire.FaultSinkSTag, func(v *victim) []byte {
+	"ResponseToNoRead": {wire.FaultOpcode, func(v *violationTarget) []byte { return v.altered(v.writeFrame(v.open.all()), 3, 0x42) }},
+	"ResponseWithWrongSTag": {wire.FaultSinkSTag, func(v *violationTarget) []byte {
 		return v.response(func(h *wire.Header) []byte { h.STag = v.open.key; return v.data })
 	}},
-	"ResponseAtWrongOffset": {wire.FaultSinkBounds, func(v *victim) []byte {
+	"ResponseAtWrongOffset": {wire.FaultSinkBounds, func(v *violationTarget) []byte {
 		return v.response(func(h *wire.Header) []byte { h.Offset++; return v.data[1:] })
 	}},
-	"ResponseTooLong": {wire.FaultSinkBounds, func(v *victim) []byte {
+	"ResponseTooLong": {wire.FaultSinkBounds, func(v *violationTarget) []byte {
 		return v.response(func(*wire.Header) []byte { return append(v.data, 1) })
 	}},
-	"ResponseTooShort": {wire.FaultMalformed, func(v *victim) []byte {
+	"ResponseTooShort": {wire.FaultMalformed, func(v *violationTarget) []byte {
 		return v.response(func(*wire.Header) []byte { return v.data[1:] })
 	}},
 
-	"UnknownOpcode":           {wire.FaultOpcode, func(v *victim) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 3, 0x4f) }},
-	"WrongRDMAPVersion":       {wire.FaultRDMAPVersion, func(v *victim) []byte { return v.altered(v.writeFrame(v.open.all()), 3, 0x80) }},
-	"WrongTaggedDDPVersion":   {wire.FaultTaggedVersion, func(v *victim) []byte { return v.altered(v.writeFrame(v.open.all()), 2, 0xc2) }},
-	"WrongUntaggedDDPVersion": {wire.FaultUntaggedVersion, func(v *victim) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 2, 0x42) }},
-	"FrameShorterThanHeader":  {wire.FaultMalformed, func(v *victim) []byte { return v.altered(v.peer.frame(sendNumber(1), nil), 1, 10) }},
+	"UnknownOpcode":           {wire.FaultOpcode, func(v *violationTarget) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 3, 0x4f) }},
+	"WrongRDMAPVersion":       {wire.FaultRDMAPVersion, func(v *violationTarget) []byte { return v.altered(v.writeFrame(v.open.all()), 3, 0x80) }},
+	"WrongTaggedDDPVersion":   {wire.FaultTaggedVersion, func(v *violationTarget) []byte { return v.altered(v.writeFrame(v.open.all()), 2, 0xc2) }},
+	"WrongUntaggedDDPVersion": {wire.FaultUntaggedVersion, func(v *violationTarget) []byte { return v.altered(v.peer.frame(sendNumber(1), v.data), 2, 0x42) }},
+	"FrameShorterThanHeader":  {wire.FaultMalformed, func(v *violationTarget) []byte { return v.altered(v.peer.frame(sendNumber(1), nil), 1, 10) }},
 }
 
 // expectRefusal follows a bad frame with a good one, which must have no effect.
-func (v *victim) expectRefusal(frame []byte, want wire.Fault) {
+func (v *violationTarget) expectRefusal(frame []byte, want wire.Fault) {
 	v.t.Helper()
 	must(v.peer.Write(slices.Concat(frame, v.writeFrame(v.open.all()))))
 	v.peer.expectTerminate(want)
 	if event := v.expectEvent(transport.Broken); !errors.Is(event.Err, want) {
-		v.t.Errorf("the event blames %v, want %v", event.Err, want)
+		v.t.Errorf("the event's cause is %v, want %v", event.Err, want)
 	}
 	if !bytes.Equal(v.memory, make([]byte, len(v.memory))) {
 		v.t.Error("memory was touched")
@@ -144,14 +146,14 @@ func (v *victim) expectRefusal(frame []byte, want wire.Fault) {
 }
 
 // Large frames take another path into memory than small ones.
-var victimSizes = []int{64, 40_000}
+var violationSizes = []int{64, 40_000}
 
 func TestViolationTerminates(t *testing.T) {
 	for name, c := range violations {
 		t.Run(name, func(t *testing.T) {
-			for _, size := range victimSizes {
+			for _, size := range violationSizes {
 				for _, crc := range []bool{false, true} {
-					v := newVictim(t, crc, size)
+					v := newViolationTarget(t, crc, size)
 					v.expectRefusal(c.frame(v), c.want)
 				}
 			}
@@ -160,13 +162,13 @@ func TestViolationTerminates(t *testing.T) {
 }
 
 func TestWrongCRCTerminates(t *testing.T) {
-	for _, size := range victimSizes {
-		for _, frame := range []func(*victim) []byte{
-			func(v *victim) []byte { return v.writeFrame(v.open.all()) },
-			func(v *victim) []byte { return v.peer.frame(sendNumber(1), v.data) },
-			func(v *victim) []byte { return v.response(func(*wire.Header) []byte { return v.data }) },
+	for _, size := range violationSizes {
+		for _, frame := range []func(*violationTarget) []byte{
+			func(v *violationTarget) []byte { return v.writeFrame(v.open.all()) },
+			func(v *violationTarget) []byte { return v.peer.frame(sendNumber(1), v.data) },
+			func(v *violationTarget) []byte { return v.response(func(*wire.Header) []byte { return v.data }) },
 		} {
-			v := newVictim(t, true, size)
+			v := newViolationTarget(t, true, size)
 			damaged := frame(v)
 			damaged[size] ^= 1
 			v.expectRefusal(damaged, wire.FaultCRC)
@@ -175,8 +177,8 @@ func TestWrongCRCTerminates(t *testing.T) {
 }
 
 func TestReadsBeyondAgreedDepthTerminate(t *testing.T) {
-	v := newVictim(t, false, 64)
-	huge := v.blank(256 << 20) // so that no response can finish
+	v := newViolationTarget(t, false, 64)
+	huge := v.zeroBuffer(256 << 20) // so that no response can finish
 	var frames []byte
 	for msn := range uint32(siwRequest.ORD) + 1 {
 		frames = append(frames, v.peer.frame(readOf(msn+1, huge.all()))...)
@@ -186,9 +188,9 @@ func TestReadsBeyondAgreedDepthTerminate(t *testing.T) {
 
 func TestRefusedReadFailsAtTheReader(t *testing.T) {
 	client, server := newPair(t, false)
-	client.read(1, rekeyed(server.blank(8).all()), client.blank(8).all())
+	client.read(1, rekeyed(server.zeroBuffer(8).all()), client.zeroBuffer(8).all())
 	client.expect(1, transport.RemoteAccess)
 	if event := client.expectEvent(transport.Broken); !errors.Is(event.Err, wire.FaultSourceSTag) {
-		t.Errorf("the event blames %v", event.Err)
+		t.Errorf("the event's cause is %v", event.Err)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// work is a posted request.
-type work struct {
+// workRequest is a posted request.
+type workRequest struct {
 	transport.Request
 	list []transport.Segment // the slot's own storage
 
@@ -20,7 +20,7 @@ type work struct {
 
 // A workQueue holds posted requests in storage that is allocated once.
 type workQueue struct {
-	ring[work]
+	ring[workRequest]
 	segments int // at most, in one request
 }
 
@@ -39,7 +39,7 @@ func (q *workQueue) post(reqs []transport.Request, segments []transport.Segment)
 			return i, fmt.Errorf("queue of %d requests is full; reap completions first: %w", q.len(), syscall.ENOMEM)
 		}
 		w, n := q.push(), reqs[i].Segments
-		*w = work{Request: reqs[i], list: append(w.list[:0], segments[:n]...)}
+		*w = workRequest{Request: reqs[i], list: append(w.list[:0], segments[:n]...)}
 		segments = segments[n:]
 	}
 	return len(reqs), nil
@@ -47,18 +47,18 @@ func (q *workQueue) post(reqs []transport.Request, segments []transport.Segment)
 
 // A receiveQueue belongs to one QP, or is an SRQ.
 type receiveQueue struct {
-	mu      sync.Mutex
-	posted  workQueue
-	starved map[*conn]struct{} // to wake at the next post
+	mu     sync.Mutex
+	posted workQueue
+	inRNR  map[*conn]struct{} // to wake at the next post
 }
 
 func newReceiveQueue(depth, segments int) *receiveQueue {
-	q := &receiveQueue{posted: workQueue{segments: segments}, starved: map[*conn]struct{}{}}
+	q := &receiveQueue{posted: workQueue{segments: segments}, inRNR: map[*conn]struct{}{}}
 	q.posted.resize(depth)
 	return q
 }
 
-func (*domain) NewSRQ(depth, segments int) (transport.SRQ, error) {
+func (*protectionDomain) NewSRQ(depth, segments int) (transport.SRQ, error) {
 	return newReceiveQueue(depth, segments), nil
 }
 
@@ -66,21 +66,21 @@ func (q *receiveQueue) PostRecv(reqs []transport.Request, segments []transport.S
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	n, err := q.posted.post(reqs, segments)
-	if len(q.starved) > 0 {
-		for c := range q.starved {
+	if len(q.inRNR) > 0 {
+		for c := range q.inRNR {
 			c.socket.interrupt()
 		}
-		clear(q.starved)
+		clear(q.inRNR)
 	}
 	return n, err
 }
 
 // take moves the oldest receive into w, or else arranges to wake c.
-func (q *receiveQueue) take(w *work, c *conn) bool {
+func (q *receiveQueue) take(w *workRequest, c *conn) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.posted.len() == 0 {
-		q.starved[c] = struct{}{}
+		q.inRNR[c] = struct{}{}
 		return false
 	}
 	oldest := q.posted.pop()
@@ -91,7 +91,7 @@ func (q *receiveQueue) take(w *work, c *conn) bool {
 func (q *receiveQueue) forget(c *conn) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	delete(q.starved, c)
+	delete(q.inRNR, c)
 }
 
 func (q *receiveQueue) Resize(depth int) error {

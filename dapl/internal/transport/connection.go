@@ -19,7 +19,7 @@ type QPConfig struct {
 	Notify func(ConnEvent)
 }
 
-// A QP carries one connection in its life.
+// A QP carries at most one connection.
 type QP interface {
 	// Number tells the device's live QPs apart.
 	Number() uint32
@@ -46,13 +46,13 @@ type ConnKind uint8
 
 // Connection events. When any but Established is delivered the QP no longer
 // touches memory, and whatever succeeded or failed is already in its CQs. The
-// back end need not flush the rest, but for receives taken from an SRQ.
+// back end need not flush the rest, except for receives taken from an SRQ.
 const (
 	Established  ConnKind = iota + 1
 	Disconnected          // by either side, or cancelled by Disconnect
 	PeerRejected          // the peer called Reject
 	Refused               // nobody listens there
-	AcceptFailed          // the handshake died after Accept
+	AcceptFailed          // the handshake failed after Accept
 	Unreachable           // no address, route or answer
 	Broken                // an established connection failed
 )
@@ -82,7 +82,7 @@ type Listener interface {
 }
 
 // A ConnRequest is a peer that waits for an answer. Exactly one of Accept and
-// Reject is called, and uses the request up even if it fails. Neither blocks.
+// Reject is called, and consumes the request even if it fails. Neither blocks.
 type ConnRequest interface {
 	Peer() netip.AddrPort
 	PrivateData() []byte

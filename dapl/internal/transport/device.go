@@ -1,9 +1,9 @@
 // Package transport is what a back end implements to carry DAT.
 //
-// A back end moves bytes and makes connections. Package dapl above it owns
-// the DAT state machines: it checks arguments, limits and local memory bounds,
-// never overfills a queue, splits reads, times connections out, flushes what a
-// dead connection left behind, and closes objects once, children first.
+// A back end moves bytes and makes connections. Package dapl above it owns the DAT state machines:
+// it checks arguments, limits and local memory bounds, never overfills a queue, splits reads, times
+// connections out, flushes the outstanding work of an ended connection, and closes objects once,
+// children first.
 //
 // Every method is safe for concurrent use unless it says otherwise. Errors
 // name the object and the remedy, and wrap what decides their DAT code: an
@@ -80,7 +80,7 @@ const (
 	CQOverrun
 )
 
-// An AsyncEvent is news that belongs to no request or connection.
+// An AsyncEvent is an event that belongs to no request or connection.
 type AsyncEvent struct {
 	Kind AsyncKind
 	CQ   CQ // for CQOverrun

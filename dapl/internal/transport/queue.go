@@ -57,12 +57,12 @@ const (
 	Flushed                // the connection ended first
 	LocalLength            // the message was longer than the receive
 	LocalQP                // the device refused the request
-	LocalProtection        // a local region is gone or lacks a right
+	LocalProtection        // a local region is gone or lacks an access right
 	BadResponse
-	RemoteAccess    // wrong key, bounds or rights at the peer
-	RemoteResponder // the peer could not carry the request out
-	RetryExceeded   // the peer did not answer
-	ReceiverNotReady
+	RemoteAccess     // wrong key, bounds or rights at the peer
+	RemoteResponder  // the peer could not carry the request out
+	RetryExceeded    // the peer did not answer
+	ReceiverNotReady // RNR: the peer had no receive posted
 )
 
 // A Completion reports the end of a request. Only ID, QP and Status mean

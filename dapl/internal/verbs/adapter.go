@@ -24,11 +24,11 @@ import (
 
 // An adapter is an open RDMA device. Each IA opens its own, to get its own events.
 type adapter struct {
-	name    string
-	context *C.struct_ibv_context
-	attr    C.struct_ibv_device_attr
-	ports   []port
-	filler  *C.struct_ibv_cq // see avoidInvalidOffset
+	name          string
+	context       *C.struct_ibv_context
+	attr          C.struct_ibv_device_attr
+	ports         []port
+	placeholderCQ *C.struct_ibv_cq // see avoidInvalidOffset
 }
 
 // openAdapters opens the named device or, without a name, all that will open.
@@ -42,7 +42,7 @@ func openAdapters(name string) ([]*adapter, error) {
 		return nil, wrap(errno, "list the RDMA devices")
 	}
 	if devices == nil {
-		return nil, thisMachine.whyNone()
+		return nil, localHost.explainNoDevices()
 	}
 	defer C.ibv_free_device_list(devices)
 
@@ -64,9 +64,9 @@ func openAdapters(name string) ([]*adapter, error) {
 	case failure != nil:
 		return nil, failure
 	case name != "":
-		return nil, thisMachine.whyHidden(name)
+		return nil, localHost.explainUnlisted(name)
 	default:
-		return nil, thisMachine.whyNone()
+		return nil, localHost.explainNoDevices()
 	}
 }
 
@@ -89,7 +89,7 @@ func openAdapter(device *C.struct_ibv_device) (*adapter, error) {
 		return nil, wrap(err, "query %s", a.name)
 	}
 	for number := 1; number <= int(a.attr.phys_port_cnt); number++ {
-		// One port that will not answer must not hide the others.
+		// One port that cannot be queried must not hide the others.
 		if attr, err := a.queryPort(number); err == nil {
 			a.ports = append(a.ports, a.snapshot(number, attr))
 		}
@@ -100,10 +100,10 @@ func openAdapter(device *C.struct_ibv_device) (*adapter, error) {
 func openError(device string, err error) error {
 	switch {
 	case errors.Is(err, syscall.EPERM), errors.Is(err, syscall.EACCES):
-		return problem(topicNode, err, "/dev/infiniband/%s of %s may not be opened (%v)", thisMachine.uverbs(device), device, err).
+		return problem(topicNode, err, "/dev/infiniband/%s of %s may not be opened (%v)", localHost.uverbs(device), device, err).
 			remedy(grantRemedy + " as devices of mode 0666; a hostPath volume is not enough")
 	case errors.Is(err, syscall.EINVAL), errors.Is(err, errors.ErrUnsupported), errors.Is(err, syscall.EPROTONOSUPPORT):
-		return problem(topicDriver, transport.ErrNoDriver, "the libibverbs driver for %s disagrees with %s (%v)", device, thisMachine.kernelDriver(device), err).
+		return problem(topicDriver, transport.ErrNoDriver, "the libibverbs driver for %s disagrees with %s (%v)", device, localHost.kernelDriver(device), err).
 			remedy("put the library that matches the host's kernel driver in the image")
 	default:
 		return pinError("open "+device, err)
@@ -111,8 +111,8 @@ func openError(device string, err error) error {
 }
 
 func (a *adapter) close() {
-	if a.filler != nil {
-		C.ibv_destroy_cq(a.filler)
+	if a.placeholderCQ != nil {
+		C.ibv_destroy_cq(a.placeholderCQ)
 	}
 	C.ibv_close_device(a.context)
 }
@@ -162,7 +162,7 @@ func hostOrder(v C.__be16) uint16 {
 	return binary.BigEndian.Uint16(binary.NativeEndian.AppendUint16(nil, uint16(v)))
 }
 
-// limits reports what the adapter can do on a port, but for private data.
+// limits reports what the adapter can do on a port, except for private data.
 func (a *adapter) limits(p port) (transport.Limits, error) {
 	attr, err := a.queryPort(p.number)
 	if err != nil {
@@ -194,14 +194,13 @@ func (a *adapter) isSIW() bool {
 	return a.attr.vendor_id == siwVendor
 }
 
-// avoidInvalidOffset covers the start of the offsets at which siw maps queues.
-// Its library takes one of them for a failure, so a queue that landed there
-// could never be made.
+// avoidInvalidOffset uses up the first offsets at which siw maps queues. siw's library mistakes one
+// of them for an error, so a queue that got that offset could never be created.
 func (a *adapter) avoidInvalidOffset() (err error) {
 	const depth = C.SIW_INVAL_UOBJ_KEY/C.sizeof_struct_siw_cqe + 1
-	a.filler, err = create(func() (*C.struct_ibv_cq, error) {
-		filler, err := C.ibv_create_cq(a.context, depth, nil, nil, 0)
-		return filler, err
+	a.placeholderCQ, err = create(func() (*C.struct_ibv_cq, error) {
+		placeholderCQ, err := C.ibv_create_cq(a.context, depth, nil, nil, 0)
+		return placeholderCQ, err
 	})
 	return wrap(err, "make a completion queue on %s", a.name)
 }

@@ -32,23 +32,23 @@ func (d *device) watch(handle func(transport.AsyncEvent)) {
 		if errors.Is(err, os.ErrClosed) {
 			return
 		}
-		news := transport.AsyncEvent{Kind: transport.DeviceFailed}
+		converted := transport.AsyncEvent{Kind: transport.DeviceFailed}
 		if err == nil {
 			// The event's object cannot be destroyed until it is acknowledged.
-			news = d.interpret(&event)
+			converted = d.interpret(&event)
 			C.ibv_ack_async_event(&event)
 		}
-		if news.Kind != 0 {
-			handle(news)
+		if converted.Kind != 0 {
+			handle(converted)
 		}
-		if news.Kind == transport.DeviceFailed {
+		if converted.Kind == transport.DeviceFailed {
 			d.failAll()
 			return
 		}
 	}
 }
 
-// interpret passes an event to its queue pair, or returns it as news for the consumer.
+// interpret passes an event to its queue pair, or converts it for the consumer.
 func (d *device) interpret(event *C.struct_ibv_async_event) transport.AsyncEvent {
 	switch event.event_type {
 	case C.IBV_EVENT_QP_FATAL, C.IBV_EVENT_QP_REQ_ERR, C.IBV_EVENT_QP_ACCESS_ERR:
@@ -57,7 +57,7 @@ func (d *device) interpret(event *C.struct_ibv_async_event) transport.AsyncEvent
 		}
 	case C.IBV_EVENT_QP_LAST_WQE_REACHED:
 		if q := d.qp(uint32(C.event_qp(event))); q != nil {
-			nudge(q.drained)
+			signal(q.drained)
 		}
 	case C.IBV_EVENT_CQ_ERR:
 		d.mu.Lock()
@@ -66,11 +66,11 @@ func (d *device) interpret(event *C.struct_ibv_async_event) transport.AsyncEvent
 			return transport.AsyncEvent{Kind: transport.CQOverrun, CQ: c}
 		}
 	case C.IBV_EVENT_PORT_ERR:
-		if int(C.event_port(event)) == d.plan.port.number {
+		if int(C.event_port(event)) == d.settings.port.number {
 			return transport.AsyncEvent{Kind: transport.PortDown}
 		}
 	case C.IBV_EVENT_PORT_ACTIVE:
-		if int(C.event_port(event)) == d.plan.port.number {
+		if int(C.event_port(event)) == d.settings.port.number {
 			return transport.AsyncEvent{Kind: transport.PortUp}
 		}
 	case C.IBV_EVENT_DEVICE_FATAL:

@@ -10,8 +10,8 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A plan is a Config resolved against the ports and interfaces that exist.
-type plan struct {
+// settings are a Config resolved against the ports and interfaces that exist.
+type settings struct {
 	port   port
 	cm     CM         // never AutoCM
 	addr   netip.Addr // what peers connect to
@@ -30,15 +30,15 @@ type plan struct {
 const needsNetwork = "give the pod hostNetwork: true, or an interface of the adapter named in kubedapl.io/interfaces"
 
 // choose resolves cfg.
-func choose(cfg Config, ports []port, netdevs []netdev) (plan, error) {
+func choose(cfg Config, ports []port, netdevs []netdev) (settings, error) {
 	p, at, err := locate(cfg, ports, netdevs)
 	if err != nil {
-		return plan{}, err
+		return settings{}, err
 	}
-	if err := p.usable(); err != nil {
-		return plan{}, err
+	if err := p.checkActive(); err != nil {
+		return settings{}, err
 	}
-	chosen := plan{port: p, cm: cfg.CM, addr: at.addr, netdev: at.netdev.name, tos: cfg.TOS, sl: cfg.SL}
+	chosen := settings{port: p, cm: cfg.CM, addr: at.addr, netdev: at.netdev.name, tos: cfg.TOS, sl: cfg.SL}
 	if chosen.cm == AutoCM {
 		chosen.cm = RDMACM
 		if !at.addr.IsValid() && p.transport != iWARP {
@@ -47,17 +47,17 @@ func choose(cfg Config, ports []port, netdevs []netdev) (plan, error) {
 	}
 	switch {
 	case p.transport == iWARP && (chosen.cm == SocketCM || cfg.GID != nil || cfg.SL != nil || cfg.PKey != nil):
-		return plan{}, problem(topicEntry, errors.ErrUnsupported, "%v is iWARP, which has no socket connection manager (scm), GID, service level or partition", p).
+		return settings{}, problem(topicEntry, errors.ErrUnsupported, "%v is iWARP, which has no socket connection manager (scm), GID, service level or partition", p).
 			remedy("remove cm=socket, gid=, sl= and pkey=, and name libdaplgo.so.2 or libdaplofa.so.2")
 	case chosen.cm == SocketCM:
 		return chosen.withPath(cfg, at, netdevs)
 	case !at.addr.IsValid() && p.transport == infiniBand:
-		return plan{}, problem(topicAddress, transport.ErrNoAddress, "%v has no IPoIB address in this network namespace, which rdma_cm needs", p).
+		return settings{}, problem(topicAddress, transport.ErrNoAddress, "%v has no IPoIB address in this network namespace, which rdma_cm needs", p).
 			remedy("use cm=socket at both ends, or " + needsNetwork)
 	case !at.addr.IsValid():
-		return plan{}, noAddress(p)
+		return settings{}, noAddress(p)
 	case cfg.GID != nil || cfg.PKey != nil:
-		return plan{}, problem(topicEntry, syscall.EINVAL, "rdma_cm takes the GID and partition of %v from address %v, so gid= and pkey= cannot apply", p, at.addr).
+		return settings{}, problem(topicEntry, syscall.EINVAL, "rdma_cm takes the GID and partition of %v from address %v, so gid= and pkey= cannot apply", p, at.addr).
 			remedy("add cm=socket at both ends, or name the interface that has the GID or partition")
 	}
 	return chosen, nil
@@ -76,7 +76,7 @@ func locate(cfg Config, ports []port, netdevs []netdev) (port, location, error) 
 			return port{}, location{}, problem(topicEntry, syscall.ENODEV, "%s has no port %d", cfg.Device, cfg.Port).remedy("ports count from 1")
 		}
 		for _, at := range locations(netdevs) {
-			if ports[i].carries(at) {
+			if ports[i].carriesAddress(at) {
 				return ports[i], at, nil
 			}
 		}
@@ -88,7 +88,7 @@ func locate(cfg Config, ports []port, netdevs []netdev) (port, location, error) 
 		return port{}, location{}, err
 	}
 	for _, at := range named {
-		if i := slices.IndexFunc(ports, func(p port) bool { return p.carries(at) }); i >= 0 {
+		if i := slices.IndexFunc(ports, func(p port) bool { return p.carriesAddress(at) }); i >= 0 {
 			return ports[i], at, nil
 		}
 	}
@@ -124,8 +124,8 @@ func namedLocations(cfg Config, netdevs []netdev) ([]location, error) {
 		remedy(needsNetwork)
 }
 
-// usable explains a port that carries no traffic.
-func (p port) usable() error {
+// checkActive explains a port that carries no traffic.
+func (p port) checkActive() error {
 	switch p.state {
 	case portActive, portActiveDefer:
 		return nil

@@ -177,7 +177,7 @@ func wantFault(t *testing.T, err, cause error, text string) {
 	}
 }
 
-func TestHolesAreUnused(t *testing.T) {
+func TestEmptyGIDEntriesAreUnused(t *testing.T) {
 	for text, want := range map[string]bool{"::": true, "fe80::": true, "fe80::1": false, "10.0.0.1": false, "fd00::": false} {
 		if got := (gid{value: gidOf(text)}).unused(); got != want {
 			t.Errorf("%s: unused is %v", text, got)

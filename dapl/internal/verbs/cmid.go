@@ -89,7 +89,7 @@ func cmError(result C.int, errno error) error {
 
 // bind ties the identifier to the device's address and type of service.
 func (id cmID) bind(port uint16) error {
-	p := id.cm.device.plan
+	p := id.cm.device.settings
 	if p.tos != nil {
 		if result, err := C.rdma_set_option(id.handle, C.RDMA_OPTION_ID, C.RDMA_OPTION_ID_TOS, unsafe.Pointer(p.tos), 1); result != 0 {
 			return wrap(err, "set tos=%d", *p.tos)
@@ -105,18 +105,18 @@ func (id cmID) listen() error {
 }
 
 func (id cmID) resolveAddr(to netip.AddrPort, timeout time.Duration) error {
-	from := netip.AddrPortFrom(id.cm.device.plan.addr, id.localPort())
+	from := netip.AddrPortFrom(id.cm.device.settings.addr, id.localPort())
 	result, err := C.rdma_resolve_addr(id.handle, newSockaddr(from), newSockaddr(to), C.int(timeout.Milliseconds()))
 	return cmError(result, err)
 }
 
 func (id cmID) resolveRoute() error {
-	result, err := C.rdma_resolve_route(id.handle, C.int(reachTimeout.Milliseconds()))
+	result, err := C.rdma_resolve_route(id.handle, C.int(resolveTimeout.Milliseconds()))
 	return cmError(result, err)
 }
 
-// ready moves q through its states with the attributes that rdma_cm worked out.
-func (id cmID) ready(q *qp, readsIn, readsOut uint8) error {
+// moveToRTS moves q through INIT and RTR to RTS, with the attributes that rdma_cm worked out.
+func (id cmID) moveToRTS(q *qp, readsIn, readsOut uint8) error {
 	for _, state := range []C.enum_ibv_qp_state{C.IBV_QPS_INIT, C.IBV_QPS_RTR, C.IBV_QPS_RTS} {
 		attr := C.struct_ibv_qp_attr{qp_state: state}
 		var mask C.int
@@ -124,12 +124,12 @@ func (id cmID) ready(q *qp, readsIn, readsOut uint8) error {
 			return wrap(err, "get the queue pair's attributes")
 		}
 		attr.max_dest_rd_atomic, attr.max_rd_atomic = C.uint8_t(readsIn), C.uint8_t(readsOut)
-		if sl := q.device.plan.sl; sl != nil {
+		if sl := q.device.settings.sl; sl != nil {
 			attr.ah_attr.sl = C.uint8_t(*sl)
 		}
 		if mask&C.IBV_QP_MIN_RNR_TIMER != 0 {
-			// rdma_cm's 655 ms would stall a sender that is a moment ahead of its receiver.
-			attr.min_rnr_timer = notReadyDelay
+			// rdma_cm's RNR timer of 655 ms would stall a sender that is just ahead of its receiver.
+			attr.min_rnr_timer = minRNRTimer
 		}
 		if err := q.modify(&attr, mask); err != nil {
 			return wrap(err, "make the queue pair ready")
@@ -145,7 +145,7 @@ func connParam(q *qp, readsIn, readsOut uint8, data []byte) C.struct_rdma_conn_p
 		initiator_depth:     C.uint8_t(readsOut),
 		flow_control:        1,
 		retry_count:         retryCount,
-		rnr_retry_count:     retryForEver,
+		rnr_retry_count:     rnrRetryForever,
 		qp_num:              C.uint32_t(q.number),
 	}
 	if q.shared {

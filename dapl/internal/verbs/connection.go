@@ -14,23 +14,23 @@ import (
 )
 
 const (
-	// reachTimeout bounds each step of finding a peer: its address, its route, its TCP port.
-	reachTimeout = 5 * time.Second
-	// hangUpTimeout bounds the wait for a peer to confirm a disconnection.
-	hangUpTimeout = 2 * time.Second
+	// resolveTimeout bounds each step of finding a peer: its address, its route, its TCP port.
+	resolveTimeout = 5 * time.Second
+	// disconnectTimeout bounds the wait for a peer to confirm a disconnection.
+	disconnectTimeout = 2 * time.Second
 	// shortageBackoff is the pause when memory or descriptors have run out.
 	shortageBackoff = 50 * time.Millisecond
 )
 
-// A link is one connection as its connection manager sees it. One goroutine
-// makes these calls, in order, skipping hangUp if establish fails.
-type link interface {
+// A cmConn is one connection as its connection manager sees it. One goroutine makes these calls, in
+// order, and skips disconnect if establish fails.
+type cmConn interface {
 	// establish returns Established or a failure, promptly once ctx has ended.
 	establish(ctx context.Context) transport.ConnEvent
-	// ended yields, once established, nil when the peer hangs up, or what broke.
+	// ended yields, once established, nil when the peer disconnects, or else the error.
 	ended() <-chan error
-	// hangUp tells the peer, or answers it.
-	hangUp()
+	// disconnect sends the disconnect request, or the reply to the peer's.
+	disconnect()
 	close()
 }
 
@@ -39,52 +39,52 @@ func (q *qp) Connect(addr netip.Addr, qualifier uint64, privateData []byte) erro
 	return nil
 }
 
-func (q *qp) Disconnect() { q.disconnect() }
+func (q *qp) Disconnect() { q.cancel() }
 
-// start gives the connection the goroutine that sees it through.
-func (q *qp) start(l link) {
+// start runs the connection, from the handshake to its final event, in a new goroutine.
+func (q *qp) start(c cmConn) {
 	q.device.connections.Go(func() {
-		defer l.close()
-		event := l.establish(q.wanted)
+		defer c.close()
+		event := c.establish(q.ctx)
 		switch {
 		case event.Kind == transport.Established:
 			q.notify(event)
-			event = q.hold(l)
-		case q.wanted.Err() != nil:
+			event = q.waitForEnd(c)
+		case q.ctx.Err() != nil:
 			event = transport.ConnEvent{Kind: transport.Disconnected, Resolving: event.Resolving, OutOfBand: event.OutOfBand}
 		}
-		q.halt()
+		q.moveToError()
 		q.notify(event)
 	})
 }
 
-// hold waits for the end of an established connection.
-func (q *qp) hold(l link) transport.ConnEvent {
-	if !q.device.isIWARP() { // iWARP hangs up by itself
-		ctx, cancel := context.WithCancel(q.wanted)
+// waitForEnd waits for the end of an established connection.
+func (q *qp) waitForEnd(c cmConn) transport.ConnEvent {
+	if !q.device.isIWARP() { // iWARP disconnects by itself on an error
+		ctx, cancel := context.WithCancel(q.ctx)
 		defer cancel()
-		q.device.connections.Go(func() { q.keepVigil(ctx) })
+		q.device.connections.Go(func() { q.pollState(ctx) })
 	}
 	var err error
 	select {
-	case err = <-l.ended():
-		q.hangUp(l)
+	case err = <-c.ended():
+		q.disconnect(c)
 	case err = <-q.fault:
-		q.hangUp(l)
-	case <-q.wanted.Done():
-		// The queue pair runs until the peer answers. Halted sooner, it might
+		q.disconnect(c)
+	case <-q.ctx.Done():
+		// The queue pair runs until the peer answers. If it entered the error state sooner, it might
 		// never acknowledge the last message, which the peer would see fail.
-		q.hangUp(l)
+		q.disconnect(c)
 		select {
-		case <-l.ended():
+		case <-c.ended():
 		case <-q.destroyed:
-		case <-time.After(hangUpTimeout):
+		case <-time.After(disconnectTimeout):
 		}
 		return transport.ConnEvent{Kind: transport.Disconnected}
 	}
 	if err == nil {
 		select {
-		case err = <-q.fault: // what made the peer hang up
+		case err = <-q.fault: // what made the peer disconnect
 		default:
 			return transport.ConnEvent{Kind: transport.Disconnected}
 		}
@@ -92,11 +92,11 @@ func (q *qp) hold(l link) transport.ConnEvent {
 	return failed(transport.Broken, err)
 }
 
-// hangUp holds Close off, since on iWARP the kernel acts on the queue pair.
-func (q *qp) hangUp(l link) {
-	q.life.RLock()
-	defer q.life.RUnlock()
-	l.hangUp()
+// disconnect blocks Close meanwhile, since on iWARP the kernel acts on the queue pair.
+func (q *qp) disconnect(c cmConn) {
+	q.closeMu.RLock()
+	defer q.closeMu.RUnlock()
+	c.disconnect()
 }
 
 // fail breaks the connection. Only the first cause is kept.
@@ -116,16 +116,16 @@ var completionFaults = [...]error{
 	transport.RemoteAccess:     aborted("the peer refused access to its memory"),
 	transport.RemoteResponder:  aborted("the peer could not carry a request out"),
 	transport.RetryExceeded:    aborted("the peer stopped answering; check the links, and that MTU and flow control agree along the path"),
-	transport.ReceiverNotReady: aborted("the peer posted no receive"),
+	transport.ReceiverNotReady: aborted("the peer posted no receive (RNR)"),
 }
 
 func aborted(why string) error { return fmt.Errorf("%s: %w", why, syscall.ECONNABORTED) }
 
-// noteFailures breaks the connections of failed completions, of which a
-// connection manager hears nothing.
+// noteFailures breaks the connections of failed completions, which a connection manager does not
+// report.
 func (d *device) noteFailures(completions []transport.Completion) {
 	for _, c := range completions {
-		// iWARP also flushes when the peer hangs up in good order.
+		// iWARP also flushes when the peer disconnects normally.
 		if c.Status == transport.Success || c.Status == transport.Flushed && d.isIWARP() {
 			continue
 		}

@@ -26,9 +26,9 @@ type cq struct {
 	device  *device
 	handle  *C.struct_ibv_cq
 	channel *C.struct_ibv_comp_channel
-	sleeper *sleeper
-	order   *sequencer // on siw
-	unacked C.uint     // events
+	waiter  *fdWaiter
+	order   *completionSorter // on siw
+	unacked C.uint            // events
 }
 
 func (d *device) NewCQ(depth int) (transport.CQ, error) {
@@ -41,9 +41,9 @@ func (d *device) NewCQ(depth int) (transport.CQ, error) {
 	}
 	c := &cq{device: d, channel: channel}
 	if d.siw {
-		c.order = &sequencer{logs: map[uint32]*sendLog{}}
+		c.order = &completionSorter{logs: map[uint32]*sendLog{}}
 	}
-	if c.sleeper, err = newSleeper(int(channel.fd)); err != nil {
+	if c.waiter, err = newFDWaiter(int(channel.fd)); err != nil {
 		C.ibv_destroy_comp_channel(channel)
 		return nil, wrap(err, "watch a completion channel")
 	}
@@ -83,7 +83,7 @@ func (c *cq) Arm() error {
 }
 
 func (c *cq) Wait() error {
-	readable, err := c.sleeper.sleep()
+	readable, err := c.waiter.wait()
 	if readable {
 		err = c.takeEvent()
 	}
@@ -108,7 +108,7 @@ func (c *cq) acknowledge() {
 	c.unacked = 0
 }
 
-func (c *cq) Wake() { c.sleeper.wake() }
+func (c *cq) Wake() { c.waiter.wake() }
 
 func (c *cq) Resize(depth int) error {
 	if err := check(C.ibv_resize_cq(c.handle, C.int(depth))); err != nil {
@@ -126,5 +126,5 @@ func (c *cq) Close() error {
 }
 
 func (c *cq) closeChannel() error {
-	return errors.Join(c.sleeper.close(), wrap(check(C.ibv_destroy_comp_channel(c.channel)), "free a completion channel"))
+	return errors.Join(c.waiter.close(), wrap(check(C.ibv_destroy_comp_channel(c.channel)), "free a completion channel"))
 }

@@ -142,7 +142,7 @@ static uint8_t status_of(enum ibv_wc_status status)
 
 static struct completion completion_of(const struct ibv_wc *wc)
 {
-	// Only siw defines the opcode of a failure, and only its sequencer looks.
+	// Only siw defines the opcode of a failure, and only its completionSorter reads it.
 	struct completion c = {.id = wc->wr_id, .qp = wc->qp_num, .op = wc->opcode & IBV_WC_RECV ? OP_RECV : OP_SEND};
 
 	if (wc->status != IBV_WC_SUCCESS) {
@@ -169,7 +169,7 @@ struct polled kubedapl_poll(uintptr_t cq, struct completion *out, int count)
 		if (got < 0 && polled.count == 0)
 			polled.count = -1;
 		for (int i = 0; i < got; i++) {
-			if (wcs[i].wr_id == OWN_REQUEST)
+			if (wcs[i].wr_id == INTERNAL_REQUEST)
 				continue;
 			polled.failures |= wcs[i].status != IBV_WC_SUCCESS;
 			out[polled.count++] = completion_of(&wcs[i]);

@@ -1,5 +1,5 @@
 // The data path: each function handles a whole batch in one call from Go.
-// Handles are integers, which spares each call cgo's check for Go pointers.
+// Handles are integers, which avoids cgo's check for Go pointers.
 
 #ifndef KUBEDAPL_DATAPATH_H
 #define KUBEDAPL_DATAPATH_H
@@ -37,8 +37,8 @@ struct completion {
 	uint8_t status, op;
 };
 
-// OWN_REQUEST marks the back end's own requests, whose completions are dropped.
-#define OWN_REQUEST UINT64_MAX
+// INTERNAL_REQUEST marks the back end's own requests, whose completions are dropped.
+#define INTERNAL_REQUEST UINT64_MAX
 
 struct posted {
 	int accepted, error;

@@ -10,10 +10,10 @@ import (
 
 // Describe says in plain words what Open found and chose for a device that it returned.
 func Describe(opened transport.Device) []Finding {
-	p := opened.(*device).plan
+	p := opened.(*device).settings
 	name := p.port.device
 
-	nodes := "/dev/infiniband/" + thisMachine.uverbs(name) + " opens"
+	nodes := "/dev/infiniband/" + localHost.uverbs(name) + " opens"
 	address := fmt.Sprintf("%v on %s, cm=%v", p.addr, p.netdev, p.cm)
 	switch {
 	case p.cm == RDMACM:
@@ -27,7 +27,7 @@ func Describe(opened transport.Device) []Finding {
 	}
 	return []Finding{
 		{Topic: topicNode, Message: nodes},
-		{Topic: topicDriver, Message: fmt.Sprintf("libibverbs serves %s with %s", name, thisMachine.kernelDriver(name))},
+		{Topic: topicDriver, Message: fmt.Sprintf("libibverbs serves %s with %s", name, localHost.kernelDriver(name))},
 		{Topic: topicPort, Message: fmt.Sprintf("%v is ACTIVE (%s, MTU %d)", p.port, p.port.transport, p.port.mtu.bytes())},
 		{Topic: topicAddress, Message: address},
 	}

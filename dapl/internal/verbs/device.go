@@ -11,24 +11,24 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A manager is a connection manager.
-type manager interface {
-	dial(q *qp, addr netip.Addr, qualifier uint64, privateData []byte) link
+// A connectionManager connects queue pairs, through rdma_cm or over a socket.
+type connectionManager interface {
+	dial(q *qp, addr netip.Addr, qualifier uint64, privateData []byte) cmConn
 	listen(qualifier uint64, handle func(transport.ConnRequest)) (transport.Listener, error)
-	// close is called once every link and listener is closed.
+	// close is called once every connection and listener is closed.
 	close() error
 }
 
 type device struct {
-	adapter *adapter
-	plan    plan
-	limits  transport.Limits
-	siw     bool
-	cm      manager
-	events  eventFile
+	adapter  *adapter
+	settings settings
+	limits   transport.Limits
+	siw      bool
+	cm       connectionManager
+	events   eventFile
 
 	watcher     sync.WaitGroup // reads events
-	connections sync.WaitGroup // one goroutine for each link
+	connections sync.WaitGroup // one goroutine for each connection
 
 	mu  sync.Mutex
 	qps map[uint32]*qp
@@ -70,18 +70,18 @@ func Open(cfg Config) (transport.Device, error) {
 	return d, nil
 }
 
-func newDevice(a *adapter, p plan) (*device, error) {
+func newDevice(a *adapter, p settings) (*device, error) {
 	limits, err := a.limits(p.port)
 	if err != nil {
 		return nil, err
 	}
-	d := &device{adapter: a, plan: p, limits: limits, siw: a.isSIW(), qps: map[uint32]*qp{}, cqs: map[uintptr]*cq{}}
+	d := &device{adapter: a, settings: p, limits: limits, siw: a.isSIW(), qps: map[uint32]*qp{}, cqs: map[uintptr]*cq{}}
 	if d.siw {
 		if err := a.avoidInvalidOffset(); err != nil {
 			return nil, err
 		}
 	}
-	d.limits.QueueDepth -= d.ownRequests()
+	d.limits.QueueDepth -= d.internalRequests()
 	if d.events, err = newEventFile(a.context.async_fd, "the events of "+a.name); err != nil {
 		return nil, err
 	}
@@ -98,8 +98,8 @@ func newDevice(a *adapter, p plan) (*device, error) {
 }
 
 func (d *device) Info() transport.Info {
-	p := d.plan.port
-	return transport.Info{Device: p.device, Port: p.number, Transport: p.transport, Addr: d.plan.addr, Limits: d.limits}
+	p := d.settings.port
+	return transport.Info{Device: p.device, Port: p.number, Transport: p.transport, Addr: d.settings.addr, Limits: d.limits}
 }
 
 func (d *device) Listen(qualifier uint64, handle func(transport.ConnRequest)) (transport.Listener, error) {
@@ -125,4 +125,4 @@ func (d *device) qp(number uint32) *qp {
 	return d.qps[number]
 }
 
-func (d *device) isIWARP() bool { return d.plan.port.transport == iWARP }
+func (d *device) isIWARP() bool { return d.settings.port.transport == iWARP }

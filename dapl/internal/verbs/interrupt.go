@@ -19,11 +19,11 @@ func interruptibly(ctx context.Context, fd int, call func(fd int) error) error {
 		return err
 	}
 	defer unix.Close(own)
-	useless, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	pathFD, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(useless)
+	defer unix.Close(pathFD)
 
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -31,7 +31,7 @@ func interruptibly(ctx context.Context, fd int, call func(fd int) error) error {
 	stop := context.AfterFunc(ctx, func() {
 		defer close(interrupted)
 		// Neither can fail while the descriptors and the thread are held.
-		_ = unix.Dup3(useless, own, unix.O_CLOEXEC)
+		_ = unix.Dup3(pathFD, own, unix.O_CLOEXEC)
 		_ = unix.Tgkill(os.Getpid(), thread, unix.SIGURG)
 	})
 	err = call(own)

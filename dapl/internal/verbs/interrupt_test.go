@@ -20,10 +20,10 @@ func TestABlockedCallEndsWithItsContext(t *testing.T) {
 		_, err := unix.Read(fd, make([]byte, 1))
 		return err
 	}
-	for _, patience := range []time.Duration{0, 50 * time.Millisecond} {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+	for _, timeout := range []time.Duration{0, 50 * time.Millisecond} {
+		ctx, cancel := context.WithTimeout(t.Context(), timeout)
 		if err := interruptibly(ctx, pipe[0], read); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("after %v: got %v, want the context's error", patience, err)
+			t.Errorf("after %v: got %v, want the context's error", timeout, err)
 		}
 		cancel()
 	}

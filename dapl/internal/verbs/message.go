@@ -8,9 +8,8 @@ import (
 	"syscall"
 )
 
-// The socket connection manager's wire format is that of the stock scm
-// provider: a request, a reply or rejection, a confirmation, and at the end a
-// farewell. Numbers are big-endian.
+// The socket connection manager's wire format is that of the stock scm provider: a request, a reply
+// or rejection, a confirmation, and at the end a disconnect message. Numbers are big-endian.
 const (
 	socketVersion    = 9
 	oldestVersion    = 8 // as 9, but with a fixed MTU
@@ -45,8 +44,8 @@ const (
 )
 
 var (
-	confirmation = [4]byte{1: socketVersion, 3: byte(opConfirm)}
-	farewell     = [4]byte{2: 0xde, 3: 0xad}
+	confirmation      = [4]byte{1: socketVersion, 3: byte(opConfirm)}
+	disconnectMessage = [4]byte{2: 0xde, 3: 0xad}
 )
 
 // An endpoint is one end's half of a path.
@@ -90,7 +89,7 @@ func (m message) encode(sender netip.AddrPort) []byte {
 // readMessage reads one message and nothing beyond it.
 func readMessage(r io.Reader) (message, error) {
 	var header [socketHeaderSize]byte
-	// The version comes first and alone, so that a stranger is turned away at once.
+	// The version comes first and alone, so that another protocol is rejected at once.
 	if _, err := io.ReadFull(r, header[:atOp]); err != nil {
 		return message{}, err
 	}

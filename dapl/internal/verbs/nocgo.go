@@ -10,5 +10,5 @@ func Open(Config) (transport.Device, error) {
 		remedy("build it with CGO_ENABLED=1, or use the name soft")
 }
 
-// Describe has nothing to say, since nothing opens.
+// Describe returns nothing, since nothing opens.
 func Describe(transport.Device) []Finding { return nil }

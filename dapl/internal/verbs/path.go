@@ -12,10 +12,10 @@ import (
 
 // withPath adds what the socket connection manager must choose for itself.
 // At is the port's own address, if it has one.
-func (p plan) withPath(cfg Config, at location, netdevs []netdev) (plan, error) {
+func (p settings) withPath(cfg Config, at location, netdevs []netdev) (settings, error) {
 	var err error
 	if p.gid, err = chooseGID(p.port, cfg.GID, at, netdevs); err != nil {
-		return plan{}, err
+		return settings{}, err
 	}
 	p.stockGID = p.gid
 	if p.port.transport == roce && cfg.GID == nil {
@@ -24,7 +24,7 @@ func (p plan) withPath(cfg Config, at location, netdevs []netdev) (plan, error) 
 	p.global = p.port.transport == roce || p.port.needsGRH || cfg.GID != nil || cfg.TOS != nil
 	if cfg.PKey != nil {
 		if p.pkeyIndex, err = choosePKey(p.port, *cfg.PKey); err != nil {
-			return plan{}, err
+			return settings{}, err
 		}
 	}
 	if p.ownsAddr = p.addr.IsValid(); p.ownsAddr {
@@ -37,7 +37,7 @@ func (p plan) withPath(cfg Config, at location, netdevs []netdev) (plan, error) 
 			return p, nil
 		}
 	}
-	return plan{}, problem(topicAddress, transport.ErrNoAddress, "this network namespace has no IP address on which %v could exchange connection details", p.port).
+	return settings{}, problem(topicAddress, transport.ErrNoAddress, "this network namespace has no IP address on which %v could exchange connection details", p.port).
 		remedy("bring up an interface that peers can reach over TCP")
 }
 
@@ -142,24 +142,24 @@ type path struct {
 	readsIn, readsOut uint8
 }
 
-// offer describes the local end of a connection.
-func (p plan) offer(qp uint32, readsIn uint8) endpoint {
+// localEndpoint describes the local end of a connection.
+func (p settings) localEndpoint(qp uint32, readsIn uint8) endpoint {
 	return endpoint{qp: qp, lid: p.port.lid, gid: p.stockGID.value, preferredGID: p.gid.value, mtu: p.port.mtu, readsIn: readsIn}
 }
 
 // linkLocalOnly reports whether the port reaches only its own Ethernet segment for lack of an address.
-func (p plan) linkLocalOnly() bool {
+func (p settings) linkLocalOnly() bool {
 	return p.port.transport == roce && !p.ownsAddr && p.gid.addr().IsLinkLocalUnicast()
 }
 
-func (p plan) noRoutableAddress() error {
+func (p settings) noRoutableAddress() error {
 	return problem(topicAddress, transport.ErrNoAddress, "%v has no IP address but the link-local %v", p.port, p.gid.addr()).
 		remedy("give its interface an address, or " + needsNetwork)
 }
 
 // checkGIDs refuses a RoCE peer whose preferred GID is of another kind than this end's. No path joins
 // the two, which would otherwise look like a fault of the fabric.
-func (p plan) checkGIDs(peer endpoint) error {
+func (p settings) checkGIDs(peer endpoint) error {
 	ours, theirs := p.gid.addr(), gid{value: peer.preferredGID}.addr()
 	linkLocal := func(a netip.Addr) bool { return a.Is6() && a.IsLinkLocalUnicast() }
 	switch {
@@ -174,7 +174,7 @@ func (p plan) checkGIDs(peer endpoint) error {
 
 // pathTo joins the local end to peer. Both ends reach the same answer: the
 // preferred GIDs if each offered one, else those that stock scm understands.
-func (p plan) pathTo(peer endpoint, readsIn, readsOut uint8) path {
+func (p settings) pathTo(peer endpoint, readsIn, readsOut uint8) path {
 	local, remote := p.gid, peer.preferredGID
 	if remote == [16]byte{} {
 		local, remote = p.stockGID, peer.gid
@@ -195,10 +195,10 @@ func (p plan) pathTo(peer endpoint, readsIn, readsOut uint8) path {
 }
 
 // readDepth fits a number of outstanding reads to the wire. It is never zero,
-// since a read on such a queue pair would wait for ever rather than fail.
+// since a read on such a queue pair would wait forever rather than fail.
 func readDepth(n int) uint8 {
-	const most = 0xfe // to librdmacm, 0xff means the device's maximum
-	return uint8(min(max(n, 1), most))
+	const maxDepth = 0xfe // to librdmacm, 0xff means the device's maximum
+	return uint8(min(max(n, 1), maxDepth))
 }
 
 func orZero(v *uint8) uint8 {

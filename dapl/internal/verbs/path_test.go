@@ -9,7 +9,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-func mustChoose(t *testing.T, cfg Config, netdevs []netdev) plan {
+func mustChoose(t *testing.T, cfg Config, netdevs []netdev) settings {
 	t.Helper()
 	p, err := choose(cfg, allPorts, netdevs)
 	if err != nil {
@@ -20,8 +20,8 @@ func mustChoose(t *testing.T, cfg Config, netdevs []netdev) plan {
 
 func TestRoCEPathSuitsThePeer(t *testing.T) {
 	p := mustChoose(t, Config{Netdev: "net1", CM: SocketCM, TOS: new(uint8(106)), SL: new(uint8(3))}, podWith(macvlan))
-	if offer := p.offer(5, 4); offer.gid != gidOf("fe80::9") || offer.preferredGID != gidOf("10.1.0.9") {
-		t.Errorf("offered %+v, want the link-local GID where stock scm looks", offer)
+	if local := p.localEndpoint(5, 4); local.gid != gidOf("fe80::9") || local.preferredGID != gidOf("10.1.0.9") {
+		t.Errorf("offered %+v, want the link-local GID where stock scm looks", local)
 	}
 
 	peer := endpoint{qp: 17, gid: gidOf("fe80::a"), mtu: mtu4096, readsIn: 2}
@@ -39,7 +39,7 @@ func TestRoCEPathSuitsThePeer(t *testing.T) {
 
 func TestInfiniBandPathGoesByLID(t *testing.T) {
 	p := mustChoose(t, Config{Device: "mlx5_0", Port: 1}, podWith())
-	if lid := p.offer(5, 4).lid; lid != 26 {
+	if lid := p.localEndpoint(5, 4).lid; lid != 26 {
 		t.Errorf("offered LID %d, want 26", lid)
 	}
 	for peerGID, global := range map[string]bool{"fe80::7": false, "fec0:0:0:1::7": true} {
@@ -52,7 +52,7 @@ func TestInfiniBandPathGoesByLID(t *testing.T) {
 
 func TestRoCEEndsNeedAddressesOfOneKind(t *testing.T) {
 	cfg := Config{Device: "mlx5_1", Port: 1, CM: SocketCM}
-	plans := map[string]plan{
+	plans := map[string]settings{
 		"link-local": mustChoose(t, cfg, podWith(iface(3, "net1", "", "fe80::9"))),
 		"IPv6":       mustChoose(t, cfg, podWith(iface(3, "net1", "", "fe80::9", "fd00::9"))),
 		"IPv4":       mustChoose(t, cfg, podWith(macvlan)),
@@ -62,7 +62,7 @@ func TestRoCEEndsNeedAddressesOfOneKind(t *testing.T) {
 			t.Errorf("%s refuses stock scm: %v", serverKind, err)
 		}
 		for clientKind, client := range plans {
-			err := server.checkGIDs(client.offer(1, 1))
+			err := server.checkGIDs(client.localEndpoint(1, 1))
 			if clientKind == serverKind {
 				if err != nil {
 					t.Errorf("%s at both ends: %v", clientKind, err)

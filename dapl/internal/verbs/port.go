@@ -91,8 +91,8 @@ func locations(netdevs []netdev) []location {
 	return append(v4, v6...)
 }
 
-// carries reports whether RDMA traffic for the address passes through the port.
-func (p port) carries(at location) bool {
+// carriesAddress reports whether RDMA traffic for the address passes through the port.
+func (p port) carriesAddress(at location) bool {
 	const ethernetLen, ipoibLen = 6, 20
 	hardware := at.netdev.hardware
 	return slices.ContainsFunc(p.gids, func(g gid) bool {

@@ -11,8 +11,8 @@ import "C"
 
 import "github.com/kubedapl/kubedapl/dapl/internal/transport"
 
-// ownRequest is the ID of requests that package dapl never hears of.
-const ownRequest = C.OWN_REQUEST
+// internalRequestID is the ID of requests that package dapl never sees.
+const internalRequestID = C.INTERNAL_REQUEST
 
 func (q *qp) Post(reqs []transport.Request, segments []transport.Segment) (int, error) {
 	q.notePost()

@@ -25,23 +25,23 @@ type qp struct {
 	readsIn, readsOut uint8
 	shared            bool // receives come from an SRQ
 	notify            func(transport.ConnEvent)
-	order             *sequencer // of the send CQ, on siw
+	order             *completionSorter // of the send CQ, on siw
 	log               *sendLog
 
-	posted atomic.Bool   // since the vigil last looked
+	posted atomic.Bool   // since pollState last checked
 	active chan struct{} // posted was set
 
-	wanted     context.Context // ends at Disconnect
-	disconnect context.CancelFunc
-	fault      chan error    // the first failure of the queue pair
-	drained    chan struct{} // it will take nothing more from its SRQ
-	destroyed  chan struct{} // closed by Close
+	ctx       context.Context // ends at Disconnect
+	cancel    context.CancelFunc
+	fault     chan error    // the first failure of the queue pair
+	drained   chan struct{} // it will take nothing more from its SRQ
+	destroyed chan struct{} // closed by Close
 
 	// The connection's goroutine holds a read lock whenever it uses the handle
 	// or tells the kernel the number, which Close frees for reuse.
-	life   sync.RWMutex
-	handle *C.struct_ibv_qp
-	closed bool
+	closeMu sync.RWMutex
+	handle  *C.struct_ibv_qp
+	closed  bool
 }
 
 func (p *pd) NewQP(cfg transport.QPConfig) (transport.QP, error) {
@@ -51,7 +51,7 @@ func (p *pd) NewQP(cfg transport.QPConfig) (transport.QP, error) {
 		send_cq: cfg.SendCQ.(*cq).handle,
 		recv_cq: cfg.RecvCQ.(*cq).handle,
 	}
-	want := C.struct_ibv_qp_cap{max_send_wr: C.uint32_t(cfg.SendDepth + d.ownRequests()), max_send_sge: C.uint32_t(cfg.SendSegments)}
+	want := C.struct_ibv_qp_cap{max_send_wr: C.uint32_t(cfg.SendDepth + d.internalRequests()), max_send_sge: C.uint32_t(cfg.SendSegments)}
 	if cfg.SRQ != nil {
 		init.srq = cfg.SRQ.(*srq).handle
 	} else {
@@ -91,7 +91,7 @@ func (p *pd) NewQP(cfg transport.QPConfig) (transport.QP, error) {
 		drained:   make(chan struct{}, 1),
 		destroyed: make(chan struct{}),
 	}
-	q.wanted, q.disconnect = context.WithCancel(context.Background())
+	q.ctx, q.cancel = context.WithCancel(context.Background())
 	if q.order != nil {
 		q.log = q.order.add(q.number, cfg.SendDepth)
 	}
@@ -106,10 +106,10 @@ func (p *pd) NewQP(cfg transport.QPConfig) (transport.QP, error) {
 
 func (q *qp) Number() uint32 { return q.number }
 
-// whileOpen runs use unless the queue pair is closed, and holds Close off meanwhile.
+// whileOpen runs use unless the queue pair is closed, and blocks Close meanwhile.
 func (q *qp) whileOpen(use func() error) error {
-	q.life.RLock()
-	defer q.life.RUnlock()
+	q.closeMu.RLock()
+	defer q.closeMu.RUnlock()
 	if q.closed {
 		return net.ErrClosed
 	}
@@ -117,8 +117,8 @@ func (q *qp) whileOpen(use func() error) error {
 }
 
 func (q *qp) Close() error {
-	q.disconnect()
-	nudge(q.drained)
+	q.cancel()
+	signal(q.drained)
 	if q.order != nil {
 		q.order.remove(q.number)
 	}
@@ -126,8 +126,8 @@ func (q *qp) Close() error {
 	delete(q.device.qps, q.number)
 	q.device.mu.Unlock()
 
-	q.life.Lock()
-	defer q.life.Unlock()
+	q.closeMu.Lock()
+	defer q.closeMu.Unlock()
 	q.closed = true
 	defer close(q.destroyed)
 	return wrap(check(C.ibv_destroy_qp(q.handle)), "free a queue pair")

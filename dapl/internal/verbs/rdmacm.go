@@ -67,7 +67,7 @@ type rdmaCM struct {
 }
 
 func newRDMACM(d *device) (*rdmaCM, error) {
-	if err := thisMachine.checkNode("rdma_cm", "rdma_ucm"); err != nil {
+	if err := localHost.checkNode("rdma_cm", "rdma_ucm"); err != nil {
 		return nil, err
 	}
 	channel, err := create(func() (*C.struct_rdma_event_channel, error) {
@@ -92,7 +92,7 @@ func newRDMACM(d *device) (*rdmaCM, error) {
 
 // checkAddress makes sure that the kernel, too, puts the address on the chosen port.
 func (cm *rdmaCM) checkAddress() error {
-	p := cm.device.plan
+	p := cm.device.settings
 	id, err := cm.newID(func(cmEvent) {})
 	if err != nil {
 		return err
@@ -167,8 +167,10 @@ func (cm *rdmaCM) dispatch(raw *C.struct_rdma_cm_event) {
 	cm.mu.Unlock()
 	C.rdma_ack_cm_event(raw)
 
+	if event.kind == addrChanged || event.kind == timeWaitOver {
+		return
+	}
 	switch {
-	case event.kind == addrChanged || event.kind == timeWaitOver:
 	case deliver != nil:
 		deliver(event)
 	case event.kind == connectRequest:

@@ -23,7 +23,7 @@ func (cm *rdmaCM) listen(qualifier uint64, handle func(transport.ConnRequest)) (
 		if event.kind != connectRequest {
 			return
 		}
-		r := &cmRequest{cmLink: newCMLink(), asked: event, peer: event.id.peer()}
+		r := &cmRequest{rdmaConn: newRDMAConn(), request: event, peer: event.id.peer()}
 		r.id = event.id
 		cm.route(r.id, r.deliver)
 		handle(r)
@@ -42,7 +42,7 @@ func (cm *rdmaCM) listen(qualifier uint64, handle func(transport.ConnRequest)) (
 		}
 		id.destroy()
 		if port != 0 || !errors.Is(err, syscall.EADDRINUSE) || try == portTries {
-			return nil, wrap(err, "listen on rdma_cm port %v", netip.AddrPortFrom(cm.device.plan.addr, port))
+			return nil, wrap(err, "listen on rdma_cm port %v", netip.AddrPortFrom(cm.device.settings.addr, port))
 		}
 	}
 }
@@ -59,20 +59,20 @@ func (l cmListener) Close() error {
 
 // A cmRequest is a peer's request and, once accepted, the accepting end.
 type cmRequest struct {
-	*cmLink
-	asked cmEvent
-	peer  netip.AddrPort
-	qp    *qp
-	reply []byte
+	*rdmaConn
+	request cmEvent
+	peer    netip.AddrPort
+	qp      *qp
+	reply   []byte
 }
 
 func (r *cmRequest) Peer() netip.AddrPort { return r.peer }
 
-func (r *cmRequest) PrivateData() []byte { return r.asked.data }
+func (r *cmRequest) PrivateData() []byte { return r.request.data }
 
 func (r *cmRequest) Reject(privateData []byte) error {
 	defer r.close()
-	// This fails only if the peer has given up, which is as good.
+	// This fails only if the peer has given up, and then no rejection is needed.
 	_ = r.id.reject(slices.Concat(rejectHeader, privateData))
 	return nil
 }
@@ -86,8 +86,8 @@ func (r *cmRequest) Accept(with transport.QP, privateData []byte) error {
 func (r *cmRequest) establish(ctx context.Context) transport.ConnEvent {
 	// As in stock cma, the peer gets the depths that it asked for.
 	d := r.qp.device
-	readsIn, readsOut := readDepth(min(r.asked.readsIn, d.limits.ReadsIn)), readDepth(min(r.asked.readsOut, d.limits.ReadsOut))
-	err := r.id.ready(r.qp, readsIn, readsOut)
+	readsIn, readsOut := readDepth(min(r.request.readsIn, d.limits.ReadsIn)), readDepth(min(r.request.readsOut, d.limits.ReadsOut))
+	err := r.id.moveToRTS(r.qp, readsIn, readsOut)
 	if err == nil {
 		err = r.id.accept(r.qp, readsIn, readsOut, r.reply)
 	}
@@ -98,7 +98,7 @@ func (r *cmRequest) establish(ctx context.Context) transport.ConnEvent {
 		return failed(transport.AcceptFailed, wrap(err, "complete the handshake (did the peer give up?)"))
 	}
 	if d.siw {
-		r.qp.awaitFirstFrame(ctx, netip.AddrPortFrom(d.plan.addr, r.id.localPort()), r.peer, len(r.asked.data))
+		r.qp.awaitFirstFrame(ctx, netip.AddrPortFrom(d.settings.addr, r.id.localPort()), r.peer, len(r.request.data))
 	}
 	return transport.ConnEvent{Kind: transport.Established}
 }

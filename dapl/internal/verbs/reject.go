@@ -35,12 +35,12 @@ var errNobodyListens = fmt.Errorf("nobody listens there; check the qualifier, an
 // rejection interprets RDMA_CM_EVENT_REJECTED on the connecting side.
 func rejection(status int, data []byte) transport.ConnEvent {
 	padded := status > 0 // InfiniBand always delivers a whole field
-	spoke := len(data) > 0
+	byConsumer := len(data) > 0
 	if padded {
-		spoke = status == reasonConsumer && slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
+		byConsumer = status == reasonConsumer && slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
 	}
 	switch {
-	case spoke:
+	case byConsumer:
 		data = bytes.TrimPrefix(data, rejectHeader)
 		if padded {
 			data = data[:min(len(data), rejectDataSize)]
@@ -51,13 +51,13 @@ func rejection(status int, data []byte) transport.ConnEvent {
 	case status == reasonTimeout:
 		return failed(transport.Unreachable, fmt.Errorf("the peer's connection manager gave up waiting: %w", syscall.ETIMEDOUT))
 	case status == reasonConsumer || status < 0:
-		return failed(transport.Refused, errNoAnswer)
+		return failed(transport.Refused, errNoReply)
 	default:
 		return failed(transport.Refused, fmt.Errorf("the peer's connection manager refused with InfiniBand reject reason %d: %w", status, syscall.ECONNREFUSED))
 	}
 }
 
-var errNoAnswer = fmt.Errorf("the listener closed without answering: %w", syscall.ECONNRESET)
+var errNoReply = fmt.Errorf("the listener closed without answering: %w", syscall.ECONNRESET)
 
 // encodeRefusal returns the private data that tells a peer of cm=socket why this end has no path to
 // it: one byte, with an errno. Stock scm ignores it.
@@ -70,7 +70,7 @@ func encodeRefusal(err error) []byte {
 }
 
 // refusal interprets a refusal by the peer's socket connection manager.
-func (p plan) refusal(data []byte) transport.ConnEvent {
+func (p settings) refusal(data []byte) transport.ConnEvent {
 	switch {
 	case len(data) != 1:
 		return failed(transport.Refused, fmt.Errorf("the peer's connection manager refused: %w", syscall.ECONNREFUSED))

@@ -8,7 +8,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-func TestRejectionTellsAPeerFromItsKernel(t *testing.T) {
+func TestConsumerRejectionDiffersFromKernelRejection(t *testing.T) {
 	padded := func(size int, b string) []byte { return append([]byte(b), make([]byte, size-len(b))...) }
 	const header, reset, refused = "\x02\x00\x02\x00", -int(syscall.ECONNRESET), -int(syscall.ECONNREFUSED)
 	for name, c := range map[string]struct {

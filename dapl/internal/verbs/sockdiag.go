@@ -54,7 +54,7 @@ func inspectSocket(local, peer netip.AddrPort) (socketCounts, error) {
 	if err != nil {
 		return socketCounts{}, fmt.Errorf("inspect a TCP socket: %w", err)
 	}
-	// Once the connection is gone the lookup finds its listener, or its remains.
+	// Once the connection is gone the lookup finds its listener, or its TIME_WAIT socket.
 	if reply[diagAtState] != unix.BPF_TCP_ESTABLISHED {
 		return socketCounts{}, errSocketGone
 	}

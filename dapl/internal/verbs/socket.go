@@ -29,8 +29,8 @@ func (cm *socketCM) close() error {
 	return nil
 }
 
-// A socketLink is what the two ends of such a connection have in common.
-type socketLink struct {
+// A socketConn is what the two ends of such a connection have in common.
+type socketConn struct {
 	conn    *net.TCPConn
 	qp      *qp
 	end     chan error
@@ -40,61 +40,61 @@ type socketLink struct {
 }
 
 // tcpFailed reports a failure of the TCP connection, as opposed to one of the RDMA path.
-func (l *socketLink) tcpFailed(kind transport.ConnKind, err error) transport.ConnEvent {
-	return transport.ConnEvent{Kind: kind, Err: err, OutOfBand: l.outOfBand}
+func (c *socketConn) tcpFailed(kind transport.ConnKind, err error) transport.ConnEvent {
+	return transport.ConnEvent{Kind: kind, Err: err, OutOfBand: c.outOfBand}
 }
 
 // send writes m in one piece, as stock scm reads it. A handshake is too small to block.
-func (l *socketLink) send(m message) error {
-	_, err := l.conn.Write(m.encode(l.conn.LocalAddr().(*net.TCPAddr).AddrPort()))
+func (c *socketConn) send(m message) error {
+	_, err := c.conn.Write(m.encode(c.conn.LocalAddr().(*net.TCPAddr).AddrPort()))
 	return err
 }
 
-func (l *socketLink) offer(op messageOp, data []byte) error {
-	return l.send(message{op, l.qp.device.plan.offer(l.qp.number, l.qp.readsIn), data})
+func (c *socketConn) sendEndpoint(op messageOp, data []byte) error {
+	return c.send(message{op, c.qp.device.settings.localEndpoint(c.qp.number, c.qp.readsIn), data})
 }
 
-func (l *socketLink) join(peer endpoint) error {
-	p := l.qp.device.plan
+func (c *socketConn) connectQP(peer endpoint) error {
+	p := c.qp.device.settings
 	if err := p.checkGIDs(peer); err != nil {
 		return err
 	}
-	err := l.qp.follow(p.pathTo(peer, l.qp.readsIn, l.qp.readsOut))
+	err := c.qp.moveToRTS(p.pathTo(peer, c.qp.readsIn, c.qp.readsOut))
 	if err != nil && p.linkLocalOnly() {
 		return fmt.Errorf("%w: %w", p.noRoutableAddress(), err)
 	}
 	return err
 }
 
-// watch waits for the peer's farewell, for which anything that it sends will do.
-func (l *socketLink) watch() {
-	l.end = make(chan error, 1)
-	l.watcher.Go(func() {
-		_, err := l.conn.Read(make([]byte, len(farewell)))
-		if hungUp(err) {
+// watch waits for the peer's disconnect message. Any data counts as one.
+func (c *socketConn) watch() {
+	c.end = make(chan error, 1)
+	c.watcher.Go(func() {
+		_, err := c.conn.Read(make([]byte, len(disconnectMessage)))
+		if peerClosed(err) {
 			err = nil
-		} else if err != nil && l.outOfBand {
+		} else if err != nil && c.outOfBand {
 			err = fmt.Errorf("%w: %w", err, transport.ErrOutOfBand)
 		}
-		l.end <- wrap(err, "the connection manager's TCP connection failed")
+		c.end <- wrap(err, "the connection manager's TCP connection failed")
 	})
 }
 
-func hungUp(err error) bool {
+func peerClosed(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
 }
 
-func (l *socketLink) ended() <-chan error { return l.end }
+func (c *socketConn) ended() <-chan error { return c.end }
 
-func (l *socketLink) hangUp() {
-	_, _ = l.conn.Write(farewell[:]) // the peer may be gone
+func (c *socketConn) disconnect() {
+	_, _ = c.conn.Write(disconnectMessage[:]) // the peer may be gone
 }
 
-func (l *socketLink) close() {
-	if l.conn != nil {
-		_ = l.conn.Close() // nothing is left to say
+func (c *socketConn) close() {
+	if c.conn != nil {
+		_ = c.conn.Close() // nothing is left to send
 	}
-	l.watcher.Wait()
+	c.watcher.Wait()
 }
 
 // readWithin runs read, which reads conn, and interrupts it if ctx ends.
@@ -109,13 +109,13 @@ func readWithin(ctx context.Context, conn net.Conn, read func() error) error {
 
 // A socketDialer is the connecting end.
 type socketDialer struct {
-	socketLink
+	socketConn
 	to   netip.AddrPort
 	data []byte
 }
 
-func (cm *socketCM) dial(q *qp, addr netip.Addr, qualifier uint64, privateData []byte) link {
-	return &socketDialer{socketLink: socketLink{qp: q}, to: netip.AddrPortFrom(addr, socketPort(qualifier)), data: privateData}
+func (cm *socketCM) dial(q *qp, addr netip.Addr, qualifier uint64, privateData []byte) cmConn {
+	return &socketDialer{socketConn: socketConn{qp: q}, to: netip.AddrPortFrom(addr, socketPort(qualifier)), data: privateData}
 }
 
 // sourceFor returns the local address of the route to a peer, if there is one. It sends nothing.
@@ -128,43 +128,43 @@ func sourceFor(peer netip.AddrPort) netip.Addr {
 	return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()
 }
 
-func (l *socketDialer) establish(ctx context.Context) transport.ConnEvent {
-	dialer := net.Dialer{Timeout: reachTimeout}
-	p := l.qp.device.plan
-	l.outOfBand = !p.ownsAddr || cmp.Or(sourceFor(l.to), p.addr) != p.addr
+func (c *socketDialer) establish(ctx context.Context) transport.ConnEvent {
+	dialer := net.Dialer{Timeout: resolveTimeout}
+	p := c.qp.device.settings
+	c.outOfBand = !p.ownsAddr || cmp.Or(sourceFor(c.to), p.addr) != p.addr
 	var err error
-	if l.conn, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, l.to); err != nil {
+	if c.conn, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, c.to); err != nil {
 		event := dialFailure(err)
-		event.Resolving, event.OutOfBand = event.Kind == transport.Unreachable, l.outOfBand
+		event.Resolving, event.OutOfBand = event.Kind == transport.Unreachable, c.outOfBand
 		return event
 	}
 
 	var answer message
-	if err = l.offer(opRequest, l.data); err == nil {
-		err = readWithin(ctx, l.conn, func() (err error) {
-			answer, err = readMessage(l.conn)
+	if err = c.sendEndpoint(opRequest, c.data); err == nil {
+		err = readWithin(ctx, c.conn, func() (err error) {
+			answer, err = readMessage(c.conn)
 			return err
 		})
 	}
 	switch {
-	case hungUp(err) || errors.Is(err, syscall.EPIPE):
-		return l.tcpFailed(transport.Refused, errNoAnswer)
+	case peerClosed(err) || errors.Is(err, syscall.EPIPE):
+		return c.tcpFailed(transport.Refused, errNoReply)
 	case errors.Is(err, syscall.EPROTO):
-		return failed(transport.Refused, wrap(err, "read the answer from TCP port %d", l.to.Port()))
+		return failed(transport.Refused, wrap(err, "read the answer from TCP port %d", c.to.Port()))
 	case err != nil:
-		return l.tcpFailed(transport.Unreachable, wrap(err, "await the answer"))
+		return c.tcpFailed(transport.Unreachable, wrap(err, "await the answer"))
 	case answer.op == opReject:
 		return transport.ConnEvent{Kind: transport.PeerRejected, PrivateData: answer.data}
 	case answer.op != opReply:
 		return p.refusal(answer.data)
 	}
 
-	if err := l.join(answer.endpoint); err != nil {
+	if err := c.connectQP(answer.endpoint); err != nil {
 		return failed(transport.Unreachable, err)
 	}
-	if _, err := l.conn.Write(confirmation[:]); err != nil {
-		return l.tcpFailed(transport.Broken, wrap(err, "confirm the connection"))
+	if _, err := c.conn.Write(confirmation[:]); err != nil {
+		return c.tcpFailed(transport.Broken, wrap(err, "confirm the connection"))
 	}
-	l.watch()
+	c.watch()
 	return transport.ConnEvent{Kind: transport.Established, PrivateData: answer.data}
 }

@@ -38,7 +38,7 @@ func (cm *socketCM) listen(qualifier uint64, handle func(transport.ConnRequest))
 			return nil, wrap(syscall.EINVAL, "with cm=socket, qualifier %d would be TCP port 0; choose another", qualifier)
 		}
 	}
-	tcp, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(cm.device.plan.addr, port)))
+	tcp, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(cm.device.settings.addr, port)))
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +68,8 @@ func (cm *socketCM) serve(ctx context.Context, from *acceptor.Acceptor, handle f
 		unread <- struct{}{}
 		cm.handshakes.Go(func() {
 			defer func() { <-unread }()
-			r := &socketRequest{socketLink: socketLink{conn: conn}}
-			r.outOfBand = !cm.device.plan.ownsAddr
+			r := &socketRequest{socketConn: socketConn{conn: conn}}
+			r.outOfBand = !cm.device.settings.ownsAddr
 			if r.read(ctx) {
 				handle(r)
 			} else {
@@ -81,9 +81,9 @@ func (cm *socketCM) serve(ctx context.Context, from *acceptor.Acceptor, handle f
 
 // A socketRequest is a peer's request and, once accepted, the accepting end.
 type socketRequest struct {
-	socketLink
-	asked message
-	reply []byte
+	socketConn
+	request message
+	reply   []byte
 }
 
 // read reports whether a well-formed request came in time.
@@ -91,10 +91,10 @@ func (r *socketRequest) read(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := readWithin(ctx, r.conn, func() (err error) {
-		r.asked, err = readMessage(r.conn)
+		r.request, err = readMessage(r.conn)
 		return err
 	})
-	return err == nil && r.asked.op == opRequest
+	return err == nil && r.request.op == opRequest
 }
 
 func (r *socketRequest) Peer() netip.AddrPort {
@@ -102,11 +102,11 @@ func (r *socketRequest) Peer() netip.AddrPort {
 	return netip.AddrPortFrom(peer.Addr().Unmap(), peer.Port())
 }
 
-func (r *socketRequest) PrivateData() []byte { return r.asked.data }
+func (r *socketRequest) PrivateData() []byte { return r.request.data }
 
 func (r *socketRequest) Reject(privateData []byte) error {
 	defer r.close()
-	// This fails only if the peer has given up, which is as good.
+	// This fails only if the peer has given up, and then no rejection is needed.
 	_ = r.send(message{op: opReject, data: privateData})
 	return nil
 }
@@ -118,14 +118,14 @@ func (r *socketRequest) Accept(with transport.QP, privateData []byte) error {
 }
 
 func (r *socketRequest) establish(ctx context.Context) transport.ConnEvent {
-	if err := r.join(r.asked.endpoint); err != nil {
+	if err := r.connectQP(r.request.endpoint); err != nil {
 		_ = r.send(message{op: opRefuse, data: encodeRefusal(err)}) // or the peer would think that nothing listens
 		return failed(transport.AcceptFailed, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
 	var got [len(confirmation)]byte
-	err := r.offer(opReply, r.reply)
+	err := r.sendEndpoint(opReply, r.reply)
 	if err == nil {
 		err = readWithin(ctx, r.conn, func() error {
 			_, err := io.ReadFull(r.conn, got[:])

@@ -13,25 +13,25 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A machine is the folder that holds sys and dev. It tells why libibverbs,
+// A hostRoot is the folder that holds sys and dev. Its methods explain why libibverbs,
 // which hides whatever it cannot use, does not offer a device.
-type machine string
+type hostRoot string
 
-const thisMachine machine = "/"
+const localHost hostRoot = "/"
 
 const grantRemedy = "annotate the pod with kubedapl.io/rdma, or pass /dev/infiniband to the container"
 
-func (m machine) path(elements ...string) string {
+func (m hostRoot) path(elements ...string) string {
 	return filepath.Join(append([]string{string(m)}, elements...)...)
 }
 
 // read returns a sysfs value, or nothing: any file may be missing or unreadable.
-func (m machine) read(elements ...string) string {
+func (m hostRoot) read(elements ...string) string {
 	b, _ := os.ReadFile(m.path(elements...))
 	return strings.TrimSpace(string(b))
 }
 
-func (m machine) names(dir string) []string {
+func (m hostRoot) names(dir string) []string {
 	entries, _ := os.ReadDir(m.path(dir))
 	names := make([]string, len(entries))
 	for i, e := range entries {
@@ -40,10 +40,10 @@ func (m machine) names(dir string) []string {
 	return names
 }
 
-func (m machine) devices() []string { return m.names("sys/class/infiniband") }
+func (m hostRoot) devices() []string { return m.names("sys/class/infiniband") }
 
 // uverbs returns the name of a device's node, or nothing.
-func (m machine) uverbs(device string) string {
+func (m hostRoot) uverbs(device string) string {
 	for _, node := range m.names("sys/class/infiniband_verbs") {
 		if m.read("sys/class/infiniband_verbs", node, "ibdev") == device {
 			return node
@@ -53,7 +53,7 @@ func (m machine) uverbs(device string) string {
 }
 
 // kernelDriver describes the kernel's side of a device, which the library must match.
-func (m machine) kernelDriver(device string) string {
+func (m hostRoot) kernelDriver(device string) string {
 	driver := "its kernel driver"
 	if link, err := os.Readlink(m.path("sys/class/infiniband", device, "device/driver")); err == nil {
 		driver = "kernel driver " + filepath.Base(link)
@@ -65,7 +65,7 @@ func (m machine) kernelDriver(device string) string {
 }
 
 // checkNode explains a node under /dev/infiniband that cannot be used.
-func (m machine) checkNode(node, module string) error {
+func (m hostRoot) checkNode(node, module string) error {
 	switch err := unix.Access(m.path("dev/infiniband", node), unix.R_OK|unix.W_OK); {
 	case err == nil:
 		return nil
@@ -76,8 +76,8 @@ func (m machine) checkNode(node, module string) error {
 	}
 }
 
-// whyHidden explains a device that libibverbs does not list.
-func (m machine) whyHidden(device string) error {
+// explainUnlisted explains a device that libibverbs does not list.
+func (m hostRoot) explainUnlisted(device string) error {
 	if _, err := os.Stat(m.path("sys/class/infiniband", device)); err != nil {
 		return problem(topicEntry, syscall.ENODEV, "there is no RDMA device %s (the kernel has %s)", device, list(m.devices())).
 			remedy("correct the name, or load the adapter's driver on the host")
@@ -93,17 +93,17 @@ func (m machine) whyHidden(device string) error {
 		remedy("install ibverbs-providers in the image or, if the host runs a vendor's kernel driver, that vendor's library")
 }
 
-// whyNone explains an empty list of devices, by the one that came nearest to working.
-func (m machine) whyNone() error {
+// explainNoDevices explains an empty list of devices, by the one that came nearest to working.
+func (m hostRoot) explainNoDevices() error {
 	devices := m.devices()
 	if len(devices) == 0 {
 		return problem(topicNode, syscall.ENODEV, "the kernel has no RDMA device").
 			remedy("load the adapter's driver on the host, or use the name soft, which needs none")
 	}
 	for _, device := range devices {
-		if err := m.whyHidden(device); errors.Is(err, transport.ErrNoDriver) {
+		if err := m.explainUnlisted(device); errors.Is(err, transport.ErrNoDriver) {
 			return err
 		}
 	}
-	return m.whyHidden(devices[0])
+	return m.explainUnlisted(devices[0])
 }

@@ -86,35 +86,35 @@ const (
 // A Terminate is the payload of [OpTerminate].
 type Terminate struct {
 	Fault Fault
-	// Culprit is the start of the FPDU at fault, if there is one. Only its
+	// BadFrame is the start of the FPDU that caused the error, if there is one. Only its
 	// headers are sent.
-	Culprit []byte
+	BadFrame []byte
 }
 
 // Append appends the message to b.
 func (t *Terminate) Append(b []byte) []byte {
 	var flags byte
-	size := headerSize(t.Culprit)
+	size := headerSize(t.BadFrame)
 	if size > 0 {
 		flags = hasLength | hasDDPHeader
 	}
-	if h, err := ParseHeader(t.Culprit); err == nil && h.Op == OpReadRequest &&
-		h.Length == ReadRequestSize && len(t.Culprit) >= size+ReadRequestSize {
+	if h, err := ParseHeader(t.BadFrame); err == nil && h.Op == OpReadRequest &&
+		h.Length == ReadRequestSize && len(t.BadFrame) >= size+ReadRequestSize {
 		flags |= hasReadRequest
 		size += ReadRequestSize
 	}
 	b = binary.BigEndian.AppendUint16(b, uint16(t.Fault))
-	return append(append(b, flags, 0), t.Culprit[:size]...)
+	return append(append(b, flags, 0), t.BadFrame[:size]...)
 }
 
-// ParseTerminate decodes a whole payload. The culprit aliases b.
+// ParseTerminate decodes a whole payload. BadFrame aliases b.
 func ParseTerminate(b []byte) (Terminate, error) {
 	if len(b) < terminateControlSize {
 		return Terminate{}, FaultMalformed
 	}
 	t := Terminate{Fault: Fault(binary.BigEndian.Uint16(b))}
 	if b[2]&hasDDPHeader != 0 {
-		t.Culprit = b[terminateControlSize:]
+		t.BadFrame = b[terminateControlSize:]
 	}
 	return t, nil
 }

@@ -128,7 +128,7 @@ func FuzzCodecs(f *testing.F) {
 		}
 		if m, err := ParseTerminate(b); err == nil {
 			again, err := ParseTerminate(m.Append(nil))
-			if err != nil || again.Fault != m.Fault || !bytes.HasPrefix(m.Culprit, again.Culprit) || m.Fault.Error() == "" {
+			if err != nil || again.Fault != m.Fault || !bytes.HasPrefix(m.BadFrame, again.BadFrame) || m.Fault.Error() == "" {
 				t.Errorf("%+v became %+v, %v", m, again, err)
 			}
 		}

@@ -8,21 +8,21 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// eagerDriver completes as siw does: reads when answered, the rest at once.
-type eagerDriver struct {
+// A fakeSIW completes as siw does: reads when answered, the rest at once.
+type fakeSIW struct {
 	reads []transport.Request
 	cq    []transport.Completion
 }
 
-const eagerQP = 7
+const fakeQP = 7
 
-func (d *eagerDriver) complete(r transport.Request, status transport.Status) {
+func (d *fakeSIW) complete(r transport.Request, status transport.Status) {
 	if r.Flags&transport.Signaled != 0 || status != transport.Success {
-		d.cq = append(d.cq, transport.Completion{ID: r.ID, QP: eagerQP, Status: status})
+		d.cq = append(d.cq, transport.Completion{ID: r.ID, QP: fakeQP, Status: status})
 	}
 }
 
-func (d *eagerDriver) post(reqs []transport.Request) {
+func (d *fakeSIW) post(reqs []transport.Request) {
 	for _, r := range reqs {
 		if r.Op == transport.OpRead {
 			d.reads = append(d.reads, r)
@@ -32,18 +32,18 @@ func (d *eagerDriver) post(reqs []transport.Request) {
 	}
 }
 
-func (d *eagerDriver) answer(status transport.Status) {
+func (d *fakeSIW) answer(status transport.Status) {
 	d.complete(d.reads[0], status)
 	d.reads = d.reads[1:]
 }
 
-func (d *eagerDriver) poll(out []transport.Completion) (int, error) {
+func (d *fakeSIW) poll(out []transport.Completion) (int, error) {
 	n := copy(out, d.cq)
 	d.cq = d.cq[n:]
 	return n, nil
 }
 
-func drain(s *sequencer, d *eagerDriver, batch int) (all []transport.Completion) {
+func drain(s *completionSorter, d *fakeSIW, batch int) (all []transport.Completion) {
 	for out := make([]transport.Completion, batch); ; {
 		n, _ := s.poll(out, d.poll)
 		if all = append(all, out[:n]...); n < batch {
@@ -55,8 +55,8 @@ func drain(s *sequencer, d *eagerDriver, batch int) (all []transport.Completion)
 func TestNothingCompletesAheadOfARead(t *testing.T) {
 	const depth, firstID = 12, 1000
 	random := rand.New(rand.NewPCG(1, 2))
-	s, driver := &sequencer{logs: map[uint32]*sendLog{}}, &eagerDriver{}
-	log := s.add(eagerQP, depth)
+	s, driver := &completionSorter{logs: map[uint32]*sendLog{}}, &fakeSIW{}
+	log := s.add(fakeQP, depth)
 
 	var want, unanswered []uint64
 	next, retired := uint64(firstID), uint64(firstID)
@@ -90,24 +90,24 @@ func TestNothingCompletesAheadOfARead(t *testing.T) {
 }
 
 func TestFailedReadsLoseNoCompletion(t *testing.T) {
-	s, driver := &sequencer{logs: map[uint32]*sendLog{}}, &eagerDriver{}
-	driver.post(s.record(s.add(eagerQP, 4), []transport.Request{
+	s, driver := &completionSorter{logs: map[uint32]*sendLog{}}, &fakeSIW{}
+	driver.post(s.record(s.add(fakeQP, 4), []transport.Request{
 		{ID: 1, Op: transport.OpRead},
 		{ID: 2, Op: transport.OpRead, Flags: transport.Signaled},
 		{ID: 3, Op: transport.OpSend, Flags: transport.Signaled},
 		{ID: 4, Op: transport.OpRead},
 	}))
-	receive := transport.Completion{ID: 2, QP: eagerQP, Op: transport.OpRecv, Length: 9}
+	receive := transport.Completion{ID: 2, QP: fakeQP, Op: transport.OpRecv, Length: 9}
 	driver.cq = append(driver.cq, receive)
 	for _, status := range []transport.Status{transport.RemoteAccess, transport.Flushed, transport.Flushed} {
 		driver.answer(status)
 	}
 	want := []transport.Completion{
 		receive,
-		{ID: 1, QP: eagerQP, Status: transport.RemoteAccess},
-		{ID: 2, QP: eagerQP, Status: transport.Flushed},
-		{ID: 3, QP: eagerQP},
-		{ID: 4, QP: eagerQP, Status: transport.Flushed},
+		{ID: 1, QP: fakeQP, Status: transport.RemoteAccess},
+		{ID: 2, QP: fakeQP, Status: transport.Flushed},
+		{ID: 3, QP: fakeQP},
+		{ID: 4, QP: fakeQP, Status: transport.Flushed},
 	}
 	if got := drain(s, driver, 2); !slices.Equal(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

@@ -8,10 +8,10 @@ import (
 // retire completes finished work in posting order. It reports whether the next
 // request waits only for its bytes to leave.
 //
-// Bytes in the socket are not enough: if the process exits while the peer is
+// Writing to the socket is not enough: if the process exits while the peer is
 // sending, the kernel resets the connection and drops what it has not sent.
-func (s *sender) retire() (departing bool) {
-	var departed uint64
+func (s *sender) retire() (untransmitted bool) {
+	var transmitted uint64
 	for asked := false; s.queue.head != s.sent.request; s.queue.pop() {
 		w := s.queue.at(s.queue.head)
 		switch {
@@ -20,12 +20,12 @@ func (s *sender) retire() (departing bool) {
 				return false
 			}
 		case w.Flags&transport.Signaled == 0:
-			continue // its memory is free, and nobody is told
+			continue // unsignalled: its memory is free, and it has no completion
 		default:
 			if !asked {
-				departed, asked = s.written-min(uint64(s.socket.unsent()), s.written), true
+				transmitted, asked = s.written-min(uint64(s.socket.unsent()), s.written), true
 			}
-			if w.end > departed {
+			if w.end > transmitted {
 				return true
 			}
 		}
@@ -36,13 +36,13 @@ func (s *sender) retire() (departing bool) {
 	return false
 }
 
-func (s *sender) complete(w *work, status transport.Status) {
+func (s *sender) complete(w *workRequest, status transport.Status) {
 	s.sendCQ.add(transport.Completion{ID: w.ID, QP: s.number, Status: status})
 }
 
 // oldestRead is the read that the next response answers, or nil. It stays in
 // place until finishRead.
-func (s *sender) oldestRead() *work {
+func (s *sender) oldestRead() *workRequest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.nextRead = max(s.nextRead, s.queue.head); s.nextRead < s.sent.request; s.nextRead++ {
@@ -75,7 +75,7 @@ func (s *sender) failRead(status transport.Status) {
 func (s *sender) stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stopNudging()
+	s.stopEmptyWrites()
 	s.retire()
 	for i := s.queue.head; i != s.queue.tail; i++ {
 		if failed := s.queue.at(i); failed.failure != transport.Success {
@@ -88,16 +88,16 @@ func (s *sender) stop() {
 	}
 }
 
-// blame fails the read that the peer's Terminate is about, if it is about one.
-// Sends and writes complete as they leave, so the connection event speaks for them.
-func (s *sender) blame(message wire.Terminate) {
+// failTerminatedRead fails the read that the peer's Terminate is about, if it is about one.
+// Sends and writes complete as they leave, so only the connection event reports their failure.
+func (s *sender) failTerminatedRead(message wire.Terminate) {
 	status := transport.RemoteResponder
 	if message.Fault.Protection() {
 		status = transport.RemoteAccess
 	}
-	culprit, err := wire.ParseHeader(message.Culprit)
+	badFrame, err := wire.ParseHeader(message.BadFrame)
 	if err != nil {
-		if message.Fault == wire.FaultSourceSTag { // the region went during the response
+		if message.Fault == wire.FaultSourceSTag { // the region was closed during the response
 			s.failRead(status)
 		}
 		return
@@ -105,9 +105,9 @@ func (s *sender) blame(message wire.Terminate) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	msn := s.readsDone
-	for i := max(s.nextRead, s.queue.head); culprit.Op == wire.OpReadRequest && i < s.sent.request; i++ {
+	for i := max(s.nextRead, s.queue.head); badFrame.Op == wire.OpReadRequest && i < s.sent.request; i++ {
 		if w := s.queue.at(i); w.Op == transport.OpRead {
-			if msn++; msn == culprit.MSN {
+			if msn++; msn == badFrame.MSN {
 				w.failure = status
 			}
 		}

@@ -7,11 +7,11 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A sequencer puts one CQ's completions back into posting order. siw completes
+// A completionSorter puts one CQ's completions back into posting order. siw completes
 // a send or write as soon as it has left, ahead of earlier reads, so a program
-// would take those for finished too. Fencing instead could deadlock, as siw
+// would assume that those have finished too. Fencing instead could deadlock, as siw
 // answers no read while it waits at a fence.
-type sequencer struct {
+type completionSorter struct {
 	mu    sync.Mutex
 	logs  map[uint32]*sendLog    // by QP number
 	ready []transport.Completion // in order, waiting for room in a Poll
@@ -35,7 +35,7 @@ type logEntry struct {
 
 func (l *sendLog) entry(n uint64) *logEntry { return &l.entries[n&uint64(len(l.entries)-1)] }
 
-func (s *sequencer) add(qp uint32, depth int) *sendLog {
+func (s *completionSorter) add(qp uint32, depth int) *sendLog {
 	log := &sendLog{entries: make([]logEntry, 1<<bits.Len(uint(depth)))}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -43,14 +43,14 @@ func (s *sequencer) add(qp uint32, depth int) *sendLog {
 	return log
 }
 
-func (s *sequencer) remove(qp uint32) {
+func (s *completionSorter) remove(qp uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.logs, qp)
 }
 
 // record notes reqs, and returns what to post in their place.
-func (s *sequencer) record(log *sendLog, reqs []transport.Request) []transport.Request {
+func (s *completionSorter) record(log *sendLog, reqs []transport.Request) []transport.Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	log.renumbered = append(log.renumbered[:0], reqs...)
@@ -70,15 +70,15 @@ func (s *sequencer) record(log *sendLog, reqs []transport.Request) []transport.R
 	return log.renumbered
 }
 
-// forget takes back the last n requests, which the driver refused.
-func (s *sequencer) forget(log *sendLog, n int) {
+// forget removes the last n requests, which the driver refused.
+func (s *completionSorter) forget(log *sendLog, n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	log.head -= uint64(n)
 }
 
 // poll fills out from what the driver's poll yields.
-func (s *sequencer) poll(out []transport.Completion, driver func([]transport.Completion) (int, error)) (int, error) {
+func (s *completionSorter) poll(out []transport.Completion, driver func([]transport.Completion) (int, error)) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var err error
@@ -95,8 +95,8 @@ func (s *sequencer) poll(out []transport.Completion, driver func([]transport.Com
 	return n, err
 }
 
-// sort takes one completion, and readies all that no longer wait for a read.
-func (s *sequencer) sort(c transport.Completion) {
+// sort takes one completion, and releases all that no longer wait for a read.
+func (s *completionSorter) sort(c transport.Completion) {
 	if c.Op == transport.OpRecv {
 		s.ready = append(s.ready, c)
 		return

@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-func TestSleeperWakesFromANapAndFromTheNetpoller(t *testing.T) {
+func TestFDWaiterWakesFromPpollAndFromTheNetpoller(t *testing.T) {
 	for name, c := range map[string]struct {
-		maxNaps int32
-		delay   time.Duration
+		maxBlocked int32
+		delay      time.Duration
 	}{
-		"nap":       {1, 0},
-		"outslept":  {1, 3 * napTime},
-		"no thread": {0, time.Millisecond},
+		"blocking":                 {1, 0},
+		"blocking, then netpoller": {1, 3 * maxBlockTime},
+		"no thread":                {0, time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, w, err := os.Pipe()
@@ -24,18 +24,18 @@ func TestSleeperWakesFromANapAndFromTheNetpoller(t *testing.T) {
 			}
 			defer r.Close()
 			defer w.Close()
-			s, err := newSleeper(int(r.Fd()))
+			s, err := newFDWaiter(int(r.Fd()))
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer s.close()
-			s.maxNaps = c.maxNaps
+			s.maxBlocked = c.maxBlocked
 
 			expect := func(want bool, cause func()) {
 				t.Helper()
 				caused := make(chan struct{})
 				time.AfterFunc(c.delay, func() { cause(); close(caused) })
-				if readable, err := s.sleep(); readable != want || err != nil {
+				if readable, err := s.wait(); readable != want || err != nil {
 					t.Fatalf("got readable: %v, %v; want %v", readable, err, want)
 				}
 				<-caused
@@ -47,8 +47,8 @@ func TestSleeperWakesFromANapAndFromTheNetpoller(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if n := testing.AllocsPerRun(10, func() { s.wake(); _, _ = s.sleep() }); n > 0 {
-				t.Errorf("a sleep made %v allocations", n)
+			if n := testing.AllocsPerRun(10, func() { s.wake(); _, _ = s.wait() }); n > 0 {
+				t.Errorf("a wait made %v allocations", n)
 			}
 		})
 	}

@@ -4,22 +4,22 @@ import (
 	"github.com/kubedapl/kubedapl/dapl"
 )
 
-// A crowd is many EPs that share their EVDs, as in an MPI rank. Each has its
+// An endpointGroup is many EPs that share their EVDs, as in an MPI rank. Each has its
 // index as its tag, and one byte of each region.
-type crowd struct {
+type endpointGroup struct {
 	s                   *suite
 	eps                 []*dapl.EP
 	completions, events *dapl.EVD
 	out, in             *dapl.LMR
 }
 
-func (h *host) crowd(count int) *crowd {
-	c := &crowd{
+func (h *host) newEndpointGroup(count int) *endpointGroup {
+	c := &endpointGroup{
 		s:           h.s,
 		completions: h.evd(2*count, dapl.CompletionEvents),
 		events:      h.evd(count, dapl.ConnectionEvents),
-		out:         h.noise(count),
-		in:          h.zeros(count),
+		out:         h.randomRegion(count),
+		in:          h.zeroRegion(count),
 	}
 	for i := range count {
 		ep, err := h.ia.NewEP(dapl.EPConfig{
@@ -35,7 +35,7 @@ func (h *host) crowd(count int) *crowd {
 }
 
 // wantFromEach takes the given number of successful events for every EP.
-func (c *crowd) wantFromEach(evd *dapl.EVD, kind dapl.EventKind, times int) {
+func (c *endpointGroup) wantFromEach(evd *dapl.EVD, kind dapl.EventKind, times int) {
 	c.s.Helper()
 	seen := make([]int, len(c.eps))
 	for range times * len(c.eps) {
@@ -52,12 +52,12 @@ func (c *crowd) wantFromEach(evd *dapl.EVD, kind dapl.EventKind, times int) {
 
 func manyEndpointsAtOnce(s *suite) {
 	const count = 256
-	clients, servers := s.client.crowd(count), s.server.crowd(count)
-	both := []*crowd{clients, servers}
+	clients, servers := s.client.newEndpointGroup(count), s.server.newEndpointGroup(count)
+	both := []*endpointGroup{clients, servers}
 	l := s.server.listen(count)
 
 	for i, ep := range clients.eps {
-		s.must(ep.StartConnect(s.server.attrs.Addr, l.Qualifier(), []byte{byte(i)}, patience))
+		s.must(ep.StartConnect(s.server.attrs.Addr, l.Qualifier(), []byte{byte(i)}, caseTimeout))
 	}
 	for range count {
 		cr := l.request()

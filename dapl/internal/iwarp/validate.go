@@ -7,16 +7,16 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// messages is what a receiver remembers between frames.
-type messages struct {
+// messageState is what a receiver keeps between frames.
+type messageState struct {
 	sends, reads uint32 // finished so far, from which MSNs follow
 
 	receiving bool
-	receive   work
+	receive   workRequest
 	received  uint32 // bytes of the send under way
 
-	read     *work  // ours, whose response is under way
-	readData uint32 // bytes of that response
+	read     *workRequest // ours, whose response is under way
+	readData uint32       // bytes of that response
 
 	target [1]transport.Segment // of the write under way
 }
@@ -32,27 +32,27 @@ var (
 	}
 )
 
-// admit checks the frame's header and says where its payload goes, before any
+// validate checks the frame's header and sets the sink of its payload, before any
 // of it is placed. Its error is a [wire.Fault].
-func (r *receiver) admit() error {
+func (r *receiver) validate() error {
 	switch h := &r.frame.header; h.Op {
 	case wire.OpWrite:
-		return r.admitWrite(h)
+		return r.validateWrite(h)
 	case wire.OpSend, wire.OpSendSolicited:
-		return r.admitSend(h)
+		return r.validateSend(h)
 	case wire.OpReadRequest:
-		return r.admitReadRequest(h)
+		return r.validateReadRequest(h)
 	case wire.OpReadResponse:
-		return r.admitReadResponse(h)
+		return r.validateReadResponse(h)
 	case wire.OpTerminate:
-		r.terminated(r.controlPayload())
+		r.onTerminate(r.controlPayload())
 		return nil
 	default:
 		return wire.FaultInvalidate
 	}
 }
 
-func (r *receiver) aim(list []transport.Segment, offset uint32, need transport.Access) {
+func (r *receiver) setSink(list []transport.Segment, offset uint32, need transport.Access) {
 	r.frame.list, r.frame.offset, r.frame.need = list, offset, need
 }
 
@@ -67,7 +67,7 @@ func (r *receiver) controlPayload() []byte {
 	return payload
 }
 
-func (r *receiver) admitWrite(h *wire.Header) error {
+func (r *receiver) validateWrite(h *wire.Header) error {
 	if h.Length == 0 {
 		return nil
 	}
@@ -75,34 +75,35 @@ func (r *receiver) admitWrite(h *wire.Header) error {
 	if err := r.pd.check(r.target[0], transport.RemoteWrite); err != nil {
 		return sinkFaults[err]
 	}
-	r.aim(r.target[:], 0, transport.RemoteWrite)
+	r.setSink(r.target[:], 0, transport.RemoteWrite)
 	return nil
 }
 
-func (r *receiver) admitSend(h *wire.Header) error {
-	switch {
-	case h.MSN != r.sends+1:
+func (r *receiver) validateSend(h *wire.Header) error {
+	if h.MSN != r.sends+1 {
 		return wire.FaultMSN
-	case h.Offset != uint64(r.received):
+	}
+	if h.Offset != uint64(r.received) {
 		return wire.FaultOffset
-	case r.receiving:
-	case r.receives.take(&r.receive, r.conn):
+	}
+	if !r.receiving {
+		if !r.receives.take(&r.receive, r.conn) {
+			r.enterRNR()
+			return nil
+		}
 		r.receiving = true
-		r.feed()
-	default:
-		r.starve()
-		return nil
+		r.leaveRNR()
 	}
 	if uint32(h.Length) > r.receive.Length-r.received {
 		r.completeReceive(transport.LocalLength)
 		return wire.FaultTooLong
 	}
-	r.aim(r.receive.list, r.received, transport.LocalWrite)
+	r.setSink(r.receive.list, r.received, transport.LocalWrite)
 	r.received += uint32(h.Length)
 	return nil
 }
 
-func (r *receiver) admitReadRequest(h *wire.Header) error {
+func (r *receiver) validateReadRequest(h *wire.Header) error {
 	switch {
 	case h.MSN != r.reads+1:
 		return wire.FaultMSN
@@ -128,8 +129,8 @@ func (r *receiver) admitReadRequest(h *wire.Header) error {
 	return nil
 }
 
-// admitReadResponse takes only the next bytes of our oldest read.
-func (r *receiver) admitReadResponse(h *wire.Header) error {
+// validateReadResponse takes only the next bytes of our oldest read.
+func (r *receiver) validateReadResponse(h *wire.Header) error {
 	if r.read == nil {
 		if r.read = r.tx.oldestRead(); r.read == nil {
 			return wire.FaultOpcode
@@ -144,7 +145,7 @@ func (r *receiver) admitReadResponse(h *wire.Header) error {
 	case h.Last && uint32(h.Length) < missing:
 		fault = wire.FaultMalformed
 	default:
-		r.aim(r.read.list, r.readData, transport.LocalWrite)
+		r.setSink(r.read.list, r.readData, transport.LocalWrite)
 		r.readData += uint32(h.Length)
 		return nil
 	}
@@ -154,12 +155,15 @@ func (r *receiver) admitReadResponse(h *wire.Header) error {
 
 // closeFrame completes the message that a placed frame ends, if any.
 func (r *receiver) closeFrame() {
-	switch h := &r.frame.header; {
-	case !h.Last:
-	case h.Op == wire.OpReadResponse:
+	h := &r.frame.header
+	if !h.Last {
+		return
+	}
+	switch h.Op {
+	case wire.OpReadResponse:
 		r.tx.finishRead()
 		r.read, r.readData, r.kick = nil, 0, true
-	case h.Op == wire.OpSend || h.Op == wire.OpSendSolicited:
+	case wire.OpSend, wire.OpSendSolicited:
 		r.completeReceive(transport.Success)
 		r.sends++
 	}
@@ -170,11 +174,11 @@ func (r *receiver) completeReceive(status transport.Status) {
 	r.receiving, r.received = false, 0
 }
 
-// lostSink ends a connection whose open frame has nowhere to go.
-func (r *receiver) lostSink(err error) {
+// onSinkError ends a connection whose open frame can no longer be placed.
+func (r *receiver) onSinkError(err error) {
 	switch h := &r.frame.header; h.Op {
 	case wire.OpWrite:
-		r.refuse(sinkFaults[err], h.Append(nil))
+		r.rejectFrame(sinkFaults[err], h.Append(nil))
 		return
 	case wire.OpReadResponse:
 		r.tx.failRead(transport.LocalProtection)
@@ -184,12 +188,12 @@ func (r *receiver) lostSink(err error) {
 	r.terminate(wire.FaultLocal, nil, fmt.Errorf("cannot receive into a local segment: %w", err))
 }
 
-// terminated takes the peer's Terminate, which is never answered with another.
-func (r *receiver) terminated(payload []byte) {
+// onTerminate handles the peer's Terminate, which is never answered with another.
+func (r *receiver) onTerminate(payload []byte) {
 	message, err := wire.ParseTerminate(payload)
 	if err == nil {
 		err = message.Fault
-		r.tx.blame(message)
+		r.tx.failTerminatedRead(message)
 	}
-	r.end(ending{kind: transport.Broken, err: fmt.Errorf("the peer terminated the connection: %w", err)})
+	r.end(endReason{kind: transport.Broken, err: fmt.Errorf("the peer terminated the connection: %w", err)})
 }
