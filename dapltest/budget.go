@@ -24,10 +24,10 @@ type usage struct{ clients, threads, connections, memory int }
 
 func (t *test) usage() usage {
 	connections := t.cmd.Connections()
-	return usage{threads: max(t.cmd.Threads, 1), connections: connections, memory: connections*t.linkMemory + t.sharedMemory}
+	return usage{threads: max(t.cmd.Threads, 1), connections: connections, memory: connections*t.connMemory + t.sharedMemory}
 }
 
-// A budget is what a server has left to give.
+// A budget limits the resources of all of a server's clients together.
 type budget struct {
 	mu          sync.Mutex
 	limit, used usage
@@ -37,7 +37,7 @@ func newBudget() *budget {
 	return &budget{limit: usage{MaxClients, MaxThreads, MaxConnections, min(MaxMemory, memorySize()/2)}}
 }
 
-func (b *budget) take(want usage) error {
+func (b *budget) reserve(want usage) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, r := range []struct {
@@ -50,7 +50,7 @@ func (b *budget) take(want usage) error {
 		{"bytes of buffers", want.memory, b.used.memory, b.limit.memory},
 	} {
 		if r.want > r.limit-r.used {
-			return faultf(cause.Resources, "the server's limit is %d %s, of which %d are in use and %d more are wanted; "+
+			return causeErrorf(cause.Resources, "the server's limit is %d %s, of which %d are in use and %d more are wanted; "+
 				"ask for less, or try again when other tests have ended", r.limit, r.name, r.used, r.want)
 		}
 	}
@@ -58,7 +58,7 @@ func (b *budget) take(want usage) error {
 	return nil
 }
 
-func (b *budget) give(u usage) {
+func (b *budget) release(u usage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.used.add(u, -1)

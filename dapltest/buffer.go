@@ -62,7 +62,7 @@ func (b *buffer) check(memory []byte, round byte) error {
 	for i := range b.op.Segments {
 		want, got := pattern{subkey(b.key, i), round}, b.segment(memory, i)
 		if wrong, first := want.compare(got); wrong > 0 {
-			return faultf(cause.DataMismatch, "%d of the %d bytes of segment %d are wrong: byte %d is %#02x, not %#02x; "+
+			return causeErrorf(cause.DataMismatch, "%d of the %d bytes of segment %d are wrong: byte %d is %#02x, not %#02x; "+
 				"the transfer reported success, so suspect an adapter, its driver or the memory",
 				wrong, len(got), i+1, first, got[first], want.at(first))
 		}

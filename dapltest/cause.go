@@ -25,7 +25,7 @@ func (table causeTable) find(err error) (cause.Cause, bool) {
 	return cause.Internal, false
 }
 
-// localCauses explain a failure whatever became of the connection.
+// localCauses explain a failure whatever the connection event was.
 var localCauses = causeTable{
 	{syscall.EMFILE, cause.Resources},
 	{syscall.ENFILE, cause.Resources},
@@ -81,7 +81,7 @@ func causeOf(err error) cause.Cause {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		return f.Cause
 	}
-	if f, ok := errors.AsType[*fault](err); ok {
+	if f, ok := errors.AsType[*causeError](err); ok {
 		return f.reason
 	}
 	if reason, ok := localCauses.find(err); ok {
@@ -105,8 +105,8 @@ func eventCause(e *dapl.Error) cause.Cause {
 	if !failedCall || e.Stage == dapl.StageTransfer || reason.Class() != cause.Fabric {
 		return reason
 	}
-	if own, _ := otherCauses.find(errno); own.Class() != cause.Fabric {
-		return own
+	if ofCall, _ := otherCauses.find(errno); ofCall.Class() != cause.Fabric {
+		return ofCall
 	}
 	return reason
 }
@@ -117,7 +117,7 @@ func checkCompletion(e *dapl.Event, length int) error {
 		return err
 	}
 	if e.Length != length {
-		return faultf(cause.LengthMismatch, "%v of %d bytes completed with %d", e.Op, length, e.Length)
+		return causeErrorf(cause.LengthMismatch, "%v of %d bytes completed with %d", e.Op, length, e.Length)
 	}
 	return nil
 }
@@ -130,7 +130,7 @@ func checkStatus(e *dapl.Event) error {
 		ended(e.EP)
 		return connectionLost(e.EP)
 	}
-	return faultf(cause.TransferError, "%v: %v", e.Op, e.Status)
+	return causeErrorf(cause.TransferError, "%v: %v", e.Op, e.Status)
 }
 
 // postFailure explains a refused post. Drivers refuse work for a broken connection, each with an
@@ -157,10 +157,10 @@ func connectionLost(ep *dapl.EP) error {
 	const advice = "see the peer's output, and whether it was killed or lost its link"
 	err := ep.Err()
 	if err == nil {
-		return faultf(cause.PeerLost, "the peer ended the connection early; %s", advice)
+		return causeErrorf(cause.PeerLost, "the peer ended the connection early; %s", advice)
 	}
 	if reason, ok := localCauses.find(err); ok {
-		return faultf(reason, "%v", err)
+		return causeErrorf(reason, "%v", err)
 	}
-	return faultf(cause.PeerLost, "%v; %s", err, advice)
+	return causeErrorf(cause.PeerLost, "%v; %s", err, advice)
 }

@@ -73,8 +73,8 @@ func TestTimeoutInAHandshakeBlamesItsNetwork(t *testing.T) {
 		why, err error
 		want     cause.Cause
 	}{
-		{faultf(cause.Timeout, "nothing moved"), handshake(dapl.Disconnected, context.Canceled), cause.Timeout},
-		{faultf(cause.Timeout, "nothing moved"), handshake(dapl.Disconnected, context.Canceled, dapl.ErrOutOfBand), cause.PodNetwork},
+		{causeErrorf(cause.Timeout, "nothing moved"), handshake(dapl.Disconnected, context.Canceled), cause.Timeout},
+		{causeErrorf(cause.Timeout, "nothing moved"), handshake(dapl.Disconnected, context.Canceled, dapl.ErrOutOfBand), cause.PodNetwork},
 		{context.Canceled, handshake(dapl.Disconnected, context.Canceled, dapl.ErrOutOfBand), cause.Canceled},
 	} {
 		ctx, cancel := context.WithCancelCause(t.Context())
@@ -86,7 +86,7 @@ func TestTimeoutInAHandshakeBlamesItsNetwork(t *testing.T) {
 }
 
 func TestServerWithoutDescriptorsSaysSoAndRecovers(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	peer, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		t.Fatal(err)

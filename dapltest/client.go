@@ -27,7 +27,7 @@ type Observer struct {
 	Notice func(text string)
 }
 
-func tell(to func(string), format string, values ...any) {
+func notify(to func(string), format string, values ...any) {
 	if to != nil {
 		to(fmt.Sprintf(format, values...))
 	}
@@ -36,9 +36,9 @@ func tell(to func(string), format string, values ...any) {
 // Run runs a command of mode T, P or Q against the server that it names, and frees all that it
 // made on ia. The command's adapter name is only passed on to the server.
 func Run(ctx context.Context, ia *dapl.IA, cmd args.Command, observer Observer) (*Result, error) {
-	const attempts = 32 // the race is lost more often than not when both ends share a processor
+	const attempts = 32 // the race happens in most attempts when both ends share a processor
 	if cmd.QoS != args.BestEffort {
-		tell(observer.Notice, "-R %s has no effect: the traffic class comes from tos= or sl= in the adapter's dat.conf entry", cmd.QoS)
+		notify(observer.Notice, "-R %s has no effect: the traffic class comes from tos= or sl= in the adapter's dat.conf entry", cmd.QoS)
 	}
 	for attempt := 1; ; attempt++ {
 		c := &client{ia: ia, cmd: cmd, observer: observer}
@@ -46,10 +46,10 @@ func Run(ctx context.Context, ia *dapl.IA, cmd args.Command, observer Observer) 
 		if err == nil {
 			return result, nil
 		}
-		if attempt == attempts || !c.lostStartRace(err) {
-			return nil, between(describeEnd(ia), fmt.Sprintf("%s port %d", cmd.Server, cmd.Port), err)
+		if attempt == attempts || !c.hitSIWStartRace(err) {
+			return nil, withEnds(describeEnd(ia), fmt.Sprintf("%s port %d", cmd.Server, cmd.Port), err)
 		}
-		tell(observer.Notice, "starting again: the stock server's first message collided with the iWARP handshake")
+		notify(observer.Notice, "starting again: the stock server's first message collided with the iWARP handshake")
 	}
 }
 
@@ -66,19 +66,19 @@ type client struct {
 	test     *test
 }
 
-// lostStartRace recognises a fault of mode P on iWARP. A stock server speaks as soon as it has
+// hitSIWStartRace recognises a failure of mode P on iWARP. A stock server sends as soon as it has
 // accepted, and Linux's siw resets a connection on which it reads that together with the MPA reply.
-func (c *client) lostStartRace(err error) bool {
+func (c *client) hitSIWStartRace(err error) bool {
 	return c.cmd.Mode == args.Performance && c.test != nil && c.test.peer.stock && c.ia.Attributes().Transport == "iwarp" &&
 		asFailure(cause.StageOpen, err).Stage == cause.StageConnect && errors.Is(err, syscall.EINVAL)
 }
 
 func (c *client) run(ctx context.Context) (_ *Result, err error) {
 	if c.cmd.Mode == args.Server || c.cmd.Mode == args.Limit {
-		return nil, faultf(cause.Unsupported, "-T %s is not a client's mode", c.cmd.Mode)
+		return nil, causeErrorf(cause.Unsupported, "-T %s is not a client's mode", c.cmd.Mode)
 	}
 	if err := c.cmd.Check(); err != nil {
-		return nil, faultf(cause.Unsupported, "%v", err)
+		return nil, causeErrorf(cause.Unsupported, "%v", err)
 	}
 	ctx, watch := watch(ctx, c.cmd.Timeout)
 	defer watch.stop()
@@ -95,9 +95,9 @@ func (c *client) run(ctx context.Context) (_ *Result, err error) {
 		return nil, failed(cause.StageResolve, err)
 	}
 	t.result.Server = netip.AddrPortFrom(addr, uint16(c.cmd.Port))
-	// Preparing first means that a lack of memory here leaves no stock server waiting for ever.
+	// Preparing first means that a lack of memory here leaves no stock server waiting forever.
 	if c.cmd.Mode != args.Quit {
-		tell(c.observer.Step, "preparing the endpoints (%d, with %d bytes in all)", c.cmd.Connections(), t.usage().memory)
+		notify(c.observer.Step, "preparing the endpoints (%d, with %d bytes in all)", c.cmd.Connections(), t.usage().memory)
 		if err := timed(&t.result.Setup.Prepare, func() error { return t.prepare(ctx) }); err != nil {
 			return nil, err
 		}
@@ -106,12 +106,12 @@ func (c *client) run(ctx context.Context) (_ *Result, err error) {
 		return nil, err
 	}
 	if length := t.result.OperationBytes; c.cmd.Mode == args.Performance && length < c.cmd.Ops[0].Bytes() {
-		tell(c.observer.Notice, "the path is slow or loses packets, so operations were shortened to %d bytes to end on time", length)
+		notify(c.observer.Notice, "the path is slow or loses packets, so operations were shortened to %d bytes to end on time", length)
 	}
 	return t.summary(), nil
 }
 
-// request asks for the test and runs it.
+// request sends the command to the server and runs the test.
 func (c *client) request(ctx context.Context, addr netip.Addr) (err error) {
 	t := c.test
 	control, err := newControl(c.ia, 1)
@@ -124,7 +124,7 @@ func (c *client) request(ctx context.Context, addr netip.Addr) (err error) {
 	var reply wire.Reply
 	err = timed(&t.result.Setup.Control, func() (err error) {
 		if p, err = c.connect(ctx, control, addr); err == nil {
-			reply, err = c.ask(ctx, control, p)
+			reply, err = c.sendCommand(ctx, control, p)
 		}
 		return err
 	})
@@ -140,31 +140,31 @@ func (c *client) request(ctx context.Context, addr netip.Addr) (err error) {
 	case p.stock:
 		return c.runTest(ctx, p)
 	}
-	r := reporter{control: control, watch: t.watch, peer: "server"}
+	r := peerReporter{control: control, watch: t.watch, peer: "server"}
 	return r.supervise(ctx, max(reply.Timeout/reportsPerTimeout, time.Millisecond), func() error { return c.runTest(ctx, p) })
 }
 
-// connect makes the control connection, which shows whose the server is.
-func (c *client) connect(ctx context.Context, control *control, addr netip.Addr) (peer, error) {
+// connect makes the control connection, whose handshake shows whether the server is stock.
+func (c *client) connect(ctx context.Context, control *controlConn, addr netip.Addr) (peer, error) {
 	t := c.test
-	tell(c.observer.Step, "connecting to %v port %d", addr, c.cmd.Port)
-	if err := dial(ctx, control.ep, addr, dapl.Qualifier(c.cmd.Port), []byte(wire.Mark)); err != nil {
+	notify(c.observer.Step, "connecting to %v port %d", addr, c.cmd.Port)
+	if err := dial(ctx, control.ep, addr, dapl.Qualifier(c.cmd.Port), []byte(wire.Magic)); err != nil {
 		return peer{}, err
 	}
-	t.watch.moved()
-	if wire.Marked(control.ep.PeerPrivateData()) {
+	t.watch.recordProgress()
+	if wire.HasMagic(control.ep.PeerPrivateData()) {
 		return peer{addr: addr, seed: rand.Uint64() | 1}, nil
 	}
 	if t.cmd.Mode == args.Performance && t.cmd.Endpoints > 1 {
-		tell(c.observer.Notice, "a stock server takes one connection in mode P, so --endpoints %d has no effect", t.cmd.Endpoints)
-		t.cmd.Endpoints, t.workers[0].links = 1, t.workers[0].links[:1]
+		notify(c.observer.Notice, "a stock server takes one connection in mode P, so --endpoints %d has no effect", t.cmd.Endpoints)
+		t.cmd.Endpoints, t.workers[0].conns = 1, t.workers[0].conns[:1]
 	}
 	return peer{addr: addr, stock: true}, nil
 }
 
-func (c *client) ask(ctx context.Context, control *control, p peer) (reply wire.Reply, err error) {
+func (c *client) sendCommand(ctx context.Context, control *controlConn, p peer) (reply wire.Reply, err error) {
 	t := c.test
-	tell(c.observer.Step, "sending the command")
+	notify(c.observer.Step, "sending the command")
 	receive, decode := control.receive, wire.DecodeReply
 	if p.stock {
 		receive, decode = control.receiveStock, wire.DecodeStockReply
@@ -181,10 +181,10 @@ func (c *client) ask(ctx context.Context, control *control, p peer) (reply wire.
 	if err != nil {
 		return reply, failed(cause.StageExchange, fmt.Errorf("wait for the answer to the command: %w", err))
 	}
-	t.watch.moved()
+	t.watch.recordProgress()
 	switch reply, err = decode(message); {
 	case err != nil:
-		return reply, failed(cause.StageExchange, faultf(cause.Protocol, "%v", err))
+		return reply, failed(cause.StageExchange, causeErrorf(cause.Protocol, "%v", err))
 	case reply.Refusal != nil:
 		return reply, reportedFailure("server", *reply.Refusal)
 	}
@@ -193,7 +193,7 @@ func (c *client) ask(ctx context.Context, control *control, p peer) (reply wire.
 
 func (c *client) runTest(ctx context.Context, p peer) error {
 	t := c.test
-	tell(c.observer.Step, "running the test from port %d (stock server: %v)", t.firstPort, p.stock)
+	notify(c.observer.Step, "running the test from port %d (stock server: %v)", t.firstPort, p.stock)
 	if c.observer.Progress != nil {
 		ctx, stop := context.WithCancel(ctx)
 		var progress sync.WaitGroup
@@ -201,7 +201,7 @@ func (c *client) runTest(ctx context.Context, p peer) error {
 		defer progress.Wait()
 		defer stop()
 	}
-	if err := t.meet(ctx, p); err != nil {
+	if err := t.setPeer(ctx, p); err != nil {
 		return err
 	}
 	return t.run(ctx)

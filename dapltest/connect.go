@@ -12,7 +12,7 @@ import (
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
-// connect brings up the links one after another, as stock dapltest requires.
+// connect brings up the connections one after another, as stock dapltest requires.
 func (w *worker) connect(ctx context.Context) error {
 	join, exchange := w.dial, w.exchangeTables
 	if w.test.server {
@@ -21,11 +21,11 @@ func (w *worker) connect(ctx context.Context) error {
 	if w.test.cmd.Mode == args.Performance {
 		exchange = w.exchangeTarget
 	}
-	for i, l := range w.links {
-		if err := timed(&w.connecting, func() error { return join(ctx, l) }); err != nil {
+	for i, c := range w.conns {
+		if err := timed(&w.connecting, func() error { return join(ctx, c) }); err != nil {
 			return err
 		}
-		w.test.watch.moved()
+		w.test.watch.recordProgress()
 		if err := timed(&w.exchanging, func() error { return exchange(ctx, i) }); err != nil {
 			return err
 		}
@@ -33,16 +33,16 @@ func (w *worker) connect(ctx context.Context) error {
 	return nil
 }
 
-func (w *worker) dial(ctx context.Context, l *link) error {
-	var greeting []byte
+func (w *worker) dial(ctx context.Context, c *conn) error {
+	var privateData []byte
 	if w.test.cmd.Mode == args.Transaction {
-		greeting = []byte(wire.Greeting)
+		privateData = []byte(wire.TransactionPrivateData)
 	}
-	return dial(ctx, l.ep, w.test.peer.addr, w.test.portOf(l), greeting)
+	return dial(ctx, c.ep, w.test.peer.addr, w.test.portOf(c), privateData)
 }
 
-func dial(ctx context.Context, ep *dapl.EP, addr netip.Addr, port dapl.Qualifier, greeting []byte) error {
-	_, err := ep.Connect(ctx, addr, port, greeting)
+func dial(ctx context.Context, ep *dapl.EP, addr netip.Addr, port dapl.Qualifier, privateData []byte) error {
+	_, err := ep.Connect(ctx, addr, port, privateData)
 	if err == nil {
 		return nil
 	}
@@ -56,24 +56,24 @@ func dial(ctx context.Context, ep *dapl.EP, addr netip.Addr, port dapl.Qualifier
 	return failed(stage, err)
 }
 
-// accept waits for the client's request for l, and turns away any other.
-func (w *worker) accept(ctx context.Context, l *link) error {
+// accept waits for the client's request for c, and rejects any other.
+func (w *worker) accept(ctx context.Context, c *conn) error {
 	t := w.test
-	port, sp := t.portOf(l), w.listeners[0]
+	port, sp := t.portOf(c), w.listeners[0]
 	for {
 		cr, err := awaitRequest(ctx, w.requests, sp)
 		if err != nil {
 			return failed(cause.StageConnect, fmt.Errorf("wait for the client at port %d: %w", port, err))
 		}
 		if cr.Qualifier() != port || cr.Peer().Addr() != t.peer.addr {
-			_ = cr.Close() // a stranger that has left already is as good
+			_ = cr.Close() // fails only if that peer has left already
 			continue
 		}
-		if err := cr.Accept(ctx, l.ep, nil); err != nil {
+		if err := cr.Accept(ctx, c.ep, nil); err != nil {
 			_ = cr.Close()
 			return failed(cause.StageConnect, handshakeFailure(ctx, err))
 		}
-		if (l.number+1)%t.linksPerPort() != 0 {
+		if (c.number+1)%t.connsPerPort() != 0 {
 			return nil
 		}
 		w.listeners = w.listeners[1:]
@@ -81,28 +81,29 @@ func (w *worker) accept(ctx context.Context, l *link) error {
 	}
 }
 
-// handshakeFailure is like [reason], but blames the network in which the handshake was waiting.
+// handshakeFailure is like [contextCause], but blames the network in which the handshake was waiting.
 func handshakeFailure(ctx context.Context, err error) error {
 	if ctx.Err() == nil {
 		return err
 	}
-	why := reason(ctx, ctx.Err())
+	why := contextCause(ctx, ctx.Err())
 	if causeOf(why) == cause.Timeout && errors.Is(err, dapl.ErrOutOfBand) {
-		return faultf(cause.PodNetwork, "the handshake timed out: %v", dapl.ErrOutOfBand)
+		return causeErrorf(cause.PodNetwork, "the handshake timed out: %v", dapl.ErrOutOfBand)
 	}
 	return why
 }
 
-// disconnect ends every link. The client sends the last message, so the server lets it go first:
-// a disconnect can overtake the acknowledgement of that message and so fail its send.
+// disconnect ends every connection. The client sends the last message, so the server waits for it
+// to disconnect first: a disconnect can overtake the acknowledgement of that message and so fail
+// its send.
 func (w *worker) disconnect(ctx context.Context) error {
 	if w.test.server {
-		lingering, cancel := context.WithTimeout(ctx, grace)
+		lingering, cancel := context.WithTimeout(ctx, gracePeriod)
 		defer cancel()
 		_ = w.awaitDisconnected(lingering)
 	}
-	for _, l := range w.links {
-		if err := l.ep.StartDisconnect(); err != nil {
+	for _, c := range w.conns {
+		if err := c.ep.StartDisconnect(); err != nil {
 			return err
 		}
 	}
@@ -110,11 +111,11 @@ func (w *worker) disconnect(ctx context.Context) error {
 }
 
 func (w *worker) awaitDisconnected(ctx context.Context) error {
-	for _, l := range w.links {
-		if err := awaitClose(ctx, l.ep.Done()); err != nil {
-			return fmt.Errorf("wait for the connection at port %d to end: %w", w.test.portOf(l), err)
+	for _, c := range w.conns {
+		if err := awaitClose(ctx, c.ep.Done()); err != nil {
+			return fmt.Errorf("wait for the connection at port %d to end: %w", w.test.portOf(c), err)
 		}
-		w.test.watch.moved()
+		w.test.watch.recordProgress()
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ type Failure struct {
 	Cause cause.Cause
 	// Client and Server name the two ends, as far as they are known.
 	Client, Server string
-	// Remote is set if the other end met the failure and reported it.
+	// Remote is set if the failure happened at the other end, which reported it.
 	Remote bool
 	Err    error
 }
@@ -66,8 +66,8 @@ func asFailure(stage cause.Stage, err error) *Failure {
 	return f
 }
 
-// between names the ends in err, which is nil or a [*Failure].
-func between(client, server string, err error) error {
+// withEnds names the ends in err, which is nil or a [*Failure].
+func withEnds(client, server string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -76,26 +76,26 @@ func between(client, server string, err error) error {
 	return &f
 }
 
-// reason replaces the error of a wait that ctx cut short with why ctx ended.
-func reason(ctx context.Context, err error) error {
+// contextCause replaces the error of a wait that ctx ended with the cause of ctx.
+func contextCause(ctx context.Context, err error) error {
 	if ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
 		return err
 	}
 	why := context.Cause(ctx)
 	if causeOf(why) == cause.Internal {
-		return &fault{causeOf(ctx.Err()), why.Error()}
+		return &causeError{causeOf(ctx.Err()), why.Error()}
 	}
 	return why
 }
 
-// A fault is an error that this package finds by itself.
-type fault struct {
+// A causeError is an error that this package detects, and whose cause it therefore knows.
+type causeError struct {
 	reason cause.Cause
 	text   string
 }
 
-func faultf(reason cause.Cause, format string, values ...any) error {
-	return &fault{reason, fmt.Sprintf(format, values...)}
+func causeErrorf(reason cause.Cause, format string, values ...any) error {
+	return &causeError{reason, fmt.Sprintf(format, values...)}
 }
 
-func (f *fault) Error() string { return f.text }
+func (f *causeError) Error() string { return f.text }

@@ -19,17 +19,17 @@ const (
 func TestSilentPathTimesOut(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{endlessTransaction + " -P", endlessPerformance} {
-		server := startServer(t, patience)
-		addr := server.behindProxy(t, faithful, stalling(100000))
-		_, err := Run(t.Context(), openSoft(t), commandFor(t, addr, text+briefly), Observer{})
+		server := startServer(t, longTimeout)
+		addr := server.behindProxy(t, passThrough, stalling(100000))
+		_, err := Run(t.Context(), openSoft(t), commandFor(t, addr, text+shortTimeoutFlag), Observer{})
 		wantFailure(t, err, cause.StageTransfer, cause.Timeout, "nothing moved for 4s", addr.String())
 		wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.Timeout, "the client reports")
 	}
 }
 
 func TestCutConnectionFailsBothEnds(t *testing.T) {
-	server := startServer(t, patience)
-	_, err := Run(t.Context(), openSoft(t), commandFor(t, server.behindProxy(t, cutting(100000), faithful), endlessTransaction), Observer{})
+	server := startServer(t, longTimeout)
+	_, err := Run(t.Context(), openSoft(t), commandFor(t, server.behindProxy(t, cutting(100000), passThrough), endlessTransaction), Observer{})
 	wantFailure(t, err, cause.StageTransfer, cause.PeerLost, "iteration")
 	wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.PeerLost)
 }
@@ -49,18 +49,18 @@ func runUntilUnderWay(ctx context.Context, t *testing.T, cmd args.Command, repor
 }
 
 // The server sees none of a performance test's transfers, so only the client's reports keep it waiting.
-func TestTimeoutLetsALongRunGoOn(t *testing.T) {
+func TestHeartbeatsKeepALongRunAlive(t *testing.T) {
 	t.Parallel()
-	server := startServer(t, brief)
+	server := startServer(t, shortTimeout)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	err := runUntilUnderWay(ctx, t, commandFor(t, server.addr.Addr(), endlessPerformance+briefly), 24, cancel)
+	err := runUntilUnderWay(ctx, t, commandFor(t, server.addr.Addr(), endlessPerformance+shortTimeoutFlag), 24, cancel)
 	wantFailure(t, err, cause.StageTransfer, cause.Canceled)
 	wantFailure(t, (<-server.sessions).Err, cause.StageTransfer, cause.Canceled, "the client was stopped")
 }
 
 func TestStoppedServerTellsItsClient(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	err := runUntilUnderWay(t.Context(), t, commandFor(t, server.addr.Addr(), endlessTransaction), 1, server.stop)
 	wantFailure(t, err, cause.StageTransfer, cause.Canceled, "the server was stopped")
 	<-server.ended
@@ -81,9 +81,9 @@ func TestFieldFailureGarbageAddress(t *testing.T) {
 
 func TestFieldFailureManyEndpointsHangInSetUp(t *testing.T) {
 	t.Parallel()
-	server := startServer(t, patience)
-	addr := server.behindProxy(t, faithful, stalling(0))
-	_, err := Run(t.Context(), openSoft(t), commandFor(t, addr, "-T T -w 64 client SR server SR"+briefly), Observer{})
+	server := startServer(t, longTimeout)
+	addr := server.behindProxy(t, passThrough, stalling(0))
+	_, err := Run(t.Context(), openSoft(t), commandFor(t, addr, "-T T -w 64 client SR server SR"+shortTimeoutFlag), Observer{})
 	wantFailure(t, err, cause.StageConnect, cause.Timeout, fmt.Sprint("port ", testPort+1))
 	<-server.sessions
 	server.pass(t, "-T T -i 2 -t 16 -w 16 client SR 64 server SR 64")
@@ -94,13 +94,13 @@ func TestPathThatDropsLargePacketsPassesOnlySmallMessages(t *testing.T) {
 	commands := suiteCommands(t, "quick")
 	commands["sends"] = commandFor(t, loopbackAddr(), "-T T -i 3 client SR 256 server SR 256")
 	for _, name := range []string{"latency", "sends", "validate"} {
-		server, addr, small := startServer(t, patience), loopbackAddr(), droppingAbove(1000)
+		server, addr, small := startServer(t, longTimeout), loopbackAddr(), droppingAbove(1000)
 		forward(t, addr, server.addr.Addr(), testPort, small, small)
 		forward(t, addr, server.addr.Addr(), testPort+1, small, small)
 		cmd := commands[name]
-		cmd.Server, cmd.Port, cmd.Timeout = addr.String(), testPort, patience
+		cmd.Server, cmd.Port, cmd.Timeout = addr.String(), testPort, longTimeout
 		if !cmd.SmallMessages() {
-			cmd.Timeout = brief
+			cmd.Timeout = shortTimeout
 		}
 		_, err := Run(t.Context(), openSoft(t), cmd, Observer{})
 		if !cmd.SmallMessages() {

@@ -24,9 +24,9 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const (
 	// testPort lies below the ephemeral ports. Each server has an address of its own.
 	testPort = 20000
-	// patience is the timeout of tests that should not meet it, and brief of those that should.
-	patience, brief = 2 * time.Minute, 4 * time.Second
-	briefly         = " --timeout 4s"
+	// longTimeout is for tests that should not time out, and shortTimeout for those that should.
+	longTimeout, shortTimeout = 2 * time.Minute, 4 * time.Second
+	shortTimeoutFlag          = " --timeout 4s"
 )
 
 func loopbackAddr() netip.Addr {
@@ -81,7 +81,7 @@ func startServer(t *testing.T, timeout time.Duration) *testServer {
 
 func commandFor(t *testing.T, server netip.Addr, text string) args.Command {
 	t.Helper()
-	cmd, err := args.Parse(strings.Fields(fmt.Sprintf("-s %v -n %d --timeout %v %s", server, testPort, patience, text)))
+	cmd, err := args.Parse(strings.Fields(fmt.Sprintf("-s %v -n %d --timeout %v %s", server, testPort, longTimeout, text)))
 	if err != nil {
 		t.Fatal(err)
 	}

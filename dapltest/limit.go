@@ -19,55 +19,55 @@ type Limit struct {
 	Refusal error
 }
 
-// Exhaust takes as much of one resource as the adapter gives, up to the command's maximum and
+// FindLimit takes as much of one resource as the adapter gives, up to the command's maximum and
 // spread over its width of adapters, and frees it all. Running out is a result; getting none at
 // all is a failure.
-func Exhaust(ctx context.Context, open func() (*dapl.IA, error), cmd args.Command, resource args.Resource) (_ Limit, err error) {
-	e := &exhaustion{open: open}
-	defer func() { err = cmp.Or(err, failed(cause.StageDisconnect, e.Close())) }()
+func FindLimit(ctx context.Context, open func() (*dapl.IA, error), cmd args.Command, resource args.Resource) (_ Limit, err error) {
+	t := &limitTest{open: open}
+	defer func() { err = cmp.Or(err, failed(cause.StageDisconnect, t.Close())) }()
 	for range cmd.Width {
-		if err := e.addBench(); err != nil {
+		if err := t.addAdapter(); err != nil {
 			return Limit{}, err
 		}
 	}
 	limit := Limit{Resource: resource}
 	switch resource {
 	case args.LimitRecvs:
-		limit.Reached, limit.Refusal = e.postRecvs(ctx, cmd.Maximum)
+		limit.Reached, limit.Refusal = t.postRecvs(ctx, cmd.Maximum)
 	case args.LimitLMRSize:
-		limit.Reached, limit.Refusal = e.growRegion(ctx)
+		limit.Reached, limit.Refusal = t.growRegion(ctx)
 	case args.LimitIA:
-		limit.Reached, limit.Refusal = repeat(ctx, cmd.Maximum, func(int) error { return e.own(open()) })
+		limit.Reached, limit.Refusal = repeat(ctx, cmd.Maximum, func(int) error { return t.track(open()) })
 	default:
 		limit.Reached, limit.Refusal = repeat(ctx, cmd.Maximum, func(i int) error {
-			return e.create(resource, e.benches[i%len(e.benches)])
+			return t.create(resource, t.adapters[i%len(t.adapters)])
 		})
 	}
 	if limit.Reached == 0 || ctx.Err() != nil {
-		return Limit{}, failed(cause.StageOpen, fmt.Errorf("%s: %w", resource, reason(ctx, cmp.Or(ctx.Err(), limit.Refusal))))
+		return Limit{}, failed(cause.StageOpen, fmt.Errorf("%s: %w", resource, contextCause(ctx, cmp.Or(ctx.Err(), limit.Refusal))))
 	}
 	return limit, nil
 }
 
 // repeat counts how often do succeeds.
-func repeat(ctx context.Context, most int, do func(i int) error) (int, error) {
-	for i := range most {
+func repeat(ctx context.Context, maximum int, do func(i int) error) (int, error) {
+	for i := range maximum {
 		if err := cmp.Or(do(i), ctx.Err()); err != nil {
 			return i, err
 		}
 	}
-	return most, nil
+	return maximum, nil
 }
 
-// An exhaustion owns what one limit test has made.
-type exhaustion struct {
-	owned
-	open    func() (*dapl.IA, error)
-	benches []bench
+// A limitTest owns what one limit test has made.
+type limitTest struct {
+	closeStack
+	open     func() (*dapl.IA, error)
+	adapters []limitAdapter
 }
 
-// A bench is an adapter with the objects that others are made on.
-type bench struct {
+// A limitAdapter is an open adapter, with the PZ and EVDs that other objects need.
+type limitAdapter struct {
 	ia                    *dapl.IA
 	pz                    *dapl.PZ
 	completions, requests *dapl.EVD
@@ -75,76 +75,76 @@ type bench struct {
 
 const smallRegion = 4096
 
-func (e *exhaustion) addBench() (err error) {
-	var b bench
-	if b.ia, err = e.open(); e.own(b.ia, err) != nil {
+func (t *limitTest) addAdapter() (err error) {
+	var a limitAdapter
+	if a.ia, err = t.open(); t.track(a.ia, err) != nil {
 		return OpenFailure(err)
 	}
-	if b.pz, err = b.ia.NewPZ(); e.own(b.pz, err) != nil {
+	if a.pz, err = a.ia.NewPZ(); t.track(a.pz, err) != nil {
 		return failed(cause.StageOpen, err)
 	}
-	if b.completions, err = b.ia.NewEVD(16, dapl.CompletionEvents); e.own(b.completions, err) != nil {
+	if a.completions, err = a.ia.NewEVD(16, dapl.CompletionEvents); t.track(a.completions, err) != nil {
 		return failed(cause.StageOpen, err)
 	}
-	if b.requests, err = b.ia.NewEVD(16, dapl.RequestEvents); e.own(b.requests, err) != nil {
+	if a.requests, err = a.ia.NewEVD(16, dapl.RequestEvents); t.track(a.requests, err) != nil {
 		return failed(cause.StageOpen, err)
 	}
-	e.benches = append(e.benches, b)
+	t.adapters = append(t.adapters, a)
 	return nil
 }
 
-func (e *exhaustion) create(resource args.Resource, b bench) error {
+func (t *limitTest) create(resource args.Resource, a limitAdapter) error {
 	switch resource {
 	case args.LimitPZ:
-		return e.own(b.ia.NewPZ())
+		return t.track(a.ia.NewPZ())
 	case args.LimitCNO:
-		return e.own(b.ia.NewCNO())
+		return t.track(a.ia.NewCNO())
 	case args.LimitEVD:
-		return e.own(b.ia.NewEVD(16, dapl.CompletionEvents))
+		return t.track(a.ia.NewEVD(16, dapl.CompletionEvents))
 	case args.LimitPSP:
-		return e.own(b.ia.Listen(0, b.requests))
+		return t.track(a.ia.Listen(0, a.requests))
 	case args.LimitLMR:
-		return e.own(b.pz.Alloc(smallRegion, dapl.FullAccess))
+		return t.track(a.pz.Alloc(smallRegion, dapl.FullAccess))
 	case args.LimitEP, args.LimitRSP:
-		ep, err := b.ia.NewEP(dapl.EPConfig{PZ: b.pz, RequestEVD: b.completions, RecvEVD: b.completions})
-		if e.own(ep, err) != nil || resource == args.LimitEP {
+		ep, err := a.ia.NewEP(dapl.EPConfig{PZ: a.pz, RequestEVD: a.completions, RecvEVD: a.completions})
+		if t.track(ep, err) != nil || resource == args.LimitEP {
 			return err
 		}
-		return e.own(b.ia.ListenReserved(0, b.requests, ep))
+		return t.track(a.ia.ListenReserved(0, a.requests, ep))
 	default:
-		return faultf(cause.Unsupported, "there is no such limit test")
+		return causeErrorf(cause.Unsupported, "there is no such limit test")
 	}
 }
 
 // postRecvs fills the deepest receive queue that the adapter offers.
-func (e *exhaustion) postRecvs(ctx context.Context, most int) (int, error) {
-	b := e.benches[0]
-	attrs := b.ia.Attributes()
-	depth := min(most, attrs.MaxRecvs, attrs.MaxEVDLength)
-	evd, err := b.ia.NewEVD(depth, dapl.CompletionEvents)
-	if e.own(evd, err) != nil {
+func (t *limitTest) postRecvs(ctx context.Context, maximum int) (int, error) {
+	a := t.adapters[0]
+	attrs := a.ia.Attributes()
+	depth := min(maximum, attrs.MaxRecvs, attrs.MaxEVDLength)
+	evd, err := a.ia.NewEVD(depth, dapl.CompletionEvents)
+	if t.track(evd, err) != nil {
 		return 0, err
 	}
-	memory, err := b.pz.Alloc(smallRegion, dapl.LocalWrite)
-	if e.own(memory, err) != nil {
+	memory, err := a.pz.Alloc(smallRegion, dapl.LocalWrite)
+	if t.track(memory, err) != nil {
 		return 0, err
 	}
-	ep, err := b.ia.NewEP(dapl.EPConfig{PZ: b.pz, RecvEVD: evd, MaxRecvs: depth})
-	if e.own(ep, err) != nil {
+	ep, err := a.ia.NewEP(dapl.EPConfig{PZ: a.pz, RecvEVD: evd, MaxRecvs: depth})
+	if t.track(ep, err) != nil {
 		return 0, err
 	}
 	recv := dapl.Recv{Segments: []dapl.Segment{memory.Segment(0, smallRegion)}}
-	return repeat(ctx, most, func(int) error {
+	return repeat(ctx, maximum, func(int) error {
 		_, err := ep.PostRecv(recv)
 		return err
 	})
 }
 
 // growRegion doubles a region, but leaves most of the machine's memory alone.
-func (e *exhaustion) growRegion(ctx context.Context) (largest int, _ error) {
+func (t *limitTest) growRegion(ctx context.Context) (largest int, _ error) {
 	memory := make([]byte, min(args.MaxTransfer, memorySize()/8))
 	for size := smallRegion; size <= len(memory) && ctx.Err() == nil; size *= 2 {
-		region, err := e.benches[0].pz.Register(memory[:size], dapl.FullAccess)
+		region, err := t.adapters[0].pz.Register(memory[:size], dapl.FullAccess)
 		if err == nil {
 			err = region.Close()
 		}

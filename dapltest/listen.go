@@ -15,7 +15,7 @@ type servicePoint interface {
 }
 
 // awaitRequest returns the next connection request on requests, or why sp cannot take one that is
-// waiting. The peer sees only silence then, so this end has to name the cause.
+// waiting. The peer sees only a timeout then, so this end has to name the cause.
 func awaitRequest(ctx context.Context, requests *dapl.EVD, sp servicePoint) (*dapl.CR, error) {
 	const interval = 500 * time.Millisecond
 	for {
@@ -26,7 +26,7 @@ func awaitRequest(ctx context.Context, requests *dapl.EVD, sp servicePoint) (*da
 		case err == nil:
 			return e.CR, nil
 		case ctx.Err() != nil:
-			return nil, reason(ctx, ctx.Err())
+			return nil, contextCause(ctx, ctx.Err())
 		case !errors.Is(err, context.DeadlineExceeded):
 			return nil, err
 		}
@@ -36,40 +36,40 @@ func awaitRequest(ctx context.Context, requests *dapl.EVD, sp servicePoint) (*da
 	}
 }
 
-// linksPerPort is how many links connect to one port. Between our own ends a thread's links share
-// one, so that many tests fit on one address. Stock dapltest and RSPs need a port for each.
-func (t *test) linksPerPort() int {
+// connsPerPort is how many connections go to one port. Between our own ends a thread's connections
+// share one, so that many tests fit on one address. Stock dapltest and RSPs need a port for each.
+func (t *test) connsPerPort() int {
 	if t.peer.stock || t.cmd.RSP {
 		return 1
 	}
 	return t.cmd.Endpoints
 }
 
-func (t *test) portOf(l *link) dapl.Qualifier {
-	return t.firstPort + dapl.Qualifier(l.number/t.linksPerPort())
+func (t *test) portOf(c *conn) dapl.Qualifier {
+	return t.firstPort + dapl.Qualifier(c.number/t.connsPerPort())
 }
 
-// listen opens the ports of the worker's links.
+// listen opens the ports of the worker's connections.
 func (w *worker) listen() (err error) {
 	t := w.test
 	if w.requests == nil {
-		w.requests, err = t.ia.NewEVD(2*len(w.links)+8, dapl.RequestEvents)
-		if err = w.own(w.requests, err); err != nil {
+		w.requests, err = t.ia.NewEVD(2*len(w.conns)+8, dapl.RequestEvents)
+		if err = w.track(w.requests, err); err != nil {
 			return err
 		}
 	}
-	for i := 0; i < len(w.links); i += t.linksPerPort() {
+	for i := 0; i < len(w.conns); i += t.connsPerPort() {
 		var sp servicePoint
-		if l := w.links[i]; t.cmd.RSP {
-			sp, err = t.ia.ListenReserved(t.portOf(l), w.requests, l.ep)
+		if c := w.conns[i]; t.cmd.RSP {
+			sp, err = t.ia.ListenReserved(t.portOf(c), w.requests, c.ep)
 		} else {
-			sp, err = t.ia.Listen(t.portOf(l), w.requests)
+			sp, err = t.ia.Listen(t.portOf(c), w.requests)
 		}
 		if err != nil {
 			return err
 		}
 		w.listeners = append(w.listeners, sp)
-		t.watch.moved()
+		t.watch.recordProgress()
 	}
 	return nil
 }

@@ -38,10 +38,11 @@ func (t *test) progress() float64 {
 	return float64(done) / float64(passes*t.cmd.Iterations)
 }
 
-// tally counts a test that has passed, in which every operation completed on every link.
-func (t *test) tally() {
+// countTransfers totals the bytes of a test that has passed, in which every operation completed on
+// every connection.
+func (t *test) countTransfers() {
 	r := &t.result
-	runs := int64(t.cmd.Iterations) * int64(t.cmd.Connections())
+	repeats := int64(t.cmd.Iterations) * int64(t.cmd.Connections())
 	for _, b := range t.buffers {
 		total := &r.Received
 		switch {
@@ -52,9 +53,9 @@ func (t *test) tally() {
 		case b.initiator:
 			total = &r.Sent
 		}
-		*total += runs * int64(b.op.Bytes())
+		*total += repeats * int64(b.op.Bytes())
 	}
-	r.Operations, r.Bytes = runs*int64(len(t.buffers)), r.Sent+r.Received+r.Read+r.Written
+	r.Operations, r.Bytes = repeats*int64(len(t.buffers)), r.Sent+r.Received+r.Read+r.Written
 }
 
 // summary gathers what the workers measured.

@@ -11,9 +11,9 @@ const (
 	// readsInFlight is what common adapters allow, and need to reach their line rate.
 	readsInFlight = 16
 
-	// longestSettling is how long a warm-up may go on for the window to open. That takes about
+	// maxWindowWarmup is how long a warm-up may go on for the window to open. That takes about
 	// fifteen round trips.
-	longestSettling = 1500 * time.Millisecond
+	maxWindowWarmup = 1500 * time.Millisecond
 
 	// transfer is the slot of the test's one operation.
 	transfer slot = 0
@@ -22,19 +22,19 @@ const (
 	sourceRound, blankRound byte = 0, 0xff
 )
 
-func (w *worker) readyPerformance() error {
+func (w *worker) preparePerformance() error {
 	t := w.test
 	w.fill(blankRound, true)
 	w.fill(sourceRound, false)
 	if !t.server {
-		return w.post(regionsIn, w.links)
+		return w.post(regionsIn, w.conns)
 	}
 	if !t.peer.stock {
-		if err := w.post(startIn, w.links); err != nil {
+		if err := w.post(startIn, w.conns); err != nil {
 			return err
 		}
 	}
-	return w.post(finishIn, w.links)
+	return w.post(finishIn, w.conns)
 }
 
 // perform is the client's part: a warm-up, a pipelined pass for bandwidth, then one operation at a
@@ -64,8 +64,8 @@ func (w *worker) perform(ctx context.Context) error {
 	return w.do(ctx, finishOut)
 }
 
-// whileTime returns the limit of a pass that posts something, and goes on until it is over.
-func whileTime(over func(elapsed time.Duration) bool) func(time.Duration, int64) int64 {
+// postUntil returns the limit of a pass that posts something, and goes on until it is over.
+func postUntil(over func(elapsed time.Duration) bool) func(time.Duration, int64) int64 {
 	return func(elapsed time.Duration, posted int64) int64 {
 		if posted > 0 && over(elapsed) {
 			return 0
@@ -76,8 +76,8 @@ func whileTime(over func(elapsed time.Duration) bool) func(time.Duration, int64)
 
 func (w *worker) warmUp(ctx context.Context, p *pipeline) error {
 	spent := w.test.result.Warmup
-	done, err := p.run(ctx, whileTime(func(elapsed time.Duration) bool {
-		return spent+elapsed >= w.test.cmd.Warmup && (p.window.settled || spent+elapsed >= longestSettling)
+	done, err := p.run(ctx, postUntil(func(elapsed time.Duration) bool {
+		return spent+elapsed >= w.test.cmd.Warmup && (p.window.settled || spent+elapsed >= maxWindowWarmup)
 	}))
 	if err != nil {
 		return fmt.Errorf("after %d operations of the warm-up: %w", done.completed, err)
@@ -90,7 +90,7 @@ func (w *worker) warmUp(ctx context.Context, p *pipeline) error {
 // within its time, however few operations complete.
 func (w *worker) measureBandwidth(ctx context.Context, p *pipeline) error {
 	cmd, r := &w.test.cmd, &w.test.result
-	left := whileTime(func(elapsed time.Duration) bool { return elapsed >= cmd.Duration })
+	left := postUntil(func(elapsed time.Duration) bool { return elapsed >= cmd.Duration })
 	if cmd.Duration == 0 {
 		p.window = nil
 		left = func(_ time.Duration, posted int64) int64 { return int64(cmd.Iterations) - posted }
@@ -104,17 +104,17 @@ func (w *worker) measureBandwidth(ctx context.Context, p *pipeline) error {
 	if err != nil {
 		return fmt.Errorf("after %d pipelined operations: %w", done.completed, err)
 	}
-	r.OperationBytes = w.links[0].length(transfer)
+	r.OperationBytes = w.conns[0].length(transfer)
 	r.Operations, r.Bytes = done.completed, done.completed*int64(r.OperationBytes)
-	r.Endpoints, r.Pipeline, r.InFlight = len(w.links), p.depth, done.mostInFlight
+	r.Endpoints, r.Pipeline, r.InFlight = len(w.conns), p.depth, done.maxInFlight
 	return nil
 }
 
-// measureLatency uses each link in turn.
+// measureLatency uses each connection in turn.
 func (w *worker) measureLatency(ctx context.Context) error {
 	cmd, start := &w.test.cmd, time.Now()
 	for i := range cmd.Iterations {
-		if err := w.timeOne(ctx, w.links[i%len(w.links):][:1]); err != nil {
+		if err := w.timeOne(ctx, w.conns[i%len(w.conns):][:1]); err != nil {
 			return fmt.Errorf("after %d single operations: %w", i, err)
 		}
 		if cmd.Duration > 0 && time.Since(start) >= stepTime(cmd.Duration) {
@@ -124,9 +124,9 @@ func (w *worker) measureLatency(ctx context.Context) error {
 	return nil
 }
 
-// timeOne times one operation on one link. Outside that time, it proves that every byte of a read
+// timeOne times one operation on one connection. Outside that time, it proves that every byte of a read
 // arrived, and keeps the writes of a timed run from piling up in TCP.
-func (w *worker) timeOne(ctx context.Context, one []*link) error {
+func (w *worker) timeOne(ctx context.Context, one []*conn) error {
 	w.fill(blankRound, true)
 	start := time.Now()
 	if err := w.doOn(ctx, transfer, one); err != nil {

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// deepestPipeline stands in for the adapter's limit, which on some is a million requests.
+	// maxPipelineDepth caps the adapter's limit, which on some is a million requests.
 	// The endpoints share it.
-	deepestPipeline = 4096
+	maxPipelineDepth = 4096
 
 	// A batch is posted in one call. Without a window, its bytes are limited too, so that a slow
 	// path shows progress.
@@ -34,10 +34,10 @@ func writesNeedConfirming(cmd args.Command, attrs dapl.Attributes) bool {
 	return op.Kind == args.Write && op.Bytes() > 0 && (transport == "iwarp" || transport == "soft")
 }
 
-// queueLength returns how many operations one endpoint may have in flight, and the places that
-// they need in its queue.
-func queueLength(cmd args.Command, attrs dapl.Attributes) (depth, places int) {
-	depth, each := cmp.Or(cmd.Pipeline, deepestPipeline/cmd.Endpoints), 1
+// queueLength returns how many operations one endpoint may have in flight, and the entries that
+// they need in its send queue.
+func queueLength(cmd args.Command, attrs dapl.Attributes) (depth, entries int) {
+	depth, each := cmp.Or(cmd.Pipeline, maxPipelineDepth/cmd.Endpoints), 1
 	if !hasTimedPass(cmd) {
 		depth = min(depth, cmd.Iterations)
 	} else if writesNeedConfirming(cmd, attrs) {
@@ -51,31 +51,31 @@ func queueLength(cmd args.Command, attrs dapl.Attributes) (depth, places int) {
 	return depth, depth * each
 }
 
-// A receipt is the cookie of the request that ends a batch. Above the request's slot it holds the
+// A batchCookie is the cookie of the request that ends a batch. Above the request's slot it holds the
 // number of operations, and the microsecond at which they were posted.
-type receipt uint64
+type batchCookie uint64
 
-func newReceipt(s slot, count int, posted time.Duration) receipt {
-	return receipt(s) | receipt(count)<<8 | receipt(posted/time.Microsecond)<<16
+func newBatchCookie(s slot, count int, posted time.Duration) batchCookie {
+	return batchCookie(s) | batchCookie(count)<<8 | batchCookie(posted/time.Microsecond)<<16
 }
 
-func (r receipt) count() int { return int(r >> 8 & 0xff) }
+func (r batchCookie) count() int { return int(r >> 8 & 0xff) }
 
-func (r receipt) posted() time.Duration { return time.Duration(r>>16) * time.Microsecond }
+func (r batchCookie) posted() time.Duration { return time.Duration(r>>16) * time.Microsecond }
 
-// A lane is one link's part of a pipeline.
-type lane struct {
-	*link
-	batch    []dapl.Request // the longest; shorter ones are its ends
+// A sendQueue is one connection's part of a pipeline.
+type sendQueue struct {
+	*conn
+	batch    []dapl.Request // the longest batch; a shorter one is a suffix of it
 	inFlight int
 }
 
-// A pipeline keeps the links of a performance test busy. It allocates nothing while it runs.
+// A pipeline keeps the connections of a performance test busy. It allocates nothing while it runs.
 type pipeline struct {
 	worker *worker
-	lanes  []lane
-	next   int // the lane to prefer among equals
-	depth  int // of each lane
+	queues []sendQueue
+	next   int // the queue to prefer among equals
+	depth  int // of each queue
 	epoch  time.Time
 
 	window   *window // nil while all of the depth is used
@@ -83,49 +83,49 @@ type pipeline struct {
 	inFlight int
 }
 
-// A tally is what one pass of a pipeline did.
-type tally struct {
+// passStats are what one pass of a pipeline did.
+type passStats struct {
 	posted, completed int64
-	mostInFlight      int
+	maxInFlight       int
 	reaping           time.Duration
 }
 
-// newPipeline builds each link's batch. Only its last request needs a completion: requests complete
-// in order, and one that fails completes regardless.
+// newPipeline builds each connection's batch. Only its last request needs a completion: requests
+// complete in order, and one that fails completes regardless.
 func newPipeline(w *worker) *pipeline {
 	cmd, attrs := w.test.cmd, w.test.ia.Attributes()
 	p := &pipeline{worker: w, depth: w.test.depth, epoch: time.Now()}
 	if hasTimedPass(cmd) {
-		p.window = newWindow(p.depth * len(w.links))
+		p.window = newWindow(p.depth * len(w.conns))
 		if writesNeedConfirming(cmd, attrs) {
 			p.confirms = 1
 		}
 	}
-	for _, l := range w.links {
-		request := *l.work[transfer]
-		if l.length(transfer) <= smallRequest || attrs.Transport != "iwarp" {
+	for _, c := range w.conns {
+		request := *c.work[transfer]
+		if c.length(transfer) <= smallRequest || attrs.Transport != "iwarp" {
 			request.Flags = dapl.Suppress
 		}
 		batch := slices.Repeat([]dapl.Request{request}, batchRequests)
 		if p.confirms > 0 {
-			batch = append(batch, *l.work[readBack])
+			batch = append(batch, *c.work[readBack])
 		}
 		batch[len(batch)-1].Flags = 0
-		p.lanes = append(p.lanes, lane{link: l, batch: batch})
+		p.queues = append(p.queues, sendQueue{conn: c, batch: batch})
 	}
 	return p
 }
 
 // run makes one pass. It posts for as long as left, which gets the time since the pass began and the
 // operations posted, says that some remain, and returns when all have completed.
-func (p *pipeline) run(ctx context.Context, left func(elapsed time.Duration, posted int64) int64) (done tally, err error) {
+func (p *pipeline) run(ctx context.Context, left func(elapsed time.Duration, posted int64) int64) (done passStats, err error) {
 	w, start := p.worker, time.Since(p.epoch)
 	for now := start; ; {
 		posted, err := p.fill(now, left(now-start, done.posted))
 		if done.posted += posted; err != nil || p.inFlight == 0 {
 			return done, err
 		}
-		done.mostInFlight = max(done.mostInFlight, p.inFlight)
+		done.maxInFlight = max(done.maxInFlight, p.inFlight)
 
 		waiting := time.Since(p.epoch)
 		events, err := w.reap(ctx)
@@ -149,38 +149,39 @@ func (p *pipeline) run(ctx context.Context, left func(elapsed time.Duration, pos
 }
 
 // fill posts as many whole batches as fit, up to most operations.
-func (p *pipeline) fill(now time.Duration, most int64) (posted int64, err error) {
-	limit, size := p.depth*len(p.lanes), batchRequests
+func (p *pipeline) fill(now time.Duration, remaining int64) (posted int64, err error) {
+	limit, size := p.depth*len(p.queues), batchRequests
 	if p.window != nil {
 		limit = p.window.limit()
 	} else {
-		size = min(size, batchBytes/max(p.lanes[0].length(transfer), 1))
+		size = min(size, batchBytes/max(p.queues[0].length(transfer), 1))
 	}
-	size = max(min(size, limit/len(p.lanes)/4), 1) // so that a queue is refilled long before it is empty
-	for posted < most {
-		count, i := int(min(int64(size), most-posted)), p.emptiest()
-		l := &p.lanes[i]
-		if p.inFlight+count > limit || l.inFlight+count > p.depth {
+	size = max(min(size, limit/len(p.queues)/4), 1) // so that a queue is refilled long before it is empty
+	for posted < remaining {
+		count, i := int(min(int64(size), remaining-posted)), p.emptiest()
+		c := &p.queues[i]
+		if p.inFlight+count > limit || c.inFlight+count > p.depth {
 			break
 		}
-		last := &l.batch[len(l.batch)-1]
-		last.Cookie = uint64(newReceipt(slot(last.Cookie), count, now))
-		if _, err := l.ep.Post(l.batch[len(l.batch)-count-p.confirms:]...); err != nil {
-			return posted, postFailure(l.ep, err)
+		last := &c.batch[len(c.batch)-1]
+		last.Cookie = uint64(newBatchCookie(slot(last.Cookie), count, now))
+		if _, err := c.ep.Post(c.batch[len(c.batch)-count-p.confirms:]...); err != nil {
+			return posted, postFailure(c.ep, err)
 		}
-		l.inFlight += count
+		c.inFlight += count
 		p.inFlight += count
-		p.next = (i + 1) % len(p.lanes)
+		p.next = (i + 1) % len(p.queues)
 		posted += int64(count)
 	}
 	return posted, nil
 }
 
-// emptiest returns the lane with the least in flight, so that a slow path does not hold back the others.
+// emptiest returns the queue with the least in flight, so that a slow path does not hold back the
+// others.
 func (p *pipeline) emptiest() int {
 	best := p.next
-	for offset := range p.lanes {
-		if i := (p.next + offset) % len(p.lanes); p.lanes[i].inFlight < p.lanes[best].inFlight {
+	for offset := range p.queues {
+		if i := (p.next + offset) % len(p.queues); p.queues[i].inFlight < p.queues[best].inFlight {
 			best = i
 		}
 	}
@@ -189,11 +190,11 @@ func (p *pipeline) emptiest() int {
 
 // retire returns how many operations a completion stands for: a batch's, or none if it is not the last.
 func (p *pipeline) retire(e *dapl.Event, now time.Duration) int64 {
-	r := receipt(e.Cookie)
+	r := batchCookie(e.Cookie)
 	if r.count() > 0 && p.window != nil {
 		p.window.completed(r.count(), now-r.posted())
 	}
-	p.lanes[e.EP.Tag()].inFlight -= r.count()
+	p.queues[e.EP.Tag()].inFlight -= r.count()
 	p.inFlight -= r.count()
 	return int64(r.count())
 }

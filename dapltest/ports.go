@@ -14,12 +14,13 @@ const (
 	// portSpan is how many ports after its own a server uses for tests.
 	portSpan = 1500
 	// sparePorts starts the range of a server that was given no port. The ports after its own
-	// would be ephemeral ones, among which no long run stays free. These lie above them, and
+	// would be ephemeral ones, among which no long block stays free. These lie above them, and
 	// above those of a stock server on its default port.
 	sparePorts = 63001
 )
 
-// A portRange hands out runs of ports in rotation, which gives the last test's connections time to go.
+// A portRange allocates blocks of ports in rotation, which gives the last test's connections time
+// to close.
 type portRange struct {
 	first int
 
@@ -28,7 +29,7 @@ type portRange struct {
 }
 
 // spareRange serves every server of this process that was given no port, so that servers on one
-// address do not compete for the same run.
+// address do not compete for the same block.
 var spareRange = &portRange{first: sparePorts, next: rand.IntN(portSpan)}
 
 func newPortRange(serverPort int) *portRange {
@@ -48,19 +49,19 @@ func (p *portRange) take(count int) dapl.Qualifier {
 	return dapl.Qualifier(p.first + p.next - count)
 }
 
-// listen opens a run of ports for t, passing over runs of which another program holds a port.
+// listen opens a block of ports for t, skipping blocks of which another program holds a port.
 func (p *portRange) listen(ctx context.Context, t *test) error {
-	count := t.cmd.Connections() / t.linksPerPort()
+	count := t.cmd.Connections() / t.connsPerPort()
 	for range portSpan / count {
 		t.firstPort = p.take(count)
-		err := t.together(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error { return w.listen() })
+		err := t.onAllWorkers(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error { return w.listen() })
 		if !errors.Is(err, dapl.QualifierInUse) {
 			return err
 		}
-		if err := t.together(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error { return w.stopListening() }); err != nil {
+		if err := t.onAllWorkers(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error { return w.stopListening() }); err != nil {
 			return err
 		}
 	}
-	return faultf(cause.PortInUse, "no %d ports in a row are free from %d to %d; try again when other tests have ended, "+
+	return causeErrorf(cause.PortInUse, "no %d ports in a row are free from %d to %d; try again when other tests have ended, "+
 		"or move the server with -n", count, p.first, p.first+portSpan-1)
 }

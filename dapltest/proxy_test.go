@@ -9,38 +9,38 @@ import (
 	"time"
 )
 
-// A meddler carries one direction of a connection.
-type meddler func(to io.Writer, from io.Reader)
+// A relay carries one direction of a connection.
+type relay func(to io.Writer, from io.Reader)
 
-func faithful(to io.Writer, from io.Reader) { _, _ = io.Copy(to, from) }
+func passThrough(to io.Writer, from io.Reader) { _, _ = io.Copy(to, from) }
 
 // altering changes the 16 bytes at offset.
-func altering(offset int64, alter func([]byte)) meddler {
+func altering(offset int64, alter func([]byte)) relay {
 	return func(to io.Writer, from io.Reader) {
 		_, _ = io.CopyN(to, from, offset)
 		piece := make([]byte, 16)
 		n, _ := io.ReadFull(from, piece)
 		alter(piece)
 		_, _ = to.Write(piece[:n])
-		faithful(to, from)
+		passThrough(to, from)
 	}
 }
 
 // stalling drops all after offset.
-func stalling(offset int64) meddler {
+func stalling(offset int64) relay {
 	return func(to io.Writer, from io.Reader) {
 		_, _ = io.CopyN(to, from, offset)
-		faithful(io.Discard, from)
+		passThrough(io.Discard, from)
 	}
 }
 
 // cutting ends the connection at offset.
-func cutting(offset int64) meddler {
+func cutting(offset int64) relay {
 	return func(to io.Writer, from io.Reader) { _, _ = io.CopyN(to, from, offset) }
 }
 
 // throttling carries no more than the given bytes in a second, from any idle moment on.
-func throttling(bytesPerSecond int) meddler {
+func throttling(bytesPerSecond int) relay {
 	return func(to io.Writer, from io.Reader) {
 		piece := make([]byte, 4096)
 		for n, err := from.Read(piece); err == nil; n, err = from.Read(piece) {
@@ -51,28 +51,28 @@ func throttling(bytesPerSecond int) meddler {
 }
 
 // droppingAbove stalls at the first burst of more than size bytes.
-func droppingAbove(size int) meddler {
+func droppingAbove(size int) relay {
 	return func(to io.Writer, from io.Reader) {
 		piece := make([]byte, size+1)
 		for n, err := from.Read(piece); err == nil && n <= size; n, err = from.Read(piece) {
 			_, _ = to.Write(piece[:n])
 		}
-		faithful(io.Discard, from)
+		passThrough(io.Discard, from)
 	}
 }
 
-// behindProxy returns an address that leads to the server, with meddlers on the connection of the
-// server's first test.
-func (s *testServer) behindProxy(t *testing.T, toServer, toClient meddler) netip.Addr {
+// behindProxy returns an address that leads to the server, with the given relays on the connection
+// of the server's first test.
+func (s *testServer) behindProxy(t *testing.T, toServer, toClient relay) netip.Addr {
 	t.Helper()
 	addr := loopbackAddr()
-	forward(t, addr, s.addr.Addr(), testPort, faithful, faithful)
+	forward(t, addr, s.addr.Addr(), testPort, passThrough, passThrough)
 	forward(t, addr, s.addr.Addr(), testPort+1, toServer, toClient)
 	return addr
 }
 
 // forward carries one connection.
-func forward(t *testing.T, from, to netip.Addr, port uint16, toServer, toClient meddler) {
+func forward(t *testing.T, from, to netip.Addr, port uint16, toServer, toClient relay) {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(from, port)))
 	if err != nil {

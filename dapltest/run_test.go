@@ -8,11 +8,11 @@ import (
 )
 
 func TestTransactionCountsEveryByte(t *testing.T) {
-	r := startServer(t, patience).pass(t,
+	r := startServer(t, longTimeout).pass(t,
 		"-T T -i 5 -t 2 -w 3 client RW 100 3 server RW 7 server RR 1000 2 client RR 11 client SR 13 2 -f server SR 17 -f")
-	const runs = 5 * 2 * 3
+	const repeats = 5 * 2 * 3
 	got := []int64{r.Operations, r.Written, r.Read, r.Sent, r.Received, r.Bytes, r.Checked}
-	want := []int64{runs * 6, runs * 307, runs * 2011, runs * 26, runs * 17, runs * 2361, 0}
+	want := []int64{repeats * 6, repeats * 307, repeats * 2011, repeats * 26, repeats * 17, repeats * 2361, 0}
 	if !slices.Equal(got, want) || r.StockServer {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -22,7 +22,7 @@ func TestTransactionCountsEveryByte(t *testing.T) {
 }
 
 func TestValidationPassesInEverySegmentLayout(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	for _, flags := range []string{"", "-P", "-r -t 2 -w 2"} {
 		for _, layout := range []string{"0 1", "1 1", "7 3", "255 2", "256 4", "257 4", "70000 2"} {
 			server.pass(t, fmt.Sprintf("-T T -V -i 3 %s client RW %[2]s server RW %[2]s client RR %[2]s server RR %[2]s "+
@@ -32,13 +32,13 @@ func TestValidationPassesInEverySegmentLayout(t *testing.T) {
 }
 
 func TestValidationOutlastsTheRoundsOfItsPattern(t *testing.T) {
-	if r := startServer(t, patience).pass(t, "-T T -V -i 300 server RW 9"); r.Checked != 300*9 {
+	if r := startServer(t, longTimeout).pass(t, "-T T -V -i 300 server RW 9"); r.Checked != 300*9 {
 		t.Errorf("checked %d bytes", r.Checked)
 	}
 }
 
 func TestPerformanceCompletesExactlyItsIterations(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	for _, flags := range []string{"", "-p 1", "-p 7 -m p", "-p 50"} {
 		for _, kind := range []string{"RW", "RR"} {
 			r := server.pass(t, "-T P -i 131 "+flags+" "+kind+" 100 3")
@@ -50,7 +50,7 @@ func TestPerformanceCompletesExactlyItsIterations(t *testing.T) {
 }
 
 func TestCountedRunSharesItsIterationsAmongEndpoints(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	for _, text := range []string{"-i 131 RW 100 3", "-i 131 -p 5 --warmup 5ms RR 100 3", "-i 131 --warmup 5ms RW 30000", "-i 2 RW 0"} {
 		cmd := commandFor(t, server.addr.Addr(), "-T P "+text)
 		r := server.pass(t, "-T P --endpoints 3 "+text)
@@ -61,7 +61,7 @@ func TestCountedRunSharesItsIterationsAmongEndpoints(t *testing.T) {
 }
 
 func TestTimedRunLastsItsDuration(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	for _, flags := range []string{"", "-p 1", "-p 7 -m p --endpoints 2", "--endpoints 4 --warmup 30ms"} {
 		for _, op := range []string{"RW 100 3", "RR 100 3", "RW 70000"} {
 			text := "-T P -i 5 --duration 20ms " + flags + " " + op
@@ -78,13 +78,13 @@ func TestTimedRunLastsItsDuration(t *testing.T) {
 func TestSlowPathGetsItsTrueBandwidth(t *testing.T) {
 	t.Parallel()
 	const bytesPerSecond = 100_000
-	server := startServer(t, patience)
-	addr := server.behindProxy(t, throttling(bytesPerSecond), faithful)
+	server := startServer(t, longTimeout)
+	addr := server.behindProxy(t, throttling(bytesPerSecond), passThrough)
 	r, err := Run(t.Context(), openSoft(t), commandFor(t, addr, "-T P --duration 100ms RW 10000000"), Observer{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := r.BitsPerSecond() / 8; got <= 0 || got > bytesPerSecond || r.Operations > 8 || r.OperationBytes != shortestOperation {
+	if got := r.BitsPerSecond() / 8; got <= 0 || got > bytesPerSecond || r.Operations > 8 || r.OperationBytes != minOperationBytes {
 		t.Errorf("got %d bytes a second from %d operations of %d, want at most %d from a few short ones",
 			got, r.Operations, r.OperationBytes, bytesPerSecond)
 	}
@@ -94,7 +94,7 @@ func TestSlowPathGetsItsTrueBandwidth(t *testing.T) {
 }
 
 func TestPipelineDoesNotAllocate(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	mallocs := func(operations int) int {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

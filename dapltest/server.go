@@ -20,12 +20,12 @@ type ServerConfig struct {
 	// Timeout is how long a client may make no progress. Zero is [args.DefaultTimeout].
 	// Our own client can ask for less.
 	Timeout time.Duration
-	// OnSession, if not nil, is told of each client once it has gone and its resources are free.
+	// OnSession, if not nil, is called for each client once it has gone and its resources are free.
 	// Calls do not overlap.
 	OnSession func(Session)
 }
 
-// A Session is one client's visit.
+// A Session describes one client and the outcome of its command.
 type Session struct {
 	// Client is zero if the server had no descriptor with which to accept it.
 	Client netip.AddrPort
@@ -36,12 +36,12 @@ type Session struct {
 }
 
 // A Server runs the other end of its clients' tests, several at a time. Nothing that a client does
-// ends it, but for mode Q.
+// ends it, except mode Q.
 type Server struct {
 	ia       *dapl.IA
 	config   ServerConfig
 	addr     netip.AddrPort
-	listener owned
+	listener closeStack
 	psp      *dapl.PSP
 	requests *dapl.EVD
 	ports    *portRange
@@ -56,14 +56,14 @@ func Listen(ia *dapl.IA, config ServerConfig) (_ *Server, err error) {
 	s := &Server{ia: ia, config: config, budget: newBudget()}
 	defer func() {
 		s.listener.closeOnError(&err)
-		err = between("", describeEnd(ia), err)
+		err = withEnds("", describeEnd(ia), err)
 	}()
 	s.requests, err = ia.NewEVD(MaxClients, dapl.RequestEvents)
-	if err = s.listener.own(s.requests, err); err != nil {
+	if err = s.listener.track(s.requests, err); err != nil {
 		return nil, err
 	}
 	s.psp, err = ia.Listen(dapl.Qualifier(config.Port), s.requests)
-	if err = s.listener.own(s.psp, err); err != nil {
+	if err = s.listener.track(s.psp, err); err != nil {
 		if causeOf(err) == cause.PortInUse {
 			err = fmt.Errorf("%w; stop the other server, or choose another port with -n", err)
 		}
@@ -84,30 +84,30 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer quit()
 	var sessions sync.WaitGroup
 	defer sessions.Wait()
-	for starved := false; ; {
+	for outOfResources := false; ; {
 		cr, err := awaitRequest(accepting, s.requests, s.psp)
 		if err != nil && accepting.Err() == nil && causeOf(err) == cause.Resources {
-			if !starved { // once for each shortage
+			if !outOfResources { // once for each shortage
 				s.report(Session{Err: failed(cause.StageConnect, err)})
 			}
-			starved = true
+			outOfResources = true
 			continue
 		}
-		starved = false
+		outOfResources = false
 		if err != nil {
 			if accepting.Err() != nil {
 				err = nil
 			}
-			return between("", describeEnd(s.ia), failed(cause.StageConnect, cmp.Or(err, s.listener.Close())))
+			return withEnds("", describeEnd(s.ia), failed(cause.StageConnect, cmp.Or(err, s.listener.Close())))
 		}
-		if err := s.budget.take(usage{clients: 1}); err != nil {
+		if err := s.budget.reserve(usage{clients: 1}); err != nil {
 			_ = cr.Close() // a client that has left already needs no answer
 			s.report(Session{Client: cr.Peer(), Err: failed(cause.StageConnect, err)})
 			continue
 		}
 		sessions.Go(func() {
 			session := s.serve(ctx, cr)
-			s.budget.give(usage{clients: 1})
+			s.budget.release(usage{clients: 1})
 			if session.Command.Mode == args.Quit {
 				quit()
 			}
@@ -124,7 +124,7 @@ func (s *Server) report(session Session) {
 	if session.Client.IsValid() {
 		client = session.Client.Addr().String()
 	}
-	session.Err = between(client, describeEnd(s.ia), session.Err)
+	session.Err = withEnds(client, describeEnd(s.ia), session.Err)
 	s.reporting.Lock()
 	defer s.reporting.Unlock()
 	s.config.OnSession(session)

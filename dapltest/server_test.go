@@ -18,13 +18,13 @@ import (
 
 const shortTest = "-T T -i 2 -V client SR server SR"
 
-// intrude opens a control connection as a stock client does, and sends the messages on it.
-func (s *testServer) intrude(t *testing.T, messages ...[]byte) *control {
+// dialAsStock opens a control connection as a stock client does, and sends the messages on it.
+func (s *testServer) dialAsStock(t *testing.T, messages ...[]byte) *controlConn {
 	t.Helper()
-	return s.intrudeWith(t, "", messages...)
+	return s.dialControl(t, "", messages...)
 }
 
-func (s *testServer) intrudeWith(t *testing.T, privateData string, messages ...[]byte) *control {
+func (s *testServer) dialControl(t *testing.T, privateData string, messages ...[]byte) *controlConn {
 	t.Helper()
 	c, err := newControl(openSoft(t), 1)
 	if err != nil {
@@ -51,7 +51,7 @@ func request(t *testing.T, text string, change func(*args.Command)) [][]byte {
 	return [][]byte{info, command}
 }
 
-func TestServerSurvivesNonsense(t *testing.T) {
+func TestServerSurvivesInvalidRequests(t *testing.T) {
 	noise := bytes.Repeat([]byte{0xa5}, wire.ControlSize)
 	tests := []struct {
 		messages [][]byte
@@ -66,14 +66,14 @@ func TestServerSurvivesNonsense(t *testing.T) {
 		{request(t, "-T P RW", func(c *args.Command) { c.Ops[0].Size = 1<<32 - 1 }), cause.Unsupported, "size"},
 		{request(t, "-T P RW", func(c *args.Command) { c.Ops[0].Kind = args.SendRecv }), cause.Unsupported, "RR or RW"},
 	}
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	for _, test := range tests {
-		c := server.intrude(t, test.messages...)
+		c := server.dialAsStock(t, test.messages...)
 		_, _ = c.receive(t.Context()) // a refusal, or the end of the connection
 		c.Close()
 		wantFailure(t, (<-server.sessions).Err, cause.StageExchange, test.reason, test.words)
 	}
-	c := server.intrudeWith(t, wire.Mark, noise)
+	c := server.dialControl(t, wire.Magic, noise)
 	_, _ = c.receive(t.Context())
 	c.Close()
 	wantFailure(t, (<-server.sessions).Err, cause.StageExchange, cause.Unsupported, "the client's command")
@@ -82,20 +82,20 @@ func TestServerSurvivesNonsense(t *testing.T) {
 
 func TestServerSurvivesStalledClients(t *testing.T) {
 	t.Parallel()
-	server := startServer(t, brief)
-	server.intrude(t)
+	server := startServer(t, shortTimeout)
+	server.dialAsStock(t)
 	wantFailure(t, (<-server.sessions).Err, cause.StageExchange, cause.Timeout, "wait for the command")
-	server.intrude(t, request(t, shortTest+" -r", func(*args.Command) {})...)
+	server.dialAsStock(t, request(t, shortTest+" -r", func(*args.Command) {})...)
 	wantFailure(t, (<-server.sessions).Err, cause.StageConnect, cause.Timeout, "wait for the client")
 	server.pass(t, shortTest)
 }
 
 func TestFieldFailureHandshakeDiesAfterAccept(t *testing.T) {
-	server := startServer(t, patience)
-	server.intrude(t).Close()
+	server := startServer(t, longTimeout)
+	server.dialAsStock(t).Close()
 	wantFailure(t, (<-server.sessions).Err, cause.StageExchange, cause.PeerLost)
 
-	c := server.intrudeWith(t, wire.Mark, wire.Request{Command: commandFor(t, loopbackAddr(), shortTest)}.Encode())
+	c := server.dialControl(t, wire.Magic, wire.Request{Command: commandFor(t, loopbackAddr(), shortTest)}.Encode())
 	if _, err := c.receive(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -105,29 +105,29 @@ func TestFieldFailureHandshakeDiesAfterAccept(t *testing.T) {
 }
 
 func TestServerRefusesMoreThanItsLimitsAndSaysSo(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	limit := server.budget.limit
 	for words, others := range map[string]usage{
 		"1024 threads":     {threads: limit.threads},
 		"4096 endpoints":   {connections: limit.connections},
 		"bytes of buffers": {memory: limit.memory - 1000},
 	} {
-		if err := server.budget.take(others); err != nil {
+		if err := server.budget.reserve(others); err != nil {
 			t.Fatal(err)
 		}
 		_, err := Run(t.Context(), openSoft(t), commandFor(t, server.addr.Addr(), shortTest), Observer{})
 		wantFailure(t, err, cause.StageOpen, cause.Resources, "the server reports", words)
 		<-server.sessions
-		server.budget.give(others)
+		server.budget.release(others)
 	}
 	server.pass(t, shortTest)
 }
 
-func TestServerTurnsAwayOneClientTooMany(t *testing.T) {
-	server := startServer(t, patience)
-	first := server.intrude(t)
+func TestServerRejectsOneClientTooMany(t *testing.T) {
+	server := startServer(t, longTimeout)
+	first := server.dialAsStock(t)
 	for range MaxClients - 1 {
-		server.intrude(t)
+		server.dialAsStock(t)
 	}
 	_, err := Run(t.Context(), openSoft(t), commandFor(t, server.addr.Addr(), shortTest), Observer{})
 	wantFailure(t, err, cause.StageConnect, cause.Rejected)
@@ -138,7 +138,7 @@ func TestServerTurnsAwayOneClientTooMany(t *testing.T) {
 }
 
 func TestServerRunsClientsAtOnceAndAvoidsBusyPorts(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	busy, err := net.Listen("tcp", netip.AddrPortFrom(server.addr.Addr(), testPort+2).String())
 	if err != nil {
 		t.Fatal(err)
@@ -158,13 +158,13 @@ func TestServerRunsClientsAtOnceAndAvoidsBusyPorts(t *testing.T) {
 }
 
 func TestQuitEndsTheServer(t *testing.T) {
-	server := startServer(t, patience)
+	server := startServer(t, longTimeout)
 	server.pass(t, "-T Q")
 	<-server.ended
 }
 
 func TestListenOnABusyPortNamesTheRemedy(t *testing.T) {
-	_, err := Listen(startServer(t, patience).ia, ServerConfig{Port: testPort})
+	_, err := Listen(startServer(t, longTimeout).ia, ServerConfig{Port: testPort})
 	wantFailure(t, err, cause.StageOpen, cause.PortInUse, "-n")
 }
 

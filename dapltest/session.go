@@ -16,7 +16,7 @@ import (
 type session struct {
 	*Server
 	client  peer
-	control *control
+	control *controlConn
 	watch   *watchdog
 	cmd     args.Command
 	timeout time.Duration
@@ -30,21 +30,21 @@ func (s *Server) serve(ctx context.Context, cr *dapl.CR) Session {
 	if err != nil {
 		return Session{Client: cr.Peer(), Err: failed(cause.StageOpen, err)}
 	}
-	client := peer{addr: cr.Peer().Addr(), stock: !wire.Marked(cr.PrivateData())}
-	visit := &session{Server: s, client: client, control: control, watch: watch, timeout: s.config.Timeout}
-	err = visit.run(ctx, cr)
-	return Session{Client: cr.Peer(), Command: visit.cmd, Err: cmp.Or(err, failed(cause.StageDisconnect, control.Close()))}
+	client := peer{addr: cr.Peer().Addr(), stock: !wire.HasMagic(cr.PrivateData())}
+	current := &session{Server: s, client: client, control: control, watch: watch, timeout: s.config.Timeout}
+	err = current.run(ctx, cr)
+	return Session{Client: cr.Peer(), Command: current.cmd, Err: cmp.Or(err, failed(cause.StageDisconnect, control.Close()))}
 }
 
 func (s *session) run(ctx context.Context, cr *dapl.CR) error {
-	mark, readCommand := []byte(wire.Mark), s.readCommand
+	magic, readCommand := []byte(wire.Magic), s.readCommand
 	if s.client.stock {
-		mark, readCommand = nil, s.readStockCommand
+		magic, readCommand = nil, s.readStockCommand
 	}
-	if err := cr.Accept(ctx, s.control.ep, mark); err != nil {
+	if err := cr.Accept(ctx, s.control.ep, magic); err != nil {
 		return failed(cause.StageConnect, handshakeFailure(ctx, err))
 	}
-	s.watch.moved()
+	s.watch.recordProgress()
 	if err := readCommand(ctx); err != nil {
 		f := asFailure(cause.StageExchange, fmt.Errorf("wait for the command: %w", err))
 		if f.Cause == cause.Protocol || f.Cause == cause.Unsupported {
@@ -52,9 +52,9 @@ func (s *session) run(ctx context.Context, cr *dapl.CR) error {
 		}
 		return f
 	}
-	s.watch.moved()
+	s.watch.recordProgress()
 	if s.cmd.Mode == args.Quit {
-		_ = s.answer(ctx, wire.Reply{}) // the order stands even if the client has left
+		_ = s.sendReply(ctx, wire.Reply{}) // the server quits even if the client has left
 		s.control.disconnect(ctx, nil, true)
 		return nil
 	}
@@ -68,13 +68,14 @@ func (s *session) readCommand(ctx context.Context) error {
 	}
 	request, err := wire.DecodeRequest(message)
 	if err != nil {
-		return faultf(cause.Unsupported, "%v", err)
+		return causeErrorf(cause.Unsupported, "%v", err)
 	}
 	s.cmd, s.client.seed = request.Command, request.Seed
-	// There is no use in waiting for a client that has given up. It goes first, to report why.
+	// There is no use in waiting for a client that has given up. The client times out a second
+	// earlier, so that it can report why.
 	if s.cmd.Timeout < s.timeout-time.Second {
 		s.timeout = s.cmd.Timeout + time.Second
-		s.watch.allow(s.timeout)
+		s.watch.setTimeout(s.timeout)
 	}
 	return nil
 }
@@ -90,11 +91,11 @@ func (s *session) readStockCommand(ctx context.Context) error {
 	}
 	cmd, err := wire.DecodeStockRequest(info, command)
 	if err != nil {
-		return faultf(cause.Protocol, "%v", err)
+		return causeErrorf(cause.Protocol, "%v", err)
 	}
 	s.cmd = cmd
 	if err := cmd.Check(); err != nil {
-		return faultf(cause.Unsupported, "%v", err)
+		return causeErrorf(cause.Unsupported, "%v", err)
 	}
 	return nil
 }
@@ -103,24 +104,24 @@ func (s *session) runTest(ctx context.Context) (err error) {
 	cmd := s.cmd
 	cmd.Timeout = s.timeout
 	t := newTest(s.ia, cmd, true, s.watch)
-	if err := s.budget.take(t.usage()); err != nil {
+	if err := s.budget.reserve(t.usage()); err != nil {
 		return s.refuse(ctx, asFailure(cause.StageOpen, err))
 	}
 	defer func() {
 		err = cmp.Or(err, t.close())
-		s.budget.give(t.usage())
+		s.budget.release(t.usage())
 	}()
 	if err := s.prepare(ctx, t); err != nil {
 		return s.refuse(ctx, asFailure(cause.StageOpen, err))
 	}
-	if err := s.answer(ctx, wire.Reply{FirstPort: uint32(t.firstPort)}); err != nil {
+	if err := s.sendReply(ctx, wire.Reply{FirstPort: uint32(t.firstPort)}); err != nil {
 		return err
 	}
 	defer func() { s.control.disconnect(ctx, err, s.client.stock) }()
 	if s.client.stock {
 		return t.run(ctx)
 	}
-	r := reporter{control: s.control, watch: s.watch, peer: "client"}
+	r := peerReporter{control: s.control, watch: s.watch, peer: "client"}
 	return r.supervise(ctx, 0, func() error { return t.run(ctx) })
 }
 
@@ -128,13 +129,13 @@ func (s *session) prepare(ctx context.Context, t *test) error {
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
-	if err := t.meet(ctx, s.client); err != nil {
+	if err := t.setPeer(ctx, s.client); err != nil {
 		return err
 	}
 	return s.ports.listen(ctx, t)
 }
 
-func (s *session) answer(ctx context.Context, reply wire.Reply) error {
+func (s *session) sendReply(ctx context.Context, reply wire.Reply) error {
 	reply.Timeout = s.timeout
 	message := reply.Encode()
 	if s.client.stock {
@@ -143,14 +144,14 @@ func (s *session) answer(ctx context.Context, reply wire.Reply) error {
 	if err := s.control.send(ctx, message); err != nil {
 		return failed(cause.StageExchange, fmt.Errorf("answer the command: %w", err))
 	}
-	s.watch.moved()
+	s.watch.recordProgress()
 	return nil
 }
 
 func (s *session) refuse(ctx context.Context, f *Failure) error {
-	ctx, cancel := withGrace(ctx, grace)
+	ctx, cancel := withGrace(ctx, gracePeriod)
 	defer cancel()
-	if s.answer(ctx, wire.Reply{Refusal: new(reportOf(f))}) == nil {
+	if s.sendReply(ctx, wire.Reply{Refusal: new(reportOf(f))}) == nil {
 		s.control.disconnect(ctx, f, true)
 	}
 	return f

@@ -42,16 +42,16 @@ func TestSuitesFitAnAdapterWithOneSegment(t *testing.T) {
 func TestQueuesFitTheAdapter(t *testing.T) {
 	cmd := suiteCommands(t, "quick")["bandwidth"]
 	for _, c := range []struct {
-		attrs         dapl.Attributes
-		depth, places int
+		attrs          dapl.Attributes
+		depth, entries int
 	}{
 		{dapl.Attributes{Transport: "ib", MaxRequests: 8191, MaxEVDLength: 1 << 20}, 200, 200},
 		{dapl.Attributes{Transport: "roce", MaxRequests: 63, MaxEVDLength: 1 << 20}, 63, 63},
 		{dapl.Attributes{Transport: "roce", MaxRequests: 8191, MaxEVDLength: 256}, 29, 29},
 		{dapl.Attributes{Transport: "iwarp", MaxRequests: 63, MaxEVDLength: 1 << 20}, 31, 62},
 	} {
-		if depth, places := queueLength(cmd, c.attrs); depth != c.depth || places != c.places {
-			t.Errorf("%+v: got %d in %d places, want %d in %d", c.attrs, depth, places, c.depth, c.places)
+		if depth, entries := queueLength(cmd, c.attrs); depth != c.depth || entries != c.entries {
+			t.Errorf("%+v: got %d in %d places, want %d in %d", c.attrs, depth, entries, c.depth, c.entries)
 		}
 	}
 }
@@ -84,7 +84,7 @@ func TestConnectionsRunOnEightRailsOfOneAddress(t *testing.T) {
 	defer ends.Wait()
 	for range 8 {
 		serving, stop := context.WithCancel(t.Context())
-		server, err := Listen(open(), ServerConfig{Timeout: patience, OnSession: func(s Session) {
+		server, err := Listen(open(), ServerConfig{Timeout: longTimeout, OnSession: func(s Session) {
 			if stop(); s.Err != nil {
 				t.Error(s.Err)
 			}
@@ -93,7 +93,7 @@ func TestConnectionsRunOnEightRailsOfOneAddress(t *testing.T) {
 			t.Fatal(err)
 		}
 		cmd, ia := cmd, open()
-		cmd.Server, cmd.Port, cmd.Timeout = addr.String(), int(server.Addr().Port()), patience
+		cmd.Server, cmd.Port, cmd.Timeout = addr.String(), int(server.Addr().Port()), longTimeout
 		ends.Go(func() { _ = server.Serve(serving) })
 		ends.Go(func() {
 			if _, err := Run(t.Context(), ia, cmd, Observer{}); err != nil {

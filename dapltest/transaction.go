@@ -8,8 +8,8 @@ import (
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
-// readyTransaction posts the receives up to the end of the first iteration.
-func (w *worker) readyTransaction() error {
+// prepareTransaction posts the receives up to the end of the first iteration.
+func (w *worker) prepareTransaction() error {
 	if w.test.cmd.Validate {
 		w.fill(0, true)
 		w.fill(1, false)
@@ -21,22 +21,23 @@ func (w *worker) readyTransaction() error {
 		}
 	}
 	for _, s := range expected {
-		if err := w.post(s, w.links); err != nil {
+		if err := w.post(s, w.conns); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// exchangeTables swaps the addresses of link i's buffers. The client speaks first, as iWARP requires.
+// exchangeTables swaps the addresses of connection i's buffers. The client sends first, as iWARP
+// requires.
 func (w *worker) exchangeTables(ctx context.Context, i int) error {
-	link, later := w.links[i:i+1], len(w.links)-i-1
+	one, later := w.conns[i:i+1], len(w.conns)-i-1
 	if w.test.server {
 		if err := w.awaitAllBut(ctx, regionsIn, later); err != nil {
 			return err
 		}
 	}
-	if err := w.post(regionsOut, link); err != nil {
+	if err := w.post(regionsOut, one); err != nil {
 		return err
 	}
 	if err := w.await(ctx, regionsOut); err != nil {
@@ -45,28 +46,28 @@ func (w *worker) exchangeTables(ctx context.Context, i int) error {
 	if err := w.awaitAllBut(ctx, regionsIn, later); err != nil {
 		return err
 	}
-	link[0].aim()
+	one[0].setRemoteAddresses()
 	return nil
 }
 
 // transact starts all threads at one moment and runs the iterations.
 func (t *test) transact(ctx context.Context) error {
-	err := t.together(ctx, cause.StageExchange, func(ctx context.Context, _ int, w *worker) error {
+	err := t.onAllWorkers(ctx, cause.StageExchange, func(ctx context.Context, _ int, w *worker) error {
 		return w.serverSignals(ctx, startOut, startIn)
 	})
 	if err != nil {
 		return err
 	}
 	err = t.measure(func() error {
-		return t.together(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.transact(ctx) })
+		return t.onAllWorkers(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.transact(ctx) })
 	})
 	if err == nil {
-		t.tally()
+		t.countTransfers()
 	}
 	return err
 }
 
-// serverSignals and clientSignals are the two halves of a rendezvous.
+// serverSignals and clientSignals are the two halves of a barrier.
 func (w *worker) serverSignals(ctx context.Context, out, in slot) error {
 	if w.test.server {
 		return w.do(ctx, out)
@@ -110,7 +111,7 @@ func (w *worker) transact(ctx context.Context) error {
 func (w *worker) iterate(ctx context.Context, round byte, last bool) error {
 	t := w.test
 	if last {
-		if err := w.post(finishIn, w.links); err != nil {
+		if err := w.post(finishIn, w.conns); err != nil {
 			return err
 		}
 	}
@@ -118,7 +119,7 @@ func (w *worker) iterate(ctx context.Context, round byte, last bool) error {
 		if err := w.step(ctx, slot(i), last); err != nil {
 			return err
 		}
-		if t.cmd.Validate && i == t.checkpoint() {
+		if t.cmd.Validate && i == t.validationPoint() {
 			if err := w.validate(round); err != nil {
 				return err
 			}
@@ -134,7 +135,7 @@ func (w *worker) step(ctx context.Context, s slot, last bool) error {
 	case b.isTarget():
 		return nil
 	case b.initiator && b.op.Paired && !b.op.ByServer:
-		return w.post(s, w.links)
+		return w.post(s, w.conns)
 	case b.initiator:
 		return w.do(ctx, s)
 	}
@@ -149,5 +150,5 @@ func (w *worker) step(ctx context.Context, s slot, last bool) error {
 	if last {
 		return nil
 	}
-	return w.post(s, w.links)
+	return w.post(s, w.conns)
 }

@@ -28,8 +28,8 @@ func TestDamagedDataFailsBothEnds(t *testing.T) {
 	} {
 		for name, damage := range damages {
 			t.Run(text+"/"+name, func(t *testing.T) {
-				server := startServer(t, patience)
-				toServer, toClient := meddler(faithful), altering(inFirstOperation, damage)
+				server := startServer(t, longTimeout)
+				toServer, toClient := relay(passThrough), altering(inFirstOperation, damage)
 				if towardServer {
 					toServer, toClient = toClient, toServer
 				}
@@ -45,8 +45,8 @@ func TestDamagedDataFailsBothEnds(t *testing.T) {
 }
 
 func TestServerChecksWhatAPerformanceTestWrote(t *testing.T) {
-	server := startServer(t, patience)
-	addr := server.behindProxy(t, altering(4000+inFirstOperation, func(b []byte) { b[0]++ }), faithful)
+	server := startServer(t, longTimeout)
+	addr := server.behindProxy(t, altering(4000+inFirstOperation, func(b []byte) { b[0]++ }), passThrough)
 	_, err := Run(t.Context(), openSoft(t), commandFor(t, addr, "-T P -i 1 RW 4000"), Observer{})
 	wantFailure(t, err, cause.StageTransfer, cause.DataMismatch, "the server reports")
 }

@@ -8,44 +8,44 @@ import (
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
-// A watchdog ends a test's context when nothing has moved for a while. It costs the data path one
-// atomic addition for each batch, where a deadline would cost a timer for each wait.
+// A watchdog ends a test's context when it has made no progress for the timeout. It costs the data
+// path one atomic addition for each batch, where a deadline would cost a timer for each wait.
 type watchdog struct {
-	moves   atomic.Uint64
-	timeout atomic.Int64
-	abort   context.CancelCauseFunc
+	progress atomic.Uint64
+	timeout  atomic.Int64
+	abort    context.CancelCauseFunc
 }
 
 // watch starts a watchdog, which runs until the returned context ends.
 func watch(ctx context.Context, timeout time.Duration) (context.Context, *watchdog) {
 	ctx, abort := context.WithCancelCause(ctx)
 	w := &watchdog{abort: abort}
-	w.allow(timeout)
+	w.setTimeout(timeout)
 	go w.run(ctx, min(max(timeout/8, time.Millisecond), 250*time.Millisecond))
 	return ctx, w
 }
 
-// moved records progress.
-func (w *watchdog) moved() { w.moves.Add(1) }
+// recordProgress restarts the timeout.
+func (w *watchdog) recordProgress() { w.progress.Add(1) }
 
-// allow changes the timeout.
-func (w *watchdog) allow(timeout time.Duration) { w.timeout.Store(int64(timeout)) }
+// setTimeout changes the timeout.
+func (w *watchdog) setTimeout(timeout time.Duration) { w.timeout.Store(int64(timeout)) }
 
 func (w *watchdog) stop() { w.abort(nil) }
 
 // run counts ticks rather than reading the clock, so that time which this process spent
-// suspended is not held against the peer.
+// suspended does not count towards the timeout.
 func (w *watchdog) run(ctx context.Context, tick time.Duration) {
 	var seen uint64
-	var still time.Duration
+	var idle time.Duration
 	every(ctx, tick, func() {
-		if moves := w.moves.Load(); moves != seen {
-			seen, still = moves, 0
+		if progress := w.progress.Load(); progress != seen {
+			seen, idle = progress, 0
 			return
 		}
-		still += tick
-		if timeout := time.Duration(w.timeout.Load()); still >= timeout {
-			w.abort(faultf(cause.Timeout, "nothing moved for %v; check both links and that the peer is running, "+
+		idle += tick
+		if timeout := time.Duration(w.timeout.Load()); idle >= timeout {
+			w.abort(causeErrorf(cause.Timeout, "nothing moved for %v; check both links and that the peer is running, "+
 				"or raise --timeout if the path is that slow", timeout))
 		}
 	})
@@ -65,18 +65,18 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 	}
 }
 
-// grace bounds each wait for the peer at the end of a test, which may find it gone.
-const grace = 2 * time.Second
+// gracePeriod bounds each wait for the peer at the end of a test, which may find it gone.
+const gracePeriod = 2 * time.Second
 
-// graceAfter is less than grace after a failure that makes an answer unlikely.
+// graceAfter is less than gracePeriod after a failure that makes an answer unlikely.
 func graceAfter(outcome error) time.Duration {
 	if outcome != nil {
 		switch causeOf(outcome) {
 		case cause.Timeout, cause.Unreachable, cause.TransferError, cause.LinkDown:
-			return grace / 4
+			return gracePeriod / 4
 		}
 	}
-	return grace
+	return gracePeriod
 }
 
 // withGrace returns a context that lasts for the period, even if ctx has ended.
@@ -90,6 +90,6 @@ func awaitClose(ctx context.Context, done <-chan struct{}) error {
 	case <-done:
 		return nil
 	case <-ctx.Done():
-		return reason(ctx, ctx.Err())
+		return contextCause(ctx, ctx.Err())
 	}
 }

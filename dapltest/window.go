@@ -6,8 +6,8 @@ const (
 	// queueTime is how much work a timed run keeps queued beyond what the path needs. It covers a
 	// late wake-up of the posting thread, and is about how long the run goes on after its duration.
 	queueTime = 20 * time.Millisecond
-	// longestRoundTrip tells a long path, which needs more in flight, from a slow one, which does not.
-	longestRoundTrip = 100 * time.Millisecond
+	// maxRoundTrip tells a long path, which needs more in flight, from a slow one, which does not.
+	maxRoundTrip = 100 * time.Millisecond
 )
 
 // A window limits the operations in flight, so that a slow path is not given seconds of work and
@@ -18,25 +18,27 @@ const (
 // the time to the target. The target is the shortest time seen, as much again if that could be
 // distance, and [queueTime].
 type window struct {
-	size, most float64
-	shortest   time.Duration
-	settled    bool // it is at its most, or work has begun to queue
+	size, maxSize float64
+	shortest      time.Duration
+	settled       bool // it is at maxSize, or work has begun to queue
 }
 
-func newWindow(most int) *window { return &window{size: 1, most: float64(most), settled: most == 1} }
+func newWindow(maxSize int) *window {
+	return &window{size: 1, maxSize: float64(maxSize), settled: maxSize == 1}
+}
 
 // limit returns how many operations may be in flight.
 func (w *window) limit() int { return int(w.size + 0.5) }
 
 // completed adjusts the window to a batch of count operations that took the given time.
 func (w *window) completed(count int, took time.Duration) {
-	const fastestGrowth = 2 // in one round trip
+	const maxGrowth = 2 // in one round trip
 	took = max(took, 1)
 	if w.shortest == 0 || took < w.shortest {
 		w.shortest = took
 	}
-	target := w.shortest + min(w.shortest, longestRoundTrip) + queueTime
-	scale := min(float64(target)/float64(took), fastestGrowth)
-	w.size = min(max(w.size+float64(count)*(scale-1), 1), w.most)
-	w.settled = w.settled || scale < fastestGrowth || w.size == w.most
+	target := w.shortest + min(w.shortest, maxRoundTrip) + queueTime
+	scale := min(float64(target)/float64(took), maxGrowth)
+	w.size = min(max(w.size+float64(count)*(scale-1), 1), w.maxSize)
+	w.settled = w.settled || scale < maxGrowth || w.size == w.maxSize
 }

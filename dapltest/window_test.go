@@ -34,24 +34,24 @@ func (m *modelPath) pass(w *window, over func(elapsed time.Duration) bool) (elap
 }
 
 func TestWindowFillsAnyPathAndQueuesLittle(t *testing.T) {
-	const most, duration = 800, time.Second
+	const maxSize, duration = 800, time.Second
 	random := rand.New(rand.NewPCG(1, 2))
-	between := func(least, most time.Duration) time.Duration {
-		return time.Duration(float64(least) * math.Pow(float64(most)/float64(least), random.Float64()))
+	between := func(low, high time.Duration) time.Duration {
+		return time.Duration(float64(low) * math.Pow(float64(high)/float64(low), random.Float64()))
 	}
 	for range 100 {
 		// 128 KiB at 400 Gb/s to 1 Mb/s, within a rack or across a continent.
 		m := &modelPath{each: between(2600*time.Nanosecond, time.Second), roundTrip: between(2*time.Microsecond, 80*time.Millisecond)}
-		w := newWindow(most)
-		m.pass(w, func(elapsed time.Duration) bool { return w.settled || elapsed >= longestSettling })
+		w := newWindow(maxSize)
+		m.pass(w, func(elapsed time.Duration) bool { return w.settled || elapsed >= maxWindowWarmup })
 		elapsed, busy := m.pass(w, func(elapsed time.Duration) bool { return elapsed >= duration })
 
 		// What an open window would reach, less the last round trip.
-		possible := min(1, most*float64(m.each)/float64(m.each+m.roundTrip)) * float64(duration) / float64(duration+2*m.roundTrip)
+		possible := min(1, maxSize*float64(m.each)/float64(m.each+m.roundTrip)) * float64(duration) / float64(duration+2*m.roundTrip)
 		if busy < 0.98*possible {
 			t.Errorf("%v each, %v away: busy for %.3f of the time, want %.3f", m.each, m.roundTrip, busy, possible)
 		}
-		if latest := duration + 2*m.each + 3*(longestRoundTrip+queueTime); elapsed > latest {
+		if latest := duration + 2*m.each + 3*(maxRoundTrip+queueTime); elapsed > latest {
 			t.Errorf("%v each, %v away: ended after %v, want %v", m.each, m.roundTrip, elapsed, latest)
 		}
 	}

@@ -16,17 +16,17 @@ import (
 	"github.com/kubedapl/kubedapl/dapltest/internal/histogram"
 )
 
-// A worker is one of a test's threads. It takes each step on all its links together, and gets
+// A worker is one of a test's threads. It takes each step on all its connections together, and gets
 // their completions from one queue.
 type worker struct {
-	owned
+	closeStack
 	test        *test
-	links       []*link
+	conns       []*conn
 	completions *dapl.EVD
 	requests    *dapl.EVD      // for connections, on the server
-	listeners   []servicePoint // those still open, in the order of their links
+	listeners   []servicePoint // those still open, in the order of their connections
 	events      [64]dapl.Event
-	pending     [slots]int // links on which the slot's work is outstanding
+	pending     [slots]int // connections on which the slot's work is outstanding
 	polling     bool
 
 	done                   atomic.Int64 // iterations, or nanoseconds of a timed run, for the progress line
@@ -35,12 +35,12 @@ type worker struct {
 	connecting, exchanging time.Duration
 }
 
-// prepare makes the worker's queues, endpoints and memory. Its first link gets the given number.
+// prepare makes the worker's queues, endpoints and memory. Its first connection gets the given number.
 func (w *worker) prepare(ctx context.Context, first, count int) (err error) {
 	t := w.test
 	config := t.endpointConfig()
 	w.completions, err = t.ia.NewEVD(count*(config.MaxRequests+config.MaxRecvs), dapl.CompletionEvents)
-	if err = w.own(w.completions, err); err != nil {
+	if err = w.track(w.completions, err); err != nil {
 		return err
 	}
 	config.RequestEVD, config.RecvEVD = w.completions, w.completions
@@ -53,46 +53,46 @@ func (w *worker) prepare(ctx context.Context, first, count int) (err error) {
 	}
 	for i := range count {
 		if ctx.Err() != nil {
-			return reason(ctx, ctx.Err())
+			return contextCause(ctx, ctx.Err())
 		}
-		l := &link{number: first + i, buffers: slices.Clone(t.buffers)}
-		if l.memory, err = w.register(t.linkMemory, dapl.FullAccess); err != nil {
+		c := &conn{number: first + i, buffers: slices.Clone(t.buffers)}
+		if c.memory, err = w.register(t.connMemory, dapl.FullAccess); err != nil {
 			return err
 		}
-		l.data = cmp.Or(shared, l.memory)
+		c.data = cmp.Or(shared, c.memory)
 		config.Tag = uint64(i)
-		l.ep, err = t.ia.NewEP(config)
-		if err = w.own(l.ep, err); err != nil {
+		c.ep, err = t.ia.NewEP(config)
+		if err = w.track(c.ep, err); err != nil {
 			return err
 		}
-		w.links = append(w.links, l)
-		t.watch.moved()
+		w.conns = append(w.conns, c)
+		t.watch.recordProgress()
 	}
 	return nil
 }
 
-// post starts the slot's work on the given links.
-func (w *worker) post(s slot, links []*link) error {
-	for _, l := range links {
-		if err := l.post(s); err != nil {
-			return fmt.Errorf("%s: %w", w.test.describe(s, l), err)
+// post starts the slot's work on the given connections.
+func (w *worker) post(s slot, conns []*conn) error {
+	for _, c := range conns {
+		if err := c.post(s); err != nil {
+			return fmt.Errorf("%s: %w", w.test.describe(s, c), err)
 		}
 		w.pending[s]++
 	}
 	return nil
 }
 
-// do posts the slot's work on every link and waits for it.
-func (w *worker) do(ctx context.Context, s slot) error { return w.doOn(ctx, s, w.links) }
+// do posts the slot's work on every connection and waits for it.
+func (w *worker) do(ctx context.Context, s slot) error { return w.doOn(ctx, s, w.conns) }
 
-func (w *worker) doOn(ctx context.Context, s slot, links []*link) error {
-	if err := w.post(s, links); err != nil {
+func (w *worker) doOn(ctx context.Context, s slot, conns []*conn) error {
+	if err := w.post(s, conns); err != nil {
 		return err
 	}
 	return w.await(ctx, s)
 }
 
-// await waits until the slot's work has completed on every link.
+// await waits until the slot's work has completed on every connection.
 func (w *worker) await(ctx context.Context, s slot) error { return w.awaitAllBut(ctx, s, 0) }
 
 func (w *worker) awaitAllBut(ctx context.Context, s slot, left int) error {
@@ -112,14 +112,14 @@ func (w *worker) awaitAllBut(ctx context.Context, s slot, left int) error {
 }
 
 func (w *worker) check(e *dapl.Event) error {
-	l, s := w.links[e.EP.Tag()], slot(e.Cookie)
+	c, s := w.conns[e.EP.Tag()], slot(e.Cookie)
 	if s == finishOut && e.Status == dapl.Flushed {
 		// Stock dapltest disconnects on getting it, which can overtake the acknowledgement.
-		// Nothing is in doubt: every transfer has been checked by then.
+		// This is safe: every transfer has been checked by then.
 		return nil
 	}
-	if err := checkCompletion(e, l.length(s)); err != nil {
-		return fmt.Errorf("%s: %w", w.test.describe(s, l), err)
+	if err := checkCompletion(e, c.length(s)); err != nil {
+		return fmt.Errorf("%s: %w", w.test.describe(s, c), err)
 	}
 	return nil
 }
@@ -153,12 +153,12 @@ func (w *worker) reap(ctx context.Context) (_ []dapl.Event, err error) {
 		n, err = w.completions.WaitBatch(context.Background(), 1, w.events[:])
 	}
 	if ctx.Err() != nil { // a queue that is never empty must not hide the end of the test
-		return nil, reason(ctx, ctx.Err())
+		return nil, contextCause(ctx, ctx.Err())
 	}
 	if err != nil {
 		return nil, err
 	}
-	w.test.watch.moved()
+	w.test.watch.recordProgress()
 	return w.events[:n], nil
 }
 

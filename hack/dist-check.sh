@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Uses dist/ and the last commit as a stranger would, from outside the checkout. `make test-dist` runs this.
+# Uses dist/ and the last commit as a user would, from outside the checkout. `make test-dist` runs this.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 : "${VERSION:?run make test-dist}"
@@ -12,10 +12,10 @@ fail() {
 }
 step() { printf '\n== %s\n' "$*"; }
 has_version() {
-	local said
-	said=$("$1" --version)
-	echo "$said"
-	[[ $said == *" version $VERSION ("* ]] || fail "$1 is not version $VERSION"
+	local output
+	output=$("$1" --version)
+	echo "$output"
+	[[ $output == *" version $VERSION ("* ]] || fail "$1 is not version $VERSION"
 }
 
 [[ -f $dist/SHA256SUMS ]] || fail "there is no dist/SHA256SUMS; run make dist first"
@@ -67,4 +67,4 @@ go get "$module/dapl@$commit" "$module/dapl/provider@$commit"
 go test -v . | grep -- '--- PASS: Example'
 if go list -deps -test . | grep k8s.io; then fail "importing dapl brings in Kubernetes"; fi
 
-step "All is well"
+step "All checks passed"

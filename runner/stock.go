@@ -75,7 +75,7 @@ func runStock(ctx context.Context, job runnerapi.Job, cmd args.Command) (runnera
 	if err := setup.reach(ctx, job.Server); err != nil {
 		return runnerapi.Reply{}, err
 	}
-	figures, err := stock.Retry(stock.ErrOvertaken, func() (stock.Figures, error) { return setup.client(ctx, cmd) })
+	figures, err := stock.Retry(stock.ErrEarlyDisconnect, func() (stock.Figures, error) { return setup.client(ctx, cmd) })
 	if err != nil {
 		return runnerapi.Reply{}, err
 	}

@@ -15,13 +15,13 @@ import (
 func main() { tool.Main(run) }
 
 func run(ctx context.Context) error {
-	plan := measure.Flags(flag.CommandLine)
+	options := measure.Flags(flag.CommandLine)
 	flag.Parse()
 	fromGo := func(batch string) *measure.Series {
 		return benchmark("./dapl", "PostAndCompletion/batch="+batch+"$", "1s", "ns/request")
 	}
 	fromC := func(metric string) *measure.Series { return benchmark("./dapl/cabi", "Table", "1x", metric) }
-	return plan.Run(ctx, []measure.Row{
+	return options.Run(ctx, []measure.Row{
 		{Name: "null: post and completion from Go", Unit: "ns", Ours: fromGo("1"), Target: measure.AtMost(100)},
 		{Name: "null: the same, 16 in a batch", Unit: "ns", Ours: fromGo("16")},
 		{Name: "null: post and completion from C", Unit: "ns", Ours: fromC("ns/post+completion")},

@@ -58,7 +58,7 @@ func measureIdle(ctx context.Context) (cost idleCost, err error) {
 	if err != nil {
 		return cost, err
 	}
-	client, err := newIdleEnd()
+	client, err := newIdlePeer()
 	if err != nil {
 		return cost, err
 	}
@@ -80,7 +80,7 @@ func measureIdle(ctx context.Context) (cost idleCost, err error) {
 
 // serveIdle prints an empty line once it listens, and then its idleCost.
 func serveIdle(ctx context.Context) error {
-	server, err := newIdleEnd()
+	server, err := newIdlePeer()
 	if err != nil {
 		return err
 	}
@@ -109,14 +109,14 @@ func serveIdle(ctx context.Context) error {
 	return json.NewEncoder(os.Stdout).Encode(idleCost{(after - before) / idleConnections, 100 * busy.Seconds() / idleTime.Seconds()})
 }
 
-// An idleEnd has what its connections share.
-type idleEnd struct {
+// An idlePeer has what its connections share.
+type idlePeer struct {
 	ia      *dapl.IA
 	config  dapl.EPConfig
 	message []dapl.Segment
 }
 
-func newIdleEnd() (*idleEnd, error) {
+func newIdlePeer() (*idlePeer, error) {
 	const size, depth = 64 << 10, 64
 	ia, err := provider.Open(plainIA)
 	if err != nil {
@@ -135,10 +135,10 @@ func newIdleEnd() (*idleEnd, error) {
 		return nil, err
 	}
 	config := dapl.EPConfig{PZ: pz, RequestEVD: completions, RecvEVD: completions, MaxRequests: depth, MaxRecvs: depth}
-	return &idleEnd{ia, config, []dapl.Segment{memory.Segment(0, size)}}, nil
+	return &idlePeer{ia, config, []dapl.Segment{memory.Segment(0, size)}}, nil
 }
 
-func (e *idleEnd) connect(ctx context.Context) error {
+func (e *idlePeer) connect(ctx context.Context) error {
 	ep, err := e.ia.NewEP(e.config)
 	if err != nil {
 		return err
@@ -152,7 +152,7 @@ func (e *idleEnd) connect(ctx context.Context) error {
 	return e.awaitMessage(ctx)
 }
 
-func (e *idleEnd) accept(ctx context.Context, requests *dapl.EVD) error {
+func (e *idlePeer) accept(ctx context.Context, requests *dapl.EVD) error {
 	request, err := requests.Wait(ctx)
 	if err != nil {
 		return err
@@ -170,7 +170,7 @@ func (e *idleEnd) accept(ctx context.Context, requests *dapl.EVD) error {
 	return e.awaitMessage(ctx)
 }
 
-func (e *idleEnd) awaitMessage(ctx context.Context) error {
+func (e *idlePeer) awaitMessage(ctx context.Context) error {
 	event, err := e.config.RecvEVD.Wait(ctx)
 	if err == nil && event.Status != dapl.Success {
 		err = fmt.Errorf("a message ended with: %v", event.Status)

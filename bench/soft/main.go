@@ -17,7 +17,7 @@ import (
 func main() { tool.Main(run) }
 
 func run(ctx context.Context) error {
-	plan := measure.Flags(flag.CommandLine)
+	options := measure.Flags(flag.CommandLine)
 	dapltest := flag.String("dapltest", "bin/dapltest", "the `path` of our dapltest")
 	flag.Parse()
 	if flag.Arg(0) == idleServerCommand {
@@ -35,7 +35,7 @@ func run(ctx context.Context) error {
 	if err := writeDATConf(filepath.Join(folder, "dat.conf")); err != nil {
 		return err
 	}
-	return plan.Run(ctx, rows(*dapltest), os.Stdout, os.Stderr)
+	return options.Run(ctx, rows(*dapltest), os.Stdout, os.Stderr)
 }
 
 // The names of the two adapters.

@@ -24,7 +24,7 @@ const (
 func main() { tool.Main(run) }
 
 func run(ctx context.Context) error {
-	plan := measure.Flags(flag.CommandLine)
+	options := measure.Flags(flag.CommandLine)
 	bin := flag.String("bin", "bin", "the `folder` that holds dapltest and libdaplgo.so.2")
 	flag.Parse()
 
@@ -42,7 +42,7 @@ func run(ctx context.Context) error {
 	on := func(rail lab.Rail, driver string) []measure.Row {
 		return rows(tool.Pair{Server: machine(server), Client: machine(client), Addr: server.Addr(rail)}, driver)
 	}
-	return plan.Run(ctx, slices.Concat(on(lab.RoCE, "rxe"), on(lab.IWARP, "siw")), os.Stdout, os.Stderr)
+	return options.Run(ctx, slices.Concat(on(lab.RoCE, "rxe"), on(lab.IWARP, "siw")), os.Stdout, os.Stderr)
 }
 
 func machine(g *lab.Guest) tool.Machine {

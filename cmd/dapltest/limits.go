@@ -41,7 +41,7 @@ func (p program) limits(ctx context.Context, cmd args.Command) int {
 	var err error
 	for _, resource := range cmd.Resources {
 		var limit dapltest.Limit
-		if limit, err = dapltest.Exhaust(ctx, open, cmd, resource); err != nil {
+		if limit, err = dapltest.FindLimit(ctx, open, cmd, resource); err != nil {
 			break
 		}
 		r := limitRecord{Test: resource, Reached: limit.Reached}

@@ -159,7 +159,7 @@ func TestHelpStatesTheLimitsAndSuites(t *testing.T) {
 	}
 }
 
-// cancelOnWrite stands for a user who presses Ctrl-C on seeing the progress line.
+// cancelOnWrite acts as a user who presses Ctrl-C on seeing the progress line.
 type cancelOnWrite struct {
 	strings.Builder
 	cancel context.CancelFunc

@@ -63,7 +63,7 @@ type suiteReport struct {
 
 func (p program) runSuite(ctx context.Context, ia *dapl.IA, s suite) int {
 	report := suiteReport{Suite: s.name, Outcome: outcomePassed}
-	hopeless, passed := false, 0
+	skipRest, passed := false, 0
 	for _, test := range s.tests {
 		cmd, err := args.ParseTest(test.Args)
 		if err != nil {
@@ -72,7 +72,7 @@ func (p program) runSuite(ctx context.Context, ia *dapl.IA, s suite) int {
 		cmd = cmd.With(s.shared)
 		r := recordOf(ia, cmd, nil, nil)
 		r.Outcome = outcomeNotRun
-		if !hopeless {
+		if !skipRest {
 			result, err := p.measure(ctx, ia, cmd, test.Name)
 			r = recordOf(ia, cmd, result, err)
 		}
@@ -82,8 +82,8 @@ func (p program) runSuite(ctx context.Context, ia *dapl.IA, s suite) int {
 		} else {
 			report.Outcome = outcomeFailed
 		}
-		// Without a server, each further test would only wait out its timeout.
-		hopeless = hopeless || ctx.Err() != nil || r.Stage == cause.StageResolve || r.Stage == cause.StageConnect
+		// Without a server, each further test would only time out.
+		skipRest = skipRest || ctx.Err() != nil || r.Stage == cause.StageResolve || r.Stage == cause.StageConnect
 		report.Tests = append(report.Tests, r)
 		if !cmd.JSON {
 			p.printSuiteLine(r)

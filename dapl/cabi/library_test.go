@@ -36,7 +36,7 @@ func TestStockDapltest(t *testing.T) {
 				"-T T -i 100 client SR 256 server SR 256",
 				"-T T -i 100 -V "+a,
 				"-T T -i 100 -V client SR 256 server RR 4096 2 server SR 256",
-				"-T T -i 200 -t 4 -w 8 "+b, // long enough to avoid stock.ErrOutrun
+				"-T T -i 200 -t 4 -w 8 "+b, // long enough to avoid stock.ErrThreadStartRace
 				"-T T -i 20 -P -w 2 "+m,
 				"-T T -i 20 -r "+a,
 				"-T P -i 200 -p 16 RW 65536 2",

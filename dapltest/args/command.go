@@ -107,7 +107,8 @@ func (c Command) Memory() int64 {
 // Barriers is the number of operations that -V adds to each iteration.
 const Barriers = 3
 
-// AllOps returns Ops and, with -V, the messages that hold each side still while the other checks.
+// AllOps returns Ops and, with -V, the barrier messages that make each side wait while the other
+// validates.
 func (c Command) AllOps() []Op {
 	if !c.Validate {
 		return c.Ops
@@ -164,7 +165,7 @@ const (
 	Premium        QoS = "PM"
 )
 
-// A Resource is something that mode L exhausts.
+// A Resource is a kind of object whose limit mode L finds.
 type Resource string
 
 // The operands of mode L.

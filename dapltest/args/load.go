@@ -13,16 +13,16 @@ const SmallestMTU = 256
 // adapters allow few in flight.
 func (c Command) FillsLink() bool {
 	const (
-		leastDuration = 500 * time.Millisecond
-		leastMessage  = 64 << 10
-		leastInFlight = 16 << 20 // a third of a millisecond, which covers a thread's wake-up
+		minDuration = 500 * time.Millisecond
+		minMessage  = 64 << 10
+		minInFlight = 16 << 20 // a third of a millisecond, which covers a thread's wake-up
 	)
 	if c.Mode != Performance || len(c.Ops) != 1 {
 		return false
 	}
 	op := c.Ops[0]
-	deep := c.Pipeline == 0 || c.Pipeline > 1 && float64(c.Pipeline)*float64(c.Endpoints*op.Bytes()) >= leastInFlight
-	return op.Kind == Write && op.Bytes() >= leastMessage && deep && c.Endpoints > 1 && c.Warmup > 0 && c.Duration >= leastDuration
+	deep := c.Pipeline == 0 || c.Pipeline > 1 && float64(c.Pipeline)*float64(c.Endpoints*op.Bytes()) >= minInFlight
+	return op.Kind == Write && op.Bytes() >= minMessage && deep && c.Endpoints > 1 && c.Warmup > 0 && c.Duration >= minDuration
 }
 
 // SmallMessages reports whether every payload fits one packet of any MTU.
@@ -34,11 +34,11 @@ func (c Command) SmallMessages() bool {
 // that carries a job.
 func (c Command) Light() bool {
 	const (
-		mostConnections = 4
-		mostTraffic     = 16 << 20 // a third of a millisecond at 400 Gb/s
-		headers         = 128      // of a packet and its acknowledgement
+		maxConnections = 4
+		maxTraffic     = 16 << 20 // a third of a millisecond at 400 Gb/s
+		headers        = 128      // of a packet and its acknowledgement
 	)
-	if len(c.Ops) == 0 || c.Connections() > mostConnections {
+	if len(c.Ops) == 0 || c.Connections() > maxConnections {
 		return false
 	}
 	if c.Duration > 0 || c.Warmup > 0 {
@@ -51,5 +51,5 @@ func (c Command) Light() bool {
 	if c.Mode == Performance {
 		iteration *= 2 // the pipelined pass and the latency pass
 	}
-	return iteration*float64(c.Iterations)*float64(c.Connections()) <= mostTraffic
+	return iteration*float64(c.Iterations)*float64(c.Connections()) <= maxTraffic
 }

@@ -51,24 +51,24 @@ func Suite(name string) ([]Test, error) {
 const fillLink = "-p 200 --endpoints 4"
 
 func quick() []Test {
-	const giveUp = " --timeout 8s" // a dead path costs less than 10 s
+	const timeout = " --timeout 8s" // a dead path costs less than 10 s
 	return []Test{
 		{
 			// Few iterations, since each lost packet stops it for up to a second.
 			Name: "validate",
-			Args: "-T T -i 3 -V" + giveUp + " client RW 8192 server RW 4096 client RR 4096 server RR 4096 client SR 2048 server SR 256",
+			Args: "-T T -i 3 -V" + timeout + " client RW 8192 server RW 4096 client RR 4096 server RR 4096 client SR 2048 server SR 256",
 		},
 		{
 			Name:      "bandwidth",
-			Args:      "-T P -i 100 " + fillLink + " --warmup 200ms --duration 1s" + giveUp + " RW 131072",
-			StockArgs: "-T P -i 200 -p 16" + giveUp + " RW 65536",
+			Args:      "-T P -i 100 " + fillLink + " --warmup 200ms --duration 1s" + timeout + " RW 131072",
+			StockArgs: "-T P -i 200 -p 16" + timeout + " RW 65536",
 		},
 		{
 			// A read, since on iWARP a write completes before it has arrived. It is timed, so that
 			// lost packets do not prolong it.
 			Name:      "latency",
-			Args:      "-T P -i 200 -p 1 --duration 50ms" + giveUp + " RR 4",
-			StockArgs: "-T P -i 200 -p 1" + giveUp + " RR 4",
+			Args:      "-T P -i 200 -p 1 --duration 50ms" + timeout + " RR 4",
+			StockArgs: "-T P -i 200 -p 1" + timeout + " RR 4",
 		},
 	}
 }

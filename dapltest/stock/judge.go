@@ -26,8 +26,8 @@ func (f *Failure) Error() string {
 	return fmt.Sprintf("stock dapltest: %s failed (%s): %s", f.Stage, f.Cause, f.Line)
 }
 
-// signs recognises lines that report a failure. Those that say most come first.
-var signs = []struct {
+// failurePatterns match lines that report a failure. The most specific come first.
+var failurePatterns = []struct {
 	line   *regexp.Regexp
 	stage  cause.Stage
 	reason cause.Cause
@@ -71,7 +71,7 @@ const noPath = `(Connection timed out|No route to host|Network is unreachable)`
 
 // harmless matches what a server now and then prints after a good test.
 var harmless = regexp.MustCompile(
-	// Its last control message was flushed. A client that has the message may hang up before its
+	// Its last control message was flushed. A client that has the message may disconnect before its
 	// adapter acknowledges it, and one that lacks it fails by itself.
 	`Test Error: Server_Info_Send-reaping DTO problem.*` +
 		// It has freed all that it made, but its provider still holds something. It then closes abruptly.
@@ -92,7 +92,7 @@ func JudgeServer(output string) error {
 // standard error. The figures are zero after mode Q, and after a run of mode T that took less than
 // the millisecond by which stock dapltest counts.
 func Judge(cmd args.Command, output string) (Figures, error) {
-	if err := lostRace(output); err != nil {
+	if err := knownRace(output); err != nil {
 		return Figures{}, err
 	}
 	if err := findFailure(output); err != nil {
@@ -112,10 +112,10 @@ func Judge(cmd args.Command, output string) (Figures, error) {
 }
 
 func findFailure(output string) error {
-	for _, sign := range signs {
-		if at := sign.line.FindStringIndex(output); at != nil {
+	for _, pattern := range failurePatterns {
+		if at := pattern.line.FindStringIndex(output); at != nil {
 			line, _, _ := strings.Cut(output[strings.LastIndexByte(output[:at[0]], '\n')+1:], "\n")
-			return &Failure{sign.stage, sign.reason, strings.TrimSpace(line)}
+			return &Failure{pattern.stage, pattern.reason, strings.TrimSpace(line)}
 		}
 	}
 	return nil

@@ -74,7 +74,7 @@ func TestFailuresThatExitWithZero(t *testing.T) {
 }
 
 // The lines are the format strings of dapltest 2.1.10 and its providers, filled in.
-func TestOnlySignsOfAPathBlameTheFabric(t *testing.T) {
+func TestOnlyPathErrorsBlameTheFabric(t *testing.T) {
 	const rejected = "\nWarning: conn_event_wait DAT_CONNECTION_EVENT_NON_PEER_REJECTED\nDT_cs_Client: bad connection event"
 	for output, want := range map[string]cause.Cause{
 		"dapl_cma_active: ARP_ERR, retries(15) exhausted -> DST 10.0.0.1,62000":                  cause.Unreachable,

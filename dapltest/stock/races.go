@@ -6,15 +6,17 @@ import (
 	"strings"
 )
 
-// ErrOvertaken is the [*Failure] of a client of mode P whose last send was flushed, with nothing else
-// wrong. The server hangs up on getting that message, which can overtake its acknowledgement. The client
-// then prints no figures, but may run again: a server that did not get the message reports that itself.
-var ErrOvertaken error = &Failure{"disconnect", "Internal", "its server hung up before its last send had completed; use mode T, or kubedapl's dapltest"}
+// ErrEarlyDisconnect is the [*Failure] of a client of mode P whose last send was flushed, with
+// nothing else wrong. The server disconnects on getting that message, which can overtake its
+// acknowledgement. The client then prints no figures, but may run again: a server that did not get
+// the message reports that itself.
+var ErrEarlyDisconnect error = &Failure{"disconnect", "Internal", "its server disconnected before its last send had completed; use mode T, or kubedapl's dapltest"}
 
-// ErrOutrun is the [*Failure] of a client of mode T whose thread slept through the start. The threads
-// poll one counter every 10 ms until it is zero, and those that finish reuse it and can leave it negative.
-// The sleeper then gives up its connections, so the server reports a failure too.
-var ErrOutrun error = &Failure{"exchange", "Unsupported", "some of its threads finished before others had started; give it more iterations, or use kubedapl's dapltest"}
+// ErrThreadStartRace is the [*Failure] of a client of mode T in which one thread missed the start.
+// The threads poll one counter every 10 ms until it is zero, and those that finish reuse it and can
+// leave it negative. The late thread then closes its connections, so the server reports a failure
+// too.
+var ErrThreadStartRace error = &Failure{"exchange", "Unsupported", "some of its threads finished before others had started; give it more iterations, or use kubedapl's dapltest"}
 
 const raceTries = 4
 
@@ -33,21 +35,21 @@ var (
 	negativeCount   = regexp.MustCompile(`FAIL: -\d+ Server test connections did not report ready`)
 )
 
-// lostRace returns the race that a client's output shows, unless it shows some other failure too.
-func lostRace(output string) error {
+// knownRace returns the race that a client's output shows, unless it shows some other failure too.
+func knownRace(output string) error {
 	switch {
 	// Mode P ignores the status of its transfers, so a link that dies under it also shows as a flushed
-	// last send. Only the provider's own complaint tells the two apart.
+	// last send. Only the provider's own error message tells the two apart.
 	case strings.Contains(output, " ERR"):
 		return nil
 	case onlyFailure(lastSendFlushed, output):
-		return ErrOvertaken
+		return ErrEarlyDisconnect
 	case onlyFailure(negativeCount, output):
-		return ErrOutrun
+		return ErrThreadStartRace
 	}
 	return nil
 }
 
-func onlyFailure(sign *regexp.Regexp, output string) bool {
-	return sign.MatchString(output) && findFailure(sign.ReplaceAllString(output, "")) == nil
+func onlyFailure(pattern *regexp.Regexp, output string) bool {
+	return pattern.MatchString(output) && findFailure(pattern.ReplaceAllString(output, "")) == nil
 }

@@ -21,10 +21,10 @@ func TestDapltestValidatesOnEveryPath(t *testing.T) {
 	for _, path := range dapltestPaths {
 		t.Run(path.ia, func(t *testing.T) {
 			server := serveDapltest(t, ourDapltest(t), path)
-			passOurClient(t, server.aim(t, "-T T -i 3 -V -r -t 2 -w 2 client RW 1001 3 server RW 257 4 client RR 333 4 server RR 4097 2 "+
+			passOurClient(t, server.clientCommand(t, "-T T -i 3 -V -r -t 2 -w 2 client RW 1001 3 server RW 257 4 client RR 333 4 server RR 4097 2 "+
 				"client SR 0 -f server SR 77 3 -f"))
 			// The unprivileged user can lock 8 MiB.
-			words := append([]string{ourDapltest(t), "suite", "quick"}, server.aim(t, "-T Q").Words()[2:]...)
+			words := append([]string{ourDapltest(t), "suite", "quick"}, server.clientCommand(t, "-T Q").Words()[2:]...)
 			client := startCommand(t, node2, lab.Command{Args: words, UID: lab.User})
 			if err := client.Wait(); err != nil {
 				t.Fatal(err)
@@ -34,22 +34,24 @@ func TestDapltestValidatesOnEveryPath(t *testing.T) {
 	}
 }
 
-// The client blanks its buffer before each read of the second pass, and compares it afterwards.
+// receivedBytes returns how many bytes the guest's interface on rail has received.
+func receivedBytes(t *testing.T, g *lab.Guest, rail lab.Rail) (bytes int64) {
+	t.Helper()
+	if _, err := fmt.Sscan(run(t, g, "cat", "/sys/class/net/"+rail.Netdev+"/statistics/rx_bytes"), &bytes); err != nil {
+		t.Fatal(err)
+	}
+	return bytes
+}
+
+// The client overwrites its buffer before each read of the second pass, and compares it afterwards.
 // The network's own count shows that the pipelined reads were whole too.
 func TestFieldFailureTwoSegmentReadOnIWARP(t *testing.T) {
 	const reads, size = 100, 8192
-	received := func() (bytes int) {
-		output := run(t, node2, "cat", "/sys/class/net/"+lab.IWARP.Netdev+"/statistics/rx_bytes")
-		if _, err := fmt.Sscan(output, &bytes); err != nil {
-			t.Fatal(err)
-		}
-		return bytes
-	}
 	for _, program := range []string{ourDapltest(t), stockDapltest} {
 		server := serveDapltest(t, program, cmaOnSiw)
-		before := received()
-		report := passOurClient(t, server.aim(t, "-T P -i 100 RR 4096 2"))
-		if arrived := received() - before; report.Bytes != reads*size || report.CheckedBytes != (reads+1)*size || arrived < 2*reads*size {
+		before := receivedBytes(t, node2, lab.IWARP)
+		report := passOurClient(t, server.clientCommand(t, "-T P -i 100 RR 4096 2"))
+		if arrived := receivedBytes(t, node2, lab.IWARP) - before; report.Bytes != reads*size || report.CheckedBytes != (reads+1)*size || arrived < 2*reads*size {
 			t.Errorf("against %s: got %+v, and %d bytes arrived", program, report, arrived)
 		}
 	}
@@ -64,8 +66,8 @@ func TestFieldFailureServerNeverEndsOnSocketConnections(t *testing.T) {
 	if err := server.AwaitOutput("(PeerLost)"); err != nil {
 		t.Fatal(err)
 	}
-	passOurClient(t, server.aim(t, "-T T -i 10 client SR server SR"))
-	passOurClient(t, server.aim(t, "-T Q"))
+	passOurClient(t, server.clientCommand(t, "-T T -i 10 client SR server SR"))
+	passOurClient(t, server.clientCommand(t, "-T Q"))
 	if err := server.Wait(); err != nil {
 		t.Fatal(err)
 	}
@@ -74,21 +76,21 @@ func TestFieldFailureServerNeverEndsOnSocketConnections(t *testing.T) {
 func TestFieldFailureManyEndpointsOnRDMACM(t *testing.T) {
 	for _, path := range []dapltestPath{cmaOnRxe, cmaOnSiw} {
 		server := serveDapltest(t, ourDapltest(t), path)
-		passOurClient(t, server.aim(t, "-T T -i 2 -t 16 -w 16 client SR 256 server SR 256"))
+		passOurClient(t, server.clientCommand(t, "-T T -i 2 -t 16 -w 16 client SR 256 server SR 256"))
 	}
 }
 
 // startEndless returns a client whose server has accepted its test.
 func startEndless(t *testing.T, server dapltestServer, options ...string) *lab.Process {
 	t.Helper()
-	client := startOurClient(t, server.aim(t, "-T T -d -i 4000000000 client SR 64 server SR 64 "+strings.Join(options, " ")))
+	client := startOurClient(t, server.clientCommand(t, "-T T -d -i 4000000000 client SR 64 server SR 64 "+strings.Join(options, " ")))
 	if err := client.AwaitOutput("running the test"); err != nil {
 		t.Fatal(err)
 	}
 	return client
 }
 
-func TestDapltestEndsWhenTheSwitchDropsEverything(t *testing.T) {
+func TestDapltestEndsOnANetworkPartition(t *testing.T) {
 	for _, path := range []dapltestPath{cmaOnRxe, cmaOnSiw} {
 		t.Run(path.ia, func(t *testing.T) {
 			server := serveDapltest(t, ourDapltest(t), path, "--timeout", "8s")
@@ -118,7 +120,7 @@ func TestDapltestEndsWhenTheSwitchDropsEverything(t *testing.T) {
 func TestDapltestEndsWhenItsRequestIsDropped(t *testing.T) {
 	server := serveDapltest(t, ourDapltest(t), cmaOnSiw)
 	defer drop(t, "iifname "+lab.IWARP.Netdev)()
-	client := append([]string{"timeout", "--signal=KILL", "60", ourDapltest(t), "--timeout", "2s"}, server.aim(t, "-T Q").Words()...)
+	client := append([]string{"timeout", "--signal=KILL", "60", ourDapltest(t), "--timeout", "2s"}, server.clientCommand(t, "-T Q").Words()...)
 	p := start(t, node2, client...)
 	if exit, ok := errors.AsType[*lab.ExitError](p.Wait()); !ok || exit.Status != 1 || !strings.Contains(p.Output(), "connect failed (Timeout)") {
 		t.Errorf("got %v, want status 1 and a timeout at stage connect", exit)
@@ -145,15 +147,9 @@ func quickTest(t *testing.T, name string) string {
 // The network's own count shows that the bytes of a timed run were sent.
 func TestTimedRunCountsWhatArrived(t *testing.T) {
 	for _, path := range dapltestPaths {
-		received := func() (bytes int64) {
-			if _, err := fmt.Sscan(run(t, node1, "cat", "/sys/class/net/"+path.rail.Netdev+"/statistics/rx_bytes"), &bytes); err != nil {
-				t.Fatal(err)
-			}
-			return bytes
-		}
-		server, before := serveDapltest(t, ourDapltest(t), path), received()
-		report := passOurClient(t, server.aim(t, quickTest(t, "bandwidth")))
-		if arrived := received() - before; report.Endpoints != 4 || report.Bytes <= 0 || arrived < report.Bytes {
+		server, before := serveDapltest(t, ourDapltest(t), path), receivedBytes(t, node1, path.rail)
+		report := passOurClient(t, server.clientCommand(t, quickTest(t, "bandwidth")))
+		if arrived := receivedBytes(t, node1, path.rail) - before; report.Endpoints != 4 || report.Bytes <= 0 || arrived < report.Bytes {
 			t.Errorf("%s: got %+v, and %d bytes arrived", path.ia, report, arrived)
 		}
 	}
@@ -162,8 +158,8 @@ func TestTimedRunCountsWhatArrived(t *testing.T) {
 func TestQuickTellsLargePacketsFromSmall(t *testing.T) {
 	server := serveDapltest(t, ourDapltest(t), cmaOnRxe)
 	defer drop(t, "iifname "+lab.RoCE.Netdev+" meta length > 1000")()
-	passOurClient(t, server.aim(t, quickTest(t, "latency")))
-	report := awaitReport(t, startOurClient(t, server.aim(t, quickTest(t, "validate"))))
+	passOurClient(t, server.clientCommand(t, quickTest(t, "latency")))
+	report := awaitReport(t, startOurClient(t, server.clientCommand(t, quickTest(t, "validate"))))
 	if report.Stage != "transfer" || cause.Cause(report.Cause).Class() != cause.Fabric {
 		t.Errorf("got %+v, want a transfer that the fabric failed", report)
 	}
@@ -173,7 +169,7 @@ func TestBlockedTCPBlamesTheNetworkThatItUses(t *testing.T) {
 	const port, node1Management = 1500, "10.10.0.1"
 	defer drop(t, fmt.Sprint("tcp dport ", port+1000))()
 	for server, want := range map[string]cause.Cause{node1.Addr(lab.RoCE): cause.Timeout, node1Management: cause.PodNetwork} {
-		cmd := dapltestServer{path: scmOnRxe, port: port}.aim(t, "-T Q --timeout 2s")
+		cmd := dapltestServer{path: scmOnRxe, port: port}.clientCommand(t, "-T Q --timeout 2s")
 		cmd.Server = server
 		if report := awaitReport(t, startOurClient(t, cmd)); report.Cause != string(want) {
 			t.Errorf("got %+v, want %s", report, want)
@@ -187,10 +183,10 @@ func TestDapltestReportsTheServersLockedMemoryLimit(t *testing.T) {
 	if err := server.AwaitOutput("Ready"); err != nil {
 		t.Fatal(err)
 	}
-	if report := awaitReport(t, startOurClient(t, server.aim(t, "-T P -i 1 RW 16777216"))); report.Cause != "Memlock" {
+	if report := awaitReport(t, startOurClient(t, server.clientCommand(t, "-T P -i 1 RW 16777216"))); report.Cause != "Memlock" {
 		t.Errorf("got %+v, want Memlock", report)
 	}
-	passOurClient(t, server.aim(t, "-T P -i 1 RW"))
+	passOurClient(t, server.clientCommand(t, "-T P -i 1 RW"))
 }
 
 func TestDapltestLimitsAndCheck(t *testing.T) {

@@ -36,9 +36,9 @@ func stockCommands(t *testing.T, path dapltestPath) []args.Test {
 		mixed = " client RW 4096 1 server RW 2048 4 server RR 1024 1 client RR 2048 1 client SR 1024 3 -f server SR 256 3 -f"
 		sends = " client SR 8192 3 server SR 8192 3"
 	)
-	mostEndpoints := " -t 10 -w 10"
+	maxEndpoints := " -t 10 -w 10"
 	if path == cmaOnSiw {
-		mostEndpoints = " -t 10 -w 3" // stock dapltest cannot make many more there: see docs/dapltest.md
+		maxEndpoints = " -t 10 -w 3" // stock dapltest cannot make many more there: see docs/dapltest.md
 	}
 	tests, err := args.Suite("regress")
 	if err != nil {
@@ -59,7 +59,7 @@ func stockCommands(t *testing.T, path dapltestPath) []args.Test {
 		{"transt", "-T T -i 2 -t 4" + sends},
 		{"threads", "-T T -i 2 -t 6" + sends},
 		{"threadsm", "-T T -i 2 -t 4 -w 4" + sends},
-		{"epa", "-T T -i 1" + mostEndpoints + sends},
+		{"epa", "-T T -i 1" + maxEndpoints + sends},
 		{"perf", "-T P -i 16 -m b RW 4096 2"},
 		{"rdma-read", "-T P -i 8 RR 32768 1"},
 		{"rdma-write", "-T P -i 4 RW 32768 4"},
@@ -91,8 +91,8 @@ func serveDapltest(t *testing.T, program string, path dapltestPath, options ...s
 	return dapltestServer{serve(t, node1, stock.Ready, words...), path, port}
 }
 
-// aim returns the command of a client of s. The text is "-T Q" or a test.
-func (s dapltestServer) aim(t *testing.T, text string) args.Command {
+// clientCommand returns the command of a client of s. The text is "-T Q" or a test.
+func (s dapltestServer) clientCommand(t *testing.T, text string) args.Command {
 	t.Helper()
 	cmd, err := args.Parse(strings.Fields(fmt.Sprintf("%s -s %s -D %s -n %d", text, node1.Addr(s.path.rail), s.path.ia, s.port)))
 	if err != nil {
@@ -159,13 +159,14 @@ func passOurClient(t *testing.T, cmd args.Command) dapltestReport {
 	return report
 }
 
-// passStockClient returns how many runs the client spoiled by a race among its own threads, before one passed.
-func passStockClient(t *testing.T, cmd args.Command) (spoiled int) {
+// passStockClient returns how many runs failed by a race among the client's own threads, before one
+// passed.
+func passStockClient(t *testing.T, cmd args.Command) (racedRuns int) {
 	t.Helper()
 	runs := 0
-	_, err := stock.Retry(stock.ErrOutrun, func() (stock.Figures, error) {
+	_, err := stock.Retry(stock.ErrThreadStartRace, func() (stock.Figures, error) {
 		if runs++; runs > 1 {
-			t.Log(stock.ErrOutrun)
+			t.Log(stock.ErrThreadStartRace)
 		}
 		return stock.Judge(cmd, run(t, node2, append([]string{stockDapltest}, cmd.StockWords()...)...))
 	})
@@ -179,11 +180,11 @@ func TestOurClientAgainstStockServer(t *testing.T) {
 	for _, path := range dapltestPaths {
 		t.Run(path.ia, func(t *testing.T) {
 			server := serveDapltest(t, stockDapltest, path)
-			// The server reports each attempt that its start-up race spoiled as a failed test.
+			// The server reports each attempt that hit its start-up race as a failed test.
 			judged, transactions := 0, 0
-			judgeServer := func(t *testing.T, excused bool) {
+			judgeServer := func(t *testing.T, expectFailure bool) {
 				output := server.Output()
-				if err := stock.JudgeServer(stock.Ready + "\n" + output[judged:]); err != nil && !excused {
+				if err := stock.JudgeServer(stock.Ready + "\n" + output[judged:]); err != nil && !expectFailure {
 					t.Error(err)
 				}
 				judged = len(output)
@@ -194,7 +195,7 @@ func TestOurClientAgainstStockServer(t *testing.T) {
 			timedRead := args.Test{Name: "timed-read", Args: "-T P -i 4 --duration 100ms RR 4096"}
 			for _, test := range append(stockCommands(t, path), odd, timedWrite, timedRead) {
 				ok := t.Run(test.Name, func(t *testing.T) {
-					cmd := server.aim(t, test.Args)
+					cmd := server.clientCommand(t, test.Args)
 					report := passOurClient(t, cmd)
 					if !report.StockServer || report.BitsPerSecond <= 0 {
 						t.Errorf("got %+v, want a bandwidth from a stock server", report)
@@ -209,7 +210,7 @@ func TestOurClientAgainstStockServer(t *testing.T) {
 					t.FailNow() // a stock server rarely recovers
 				}
 			}
-			passOurClient(t, server.aim(t, "-T Q"))
+			passOurClient(t, server.clientCommand(t, "-T Q"))
 			if err := server.Wait(); err != nil {
 				t.Fatal(err)
 			}
@@ -222,19 +223,19 @@ func TestStockClientAgainstOurServer(t *testing.T) {
 	for _, path := range dapltestPaths {
 		t.Run(path.ia, func(t *testing.T) {
 			server := serveDapltest(t, ourDapltest(t), path)
-			tests, spoiled := stockCommands(t, path), 0
+			tests, racedRuns := stockCommands(t, path), 0
 			for _, test := range tests {
-				if !t.Run(test.Name, func(t *testing.T) { spoiled += passStockClient(t, server.aim(t, test.Args)) }) {
+				if !t.Run(test.Name, func(t *testing.T) { racedRuns += passStockClient(t, server.clientCommand(t, test.Args)) }) {
 					t.FailNow()
 				}
 			}
-			passStockClient(t, server.aim(t, "-T Q"))
+			passStockClient(t, server.clientCommand(t, "-T Q"))
 			if err := server.Wait(); err != nil {
 				t.Fatal(err)
 			}
 			passed, failed := strings.Count(server.Output(), "PASSED"), strings.Count(server.Output(), "FAILED")
-			if passed != len(tests) || failed != spoiled {
-				t.Errorf("the server passed %d clients and failed %d, want %d and %d", passed, failed, len(tests), spoiled)
+			if passed != len(tests) || failed != racedRuns {
+				t.Errorf("the server passed %d clients and failed %d, want %d and %d", passed, failed, len(tests), racedRuns)
 			}
 		})
 	}

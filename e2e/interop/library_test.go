@@ -48,7 +48,7 @@ func TestLibraryCarriesStockPrograms(t *testing.T) {
 }
 
 // dtestx checks the value of immediate data, and so its byte order.
-func TestLibraryMeetsStockProvider(t *testing.T) {
+func TestLibraryInteroperatesWithStockProvider(t *testing.T) {
 	installLibrary(t)
 	ours, theirs := cEnd(node1, "go-rxe", lab.RoCE), cEnd(node2, "cma-rxe", lab.RoCE)
 	dattools.Dapltest(t, ours, theirs, everyOperation)

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 
 const (
 	stockDapltest = "dapltest-stock"
-	// commandTimeout is far above what a command needs, for the sake of busy hosts.
+	// commandTimeout is far above what a command needs, to allow for busy hosts.
 	commandTimeout = 3 * time.Minute
 )
 

@@ -18,7 +18,7 @@ import (
 )
 
 // siwCommands move validated bytes by every operation, and open enough
-// connections, with either end speaking first, to meet siw's start-up races.
+// connections, with either end sending first, to trigger siw's start-up races.
 var siwCommands = append([]string{
 	"-T T -i 2 -V client RW 150000 1 server RW 70001 1 client RR 150000 1 server RR 70001 1 client SR 99999 1 server SR 256 3",
 	"-T T -i 1 -V -t 2 -w 6 client SR 256 server SR 256",
@@ -26,7 +26,7 @@ var siwCommands = append([]string{
 }, slices.Repeat([]string{"-T P -i 4 RW 4096 2"}, 3)...)
 
 // The peer is stock dapltest on the kernel's siw, so none of it is our code.
-func TestSoftTalksToSiw(t *testing.T) {
+func TestSoftInteroperatesWithSIW(t *testing.T) {
 	for _, crc := range []string{"off", "on"} {
 		line := fmt.Sprintf(`soft-end u2.0 nonthreadsafe default libdaplgo.so.2 kubedapl.2.0 "eth2 0 transport=soft crc=%s" ""`+"\n", crc)
 		if err := os.WriteFile(filepath.Join(guests.Share, "siw-"+crc+".conf"), []byte(line), 0o644); err != nil {
@@ -39,7 +39,7 @@ func TestSoftTalksToSiw(t *testing.T) {
 			verifyCRC := watchSiw(t, node1, crc == "on")
 			server := serveDapltest(t, stockDapltest, cmaOnSiw)
 			for _, text := range append(siwCommands, "-T Q") {
-				cmd := dapltestServer{path: softPath, port: server.port}.aim(t, text)
+				cmd := dapltestServer{path: softPath, port: server.port}.clientCommand(t, text)
 				cmd.JSON = true
 				if report := awaitReport(t, start(t, node2, append(soft, cmd.Words()...)...)); report.Outcome != "Passed" {
 					t.Fatalf("%s: %s", text, report.Message)
@@ -59,7 +59,7 @@ func TestSoftTalksToSiw(t *testing.T) {
 			const port = 1100 // below those of serveDapltest
 			server := serve(t, node1, stock.Ready, append(soft, "-T", "S", "-D", softPath.ia, "-n", strconv.Itoa(port))...)
 			for _, text := range append(siwCommands, "-T Q") {
-				passStockClient(t, dapltestServer{path: cmaOnSiw, port: port}.aim(t, text))
+				passStockClient(t, dapltestServer{path: cmaOnSiw, port: port}.clientCommand(t, text))
 			}
 			if err := server.Wait(); err != nil {
 				t.Fatal(err)
@@ -73,7 +73,7 @@ func TestSoftTalksToSiw(t *testing.T) {
 }
 
 // watchSiw captures the rail. The function it returns checks, with tshark, that
-// every handshake settled on the given use of CRCs and that siw acted on it.
+// every handshake negotiated the given use of CRCs and that siw acted on it.
 func watchSiw(t *testing.T, siw *lab.Guest, crc bool) (verify func()) {
 	t.Helper()
 	const file = "siw.pcap"

@@ -74,14 +74,14 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	return c.eachGuest(ctx, c.runNode)
 }
 
-func (c *Cluster) startNode(ctx, life context.Context, g *Guest) error {
+func (c *Cluster) startNode(ctx, lifetime context.Context, g *Guest) error {
 	if _, err := g.Exec(ctx, "sh", "/boot/node.sh", fmt.Sprint(len(c.Guests))); err != nil {
 		return err
 	}
 	if err := g.ns.ip(ctx, fmt.Sprintf("route replace 10.20.%d.0/24 via %s", g.number, g.Addr(management))); err != nil {
 		return fmt.Errorf("route to the pods of %s: %w", g.Name, err)
 	}
-	if err := c.serveIn(life, g, "containerd", "containerd", "--config=/boot/containerd.toml"); err != nil {
+	if err := c.serveIn(lifetime, g, "containerd", "containerd", "--config=/boot/containerd.toml"); err != nil {
 		return err
 	}
 	if err := c.await(ctx, "containerd on "+g.Name, func(ctx context.Context) error {
@@ -90,12 +90,12 @@ func (c *Cluster) startNode(ctx, life context.Context, g *Guest) error {
 	}); err != nil {
 		return err
 	}
-	if err := c.serveIn(life, g, "kubelet", "sh", "-c", restartAfterCleanExit, "sh",
+	if err := c.serveIn(lifetime, g, "kubelet", "sh", "-c", restartAfterCleanExit, "sh",
 		"kubelet", "--config=/boot/kubelet.yaml", "--housekeeping-interval=1m", "--node-ip="+g.Addr(management),
 		"--kubeconfig="+filepath.Join(ShareMount, g.Name+".kubeconfig")); err != nil {
 		return err
 	}
-	if err := c.serveIn(life, g, "kube-proxy", "kube-proxy", "--proxy-mode=nftables", "--conntrack-max-per-core=0",
+	if err := c.serveIn(lifetime, g, "kube-proxy", "kube-proxy", "--proxy-mode=nftables", "--conntrack-max-per-core=0",
 		"--kubeconfig="+filepath.Join(ShareMount, "kube-proxy.kubeconfig")); err != nil {
 		return err
 	}
@@ -113,10 +113,10 @@ func (c *Cluster) RestartKubelet(ctx context.Context, g *Guest) error {
 	return err
 }
 
-// serveIn runs a server in a guest until life ends.
-func (c *Cluster) serveIn(life context.Context, g *Guest, name string, args ...string) error {
-	return c.supervise(life, g.Name+"-"+name, func(log io.Writer) (func() error, error) {
-		p, err := g.Start(life, Command{Args: append([]string{"sh", "/boot/daemon.sh"}, args...), Stdout: log, Stderr: log})
+// serveIn runs a server in a guest until lifetime ends.
+func (c *Cluster) serveIn(lifetime context.Context, g *Guest, name string, args ...string) error {
+	return c.supervise(lifetime, g.Name+"-"+name, func(log io.Writer) (func() error, error) {
+		p, err := g.Start(lifetime, Command{Args: append([]string{"sh", "/boot/daemon.sh"}, args...), Stdout: log, Stderr: log})
 		if err != nil {
 			return nil, err
 		}

@@ -75,10 +75,10 @@ func (c *Cluster) imageDrive(ctx context.Context, tools drive) (drive, error) {
 	if _, err := runHost(exec.CommandContext(ctx, "/sbin/mkfs.ext4", "-q", "-O", "^has_journal,^metadata_csum", partial.file)); err != nil {
 		return drive{}, fmt.Errorf("format %s: %w", partial.file, err)
 	}
-	life, powerOff := context.WithCancel(c.running)
+	lifetime, powerOff := context.WithCancel(c.running)
 	defer powerOff()
 	spare := &Guest{Name: "spare", number: clusterNodes + 1, ns: c.spawner.ns}
-	if err := c.bootGuest(ctx, life, spare, []drive{tools, partial}); err != nil {
+	if err := c.bootGuest(ctx, lifetime, spare, []drive{tools, partial}); err != nil {
 		return drive{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, recipeTimeout)

@@ -31,7 +31,7 @@ type Config struct {
 	Progress io.Writer
 }
 
-// Lab is a set of running guests. Its methods, but for Close, are safe for concurrent use.
+// Lab is a set of running guests. Its methods, except Close, are safe for concurrent use.
 type Lab struct {
 	Guests []*Guest
 	// Share is the host's side of [ShareMount].
@@ -45,7 +45,7 @@ type Lab struct {
 	spawner  *spawner
 	machine  *machine
 
-	// running ends, with the reason, when the lab closes or loses a server.
+	// running ends, with the reason, when the lab closes or one of its servers exits.
 	running context.Context // It is the lab's lifetime.
 	stop    context.CancelCauseFunc
 	servers sync.WaitGroup
@@ -86,15 +86,15 @@ func open(ctx context.Context, config Config) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.claim(ctx); err != nil {
+	if err := l.setUp(ctx); err != nil {
 		l.Close()
 		return nil, err
 	}
 	return l, nil
 }
 
-// claim takes the lab's lock and makes its folders and its namespace.
-func (l *Lab) claim(ctx context.Context) (err error) {
+// setUp takes the lab's lock and makes its folders and its namespace.
+func (l *Lab) setUp(ctx context.Context) (err error) {
 	if l.lock, err = tryLock(l.dir + ".lock"); errors.Is(err, errLocked) {
 		return errors.New("a lab is already running; wait for it or, if `make lab-up` started it, run `make lab-down`")
 	} else if err != nil {

@@ -64,12 +64,12 @@ func (l *Lab) prepareMachine(ctx context.Context) error {
 	return nil
 }
 
-// bootGuest starts a guest that runs until life ends, and waits for it to take commands.
-func (l *Lab) bootGuest(ctx, life context.Context, g *Guest, drives []drive) error {
+// bootGuest starts a guest that runs until lifetime ends, and waits for it to take commands.
+func (l *Lab) bootGuest(ctx, lifetime context.Context, g *Guest, drives []drive) error {
 	if err := g.ns.ip(ctx, g.taps()); err != nil {
 		return fmt.Errorf("plug in %s: %w", g.Name, err)
 	}
-	if err := l.serve(life, g.Name, "qemu-system-x86_64", l.machine.args(g, drives)...); err != nil {
+	if err := l.serve(lifetime, g.Name, "qemu-system-x86_64", l.machine.args(g, drives)...); err != nil {
 		return err
 	}
 	return l.await(ctx, g.Name+" to boot", func(ctx context.Context) error {

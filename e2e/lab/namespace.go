@@ -83,7 +83,7 @@ func newSpawner() (*spawner, error) {
 }
 
 func (s *spawner) start(cmd *exec.Cmd) error {
-	// In a session of its own it misses Ctrl-C, so the lab can stop it in order,
+	// In a session of its own it does not get Ctrl-C, so the lab can stop it in order,
 	// and it gets a full share of a busy host, which schedules by session.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: true}
 	result := make(chan error)

@@ -32,7 +32,7 @@ func (r Rail) addr(host int) string { return fmt.Sprintf("10.%d.0.%d", r.subnet,
 
 func (r Rail) tap(g *Guest) string { return r.Name + "-" + g.Name }
 
-// bridges returns the ip(8) commands that make a switch for each rail.
+// bridges returns the ip(8) commands that make a Linux bridge, as the switch, for each rail.
 func bridges() string {
 	var b strings.Builder
 	for _, rail := range rails {
@@ -64,8 +64,8 @@ func (g *Guest) SetLink(ctx context.Context, rail Rail, up bool) error {
 	return err
 }
 
-// SetForwarding makes the rail's switch drop or carry the guest's traffic.
-// The guest's port stays ACTIVE, as it does behind a faulty switch.
+// SetForwarding makes the rail's switch drop or carry the guest's traffic. Dropping partitions the
+// guest from the others, while its port stays ACTIVE, as it does behind a faulty switch.
 func (g *Guest) SetForwarding(ctx context.Context, rail Rail, on bool) error {
 	master := "nomaster"
 	if on {

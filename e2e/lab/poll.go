@@ -17,7 +17,7 @@ func Permanent(err error) error { return permanentError{err} }
 // Poll calls try, less and less often, until it returns nil. After timeout it
 // gives up with an error that names what it waited for and why that was not ready.
 func Poll(ctx context.Context, timeout time.Duration, what string, try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not there after %s", timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 	defer cancel()
 	var last error
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {

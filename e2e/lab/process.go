@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"fmt"
@@ -59,7 +60,7 @@ func (g *Guest) Start(ctx context.Context, command Command) (*Process, error) {
 		defer close(p.done)
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		if err := receive(conn, p.output.unless(command.Stdout), p.output.unless(command.Stderr)); err != nil {
+		if err := receive(conn, cmp.Or[io.Writer](command.Stdout, &p.output), cmp.Or[io.Writer](command.Stderr, &p.output)); err != nil {
 			if ctx.Err() != nil {
 				err = fmt.Errorf("killed: %w", context.Cause(ctx))
 			}
@@ -143,11 +144,4 @@ func (b *buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.String()
-}
-
-func (b *buffer) unless(w io.Writer) io.Writer {
-	if w != nil {
-		return w
-	}
-	return b
 }

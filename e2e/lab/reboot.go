@@ -14,7 +14,7 @@ import (
 // Reboot resets a node's machine with its containers running, as a power cut would but with the
 // disks flushed. It returns when the node's servers have been started again, before its pods have.
 func (c *Cluster) Reboot(ctx context.Context, g *Guest) error {
-	// The process that supervises the servers does the work. After an Attach, that is another.
+	// The process that supervises the servers does the work. After an Attach, that is another process.
 	if err := os.WriteFile(c.rebootRequest(g), nil, 0o600); err != nil {
 		return err
 	}
@@ -30,19 +30,19 @@ func (c *Cluster) rebootRequest(g *Guest) string { return c.path(g.Name + ".rebo
 
 // runNode starts a node's servers, and starts them again after each Reboot.
 func (c *Cluster) runNode(ctx context.Context, g *Guest) error {
-	life, end := context.WithCancel(c.running)
-	if err := errors.Join(c.startNode(ctx, life, g), os.RemoveAll(c.rebootRequest(g))); err != nil {
-		end()
+	lifetime, stopServers := context.WithCancel(c.running)
+	if err := errors.Join(c.startNode(ctx, lifetime, g), os.RemoveAll(c.rebootRequest(g))); err != nil {
+		stopServers()
 		return err
 	}
 	c.servers.Go(func() {
-		for life.Err() == nil {
+		for lifetime.Err() == nil {
 			if _, err := os.Stat(c.rebootRequest(g)); err == nil {
 				break
 			}
 			time.Sleep(250 * time.Millisecond)
 		}
-		end()
+		stopServers()
 		if c.running.Err() != nil {
 			return
 		}
@@ -61,7 +61,7 @@ func (c *Cluster) reboot(ctx context.Context, g *Guest) error {
 		return err
 	}
 	// At all other times a reboot ends QEMU, so that a kernel panic is noticed.
-	if err := c.tellQEMU(ctx, g, `{"execute": "set-action", "arguments": {"reboot": "reset"}}`, `{"execute": "system_reset"}`); err != nil {
+	if err := c.sendQMP(ctx, g, `{"execute": "set-action", "arguments": {"reboot": "reset"}}`, `{"execute": "system_reset"}`); err != nil {
 		return err
 	}
 	if err := c.await(ctx, g.Name+" to boot", func(ctx context.Context) error {
@@ -70,7 +70,7 @@ func (c *Cluster) reboot(ctx context.Context, g *Guest) error {
 	}); err != nil {
 		return err
 	}
-	if err := c.tellQEMU(ctx, g, `{"execute": "set-action", "arguments": {"reboot": "shutdown"}}`); err != nil {
+	if err := c.sendQMP(ctx, g, `{"execute": "set-action", "arguments": {"reboot": "shutdown"}}`); err != nil {
 		return err
 	}
 	return c.runNode(ctx, g)
@@ -78,8 +78,8 @@ func (c *Cluster) reboot(ctx context.Context, g *Guest) error {
 
 func (g *Guest) monitorSocket() string { return g.Name + ".qmp" }
 
-// tellQEMU sends commands in QEMU's machine protocol.
-func (c *Cluster) tellQEMU(ctx context.Context, g *Guest, commands ...string) error {
+// sendQMP sends commands in QEMU's machine protocol.
+func (c *Cluster) sendQMP(ctx context.Context, g *Guest, commands ...string) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.path(g.monitorSocket()))
 	if err != nil {
 		return err

@@ -13,9 +13,9 @@ import (
 // guests on a busy host can be ten times slower than on an idle one.
 const startupTimeout = 8 * time.Minute
 
-// supervise starts something that should run until life ends, with its output
+// supervise starts a server that should run until lifetime ends, with its output
 // in NAME.log. If it ends sooner, so does the lab.
-func (l *Lab) supervise(life context.Context, name string, start func(log io.Writer) (wait func() error, err error)) error {
+func (l *Lab) supervise(lifetime context.Context, name string, start func(log io.Writer) (wait func() error, err error)) error {
 	log, err := os.Create(l.path(name + ".log"))
 	if err != nil {
 		return err
@@ -28,7 +28,7 @@ func (l *Lab) supervise(life context.Context, name string, start func(log io.Wri
 	l.servers.Go(func() {
 		defer log.Close()
 		err := wait()
-		if life.Err() == nil {
+		if lifetime.Err() == nil {
 			text, _ := os.ReadFile(log.Name())
 			err = fmt.Errorf("%s ended early (%v); %s ends with:\n%s", name, err, log.Name(), lastLines(string(text))) //nolint:errorlint // err may be nil.
 			// Tests see only that their commands fail, so say why at once.
@@ -40,18 +40,18 @@ func (l *Lab) supervise(life context.Context, name string, start func(log io.Wri
 	return nil
 }
 
-// serve runs a server on the host, in the lab's namespace, until life ends,
+// serve runs a server on the host, in the lab's namespace, until lifetime ends,
 // which must be no later than the lab does.
-func (l *Lab) serve(life context.Context, name, program string, args ...string) error {
-	return l.supervise(life, name, func(log io.Writer) (func() error, error) {
-		cmd := exec.CommandContext(life, program, args...)
+func (l *Lab) serve(lifetime context.Context, name, program string, args ...string) error {
+	return l.supervise(lifetime, name, func(log io.Writer) (func() error, error) {
+		cmd := exec.CommandContext(lifetime, program, args...)
 		cmd.Dir = l.dir
 		cmd.Stdout, cmd.Stderr = log, log
 		return cmd.Wait, l.spawner.start(cmd)
 	})
 }
 
-// await polls like [Poll], but gives up at once if the lab loses a server.
+// await polls like [Poll], but gives up at once if one of the lab's servers exits.
 func (l *Lab) await(ctx context.Context, what string, try func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

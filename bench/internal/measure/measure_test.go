@@ -31,7 +31,7 @@ func TestQuantiles(t *testing.T) {
 	}
 }
 
-func TestSubjectsTakeTurnsAndAreCompared(t *testing.T) {
+func TestSubjectsAlternateAndAreCompared(t *testing.T) {
 	var order, table strings.Builder
 	series := func(name string, values ...float64) *Series {
 		return &Series{Name: name, Measure: func(context.Context) (value float64, _ error) {
@@ -47,8 +47,8 @@ func TestSubjectsTakeTurnsAndAreCompared(t *testing.T) {
 		{Name: "size", Unit: "B", Ours: &Series{Sample: Sample{1234.4}}, Target: AtMost(2000)},
 		{Name: "other", Ours: series("o")},
 	}
-	plan := Plan{Runs: 3, Filter: regexp.MustCompile("write|read|size")}
-	if err := plan.Run(t.Context(), rows, &table, io.Discard); err != nil {
+	options := Options{Runs: 3, Filter: regexp.MustCompile("write|read|size")}
+	if err := options.Run(t.Context(), rows, &table, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	if got, want := order.String(), "wpr"+"rpw"+"wpr"; got != want {
@@ -69,7 +69,7 @@ func TestAFailedRunGivesNoTable(t *testing.T) {
 	broken := errors.New("broken")
 	rows := []Row{{Ours: &Series{Measure: func(context.Context) (float64, error) { return 1, broken }}}}
 	var table strings.Builder
-	if err := (Plan{Runs: 1}).Run(t.Context(), rows, &table, io.Discard); !errors.Is(err, broken) || table.Len() > 0 {
+	if err := (Options{Runs: 1}).Run(t.Context(), rows, &table, io.Discard); !errors.Is(err, broken) || table.Len() > 0 {
 		t.Errorf("got %v and the table %q", err, table.String())
 	}
 }
@@ -85,7 +85,7 @@ func TestRetriesAreReportedAndBounded(t *testing.T) {
 			return 7, nil
 		}}
 		var progress strings.Builder
-		err := (Plan{Runs: 1}).Run(t.Context(), []Row{{Ours: peer}}, io.Discard, &progress)
+		err := (Options{Runs: 1}).Run(t.Context(), []Row{{Ours: peer}}, io.Discard, &progress)
 		if !errors.Is(err, want) || strings.Count(progress.String(), "trying again") != 2 {
 			t.Errorf("after %d failures: got %v and the progress %q", failures, err, progress.String())
 		}

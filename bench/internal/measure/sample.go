@@ -1,4 +1,4 @@
-// Package measure runs the subjects of a benchmark in turns, and prints their
+// Package measure runs the subjects of a benchmark in alternation, and prints their
 // medians, spread and ratios as a Markdown table.
 package measure
 

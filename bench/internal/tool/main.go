@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// Main runs a benchmark, which Ctrl-C ends in good order, and exits with 1 if it fails.
+// Main runs a benchmark, which Ctrl-C stops cleanly, and exits with 1 if it fails.
 func Main(run func(context.Context) error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx)

@@ -21,7 +21,7 @@ func prints(text string) readiness {
 	return func(_ context.Context, server Process) bool { return strings.Contains(server.Output(), text) }
 }
 
-// listens is for servers that say nothing, and would take a probing connection for their client.
+// listens is for servers that print nothing, and would mistake a test connection for their client.
 func (p Pair) listens(port int) readiness {
 	return func(ctx context.Context, _ Process) bool {
 		_, err := p.Server.Run(ctx, "grep", "-qsE", fmt.Sprintf(":%04X 0+:0000 0A", port), "/proc/net/tcp", "/proc/net/tcp6")

@@ -10,7 +10,8 @@ import (
 )
 
 // A Rate makes one run, and returns its operations a second. Every tool is reduced to that, since
-// each has its own megabyte and its own idea of latency. In a ping-pong, each way is an operation.
+// each has its own megabyte and its own definition of latency. In a ping-pong, each way is an
+// operation.
 type Rate func(context.Context) (float64, error)
 
 // A Scale shows a rate in some unit.

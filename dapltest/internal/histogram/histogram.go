@@ -37,11 +37,11 @@ func (h *Histogram) Merge(other *Histogram) {
 	h.include(other.count, other.sum, other.min, other.max)
 }
 
-func (h *Histogram) include(count int64, sum, least, most time.Duration) {
-	if h.count == 0 || least < h.min {
-		h.min = least
+func (h *Histogram) include(count int64, sum, shortest, longest time.Duration) {
+	if h.count == 0 || shortest < h.min {
+		h.min = shortest
 	}
-	h.count, h.sum, h.max = h.count+count, h.sum+sum, max(h.max, most)
+	h.count, h.sum, h.max = h.count+count, h.sum+sum, max(h.max, longest)
 }
 
 // Min returns the shortest duration, exactly.

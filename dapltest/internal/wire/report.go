@@ -12,9 +12,10 @@ const MaxReportSize = 768
 // ReportKind says what a [Report] reports.
 type ReportKind uint8
 
-// Each end sends exactly one Passed or Failed. Before that, the client sends Working from time to time.
+// Each end sends exactly one Passed or Failed. Before that, the client sends Heartbeat while data
+// moves.
 const (
-	Working ReportKind = iota + 1
+	Heartbeat ReportKind = iota + 1
 	Passed
 	Failed
 )

@@ -17,15 +17,15 @@ const (
 	SyncSize    = 64
 )
 
-// Greeting is the private data of each connection of a transaction test.
-const Greeting = "DAPL and RDMA rule! Test 4321."
+// TransactionPrivateData is the private data of each connection of a transaction test.
+const TransactionPrivateData = "DAPL and RDMA rule! Test 4321."
 
-// Mark is the private data of our own control connections, in the request and in its answer. The
+// Magic is the private data of our own control connections, in both directions of the handshake. The
 // last byte is the revision: ends that differ in it treat each other as stock.
-const Mark = "kdaplt\x00\x02"
+const Magic = "kdaplt\x00\x02"
 
-// Marked reports whether private data, which the wire may have padded, is [Mark].
-func Marked(privateData []byte) bool { return bytes.HasPrefix(privateData, []byte(Mark)) }
+// HasMagic reports whether private data, which the wire may have padded, is [Magic].
+func HasMagic(privateData []byte) bool { return bytes.HasPrefix(privateData, []byte(Magic)) }
 
 var order = binary.LittleEndian
 

@@ -20,10 +20,10 @@ func e2e(ctx context.Context, args []string) error {
 	}
 	// The limit leaves room for filling an empty cache.
 	cmd := exec.CommandContext(ctx, "go", append([]string{"test", "-vet=off", "-tags=" + tags, "-p=1", "-count=1", "-v", "-timeout=75m", "-run=" + *only}, flags.Args()...)...)
-	var seen tally
-	cmd.Stdout, cmd.Stderr = seen.watch(os.Stdout), os.Stderr
+	var results testResults
+	cmd.Stdout, cmd.Stderr = results.watch(os.Stdout), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("go test: %w", err)
 	}
-	return seen.verdict()
+	return results.verdict()
 }

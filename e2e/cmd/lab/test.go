@@ -76,10 +76,10 @@ func (p *devicePackage) run(ctx context.Context, l *lab.Lab, pattern string, tim
 	if err := l.Install(ctx, p.binary, program); err != nil {
 		return err
 	}
-	var seen tally
+	var results testResults
 	process, err := l.Guests[0].Start(ctx, lab.Command{
 		Args: []string{program, "-test.v", "-test.run=" + pattern, "-test.timeout=" + timeout.String()},
-		Dir:  p.Dir, Stdout: seen.watch(os.Stdout), Stderr: os.Stderr,
+		Dir:  p.Dir, Stdout: results.watch(os.Stdout), Stderr: os.Stderr,
 	})
 	if err != nil {
 		return err
@@ -87,7 +87,7 @@ func (p *devicePackage) run(ctx context.Context, l *lab.Lab, pattern string, tim
 	if err := process.Wait(); err != nil {
 		return err
 	}
-	return seen.verdict()
+	return results.verdict()
 }
 
 func findDevicePackages(ctx context.Context, patterns []string) ([]*devicePackage, error) {

@@ -23,7 +23,7 @@ func Dapltest(t *testing.T, server, client End, lines ...string) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = stock.Retry(stock.ErrOvertaken, func() (stock.Figures, error) {
+		_, err = stock.Retry(stock.ErrEarlyDisconnect, func() (stock.Figures, error) {
 			return stock.Judge(command, client.run(t, append([]string{client.Dapltest}, words...)...))
 		})
 		if err != nil {

@@ -23,15 +23,15 @@ type test struct {
 	watch  *watchdog
 	peer   peer
 
-	buffers       []buffer // the layout of each link
-	linkMemory    int
-	sharedMemory  int       // in mode P, where all links use one buffer
-	depth, places int       // in mode P: see queueLength
-	node          numa.Node // where the workers run, if it has room for them
-	pz            *dapl.PZ
-	workers       []*worker
-	firstPort     dapl.Qualifier
-	result        Result
+	buffers        []buffer // the layout of each connection
+	connMemory     int
+	sharedMemory   int       // in mode P, where all connections use one buffer
+	depth, entries int       // in mode P: see queueLength
+	node           numa.Node // where the workers run, if it has room for them
+	pz             *dapl.PZ
+	workers        []*worker
+	firstPort      dapl.Qualifier
+	result         Result
 }
 
 // A peer is what the control connection tells about the other end.
@@ -45,10 +45,10 @@ func newTest(ia *dapl.IA, cmd args.Command, server bool, watch *watchdog) *test 
 	t := &test{ia: ia, cmd: cmd, server: server, watch: watch}
 	if cmd.Mode == args.Performance {
 		t.buffers, t.sharedMemory = layOut(cmd.Ops, server, 0)
-		t.linkMemory = messagesSize
-		t.depth, t.places = queueLength(cmd, ia.Attributes())
+		t.connMemory = messagesSize
+		t.depth, t.entries = queueLength(cmd, ia.Attributes())
 	} else {
-		t.buffers, t.linkMemory = layOut(cmd.AllOps(), server, messagesSize)
+		t.buffers, t.connMemory = layOut(cmd.AllOps(), server, messagesSize)
 	}
 	if node := numa.Of("/sys", ia.Attributes().Device); node.Processors() >= cmd.Threads {
 		t.node = node
@@ -60,7 +60,7 @@ func newTest(ia *dapl.IA, cmd args.Command, server bool, watch *watchdog) *test 
 func checkFits(cmd args.Command, attrs dapl.Attributes) error {
 	for _, op := range cmd.Ops {
 		if op.Segments > attrs.MaxSegments || int64(op.Bytes()) > attrs.MaxMessageSize {
-			return faultf(cause.Unsupported, "%s: %s takes at most %d segments and %d bytes in one transfer",
+			return causeErrorf(cause.Unsupported, "%s: %s takes at most %d segments and %d bytes in one transfer",
 				op, attrs.Device, attrs.MaxSegments, attrs.MaxMessageSize)
 		}
 	}
@@ -80,7 +80,7 @@ func (t *test) prepare(ctx context.Context) (err error) {
 		t.workers = append(t.workers, &worker{test: t})
 	}
 	each := t.cmd.Connections() / threads
-	return t.together(ctx, cause.StageOpen, func(ctx context.Context, i int, w *worker) error {
+	return t.onAllWorkers(ctx, cause.StageOpen, func(ctx context.Context, i int, w *worker) error {
 		return w.prepare(ctx, i*each, each)
 	})
 }
@@ -100,7 +100,7 @@ func (t *test) endpointConfig() dapl.EPConfig {
 		attrs := t.ia.Attributes()
 		config.ReadsIn, config.ReadsOut = min(attrs.MaxReadsIn, readsInFlight), min(attrs.MaxReadsOut, readsInFlight)
 		if !t.server {
-			config.MaxRequests = t.places
+			config.MaxRequests = t.entries
 		}
 	}
 	return config
@@ -117,23 +117,23 @@ func (t *test) segmentSize(op args.Op) int {
 	return op.Size
 }
 
-// meet readies the buffers and the first receives, now that the peer is known.
-func (t *test) meet(ctx context.Context, p peer) error {
+// setPeer prepares the buffers and the first receives, now that the peer is known.
+func (t *test) setPeer(ctx context.Context, p peer) error {
 	t.peer = p
-	return t.together(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error {
-		for _, l := range w.links {
-			l.describeWork(t)
+	return t.onAllWorkers(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error {
+		for _, c := range w.conns {
+			c.buildRequests(t)
 		}
 		if t.cmd.Mode == args.Performance {
-			return w.readyPerformance()
+			return w.preparePerformance()
 		}
-		return w.readyTransaction()
+		return w.prepareTransaction()
 	})
 }
 
 // run connects, moves the data and disconnects.
 func (t *test) run(ctx context.Context) error {
-	err := t.together(ctx, cause.StageExchange, func(ctx context.Context, _ int, w *worker) error { return w.connect(ctx) })
+	err := t.onAllWorkers(ctx, cause.StageExchange, func(ctx context.Context, _ int, w *worker) error { return w.connect(ctx) })
 	if err != nil {
 		return err
 	}
@@ -141,20 +141,21 @@ func (t *test) run(ctx context.Context) error {
 	case t.cmd.Mode == args.Transaction:
 		err = t.transact(ctx)
 	case t.server:
-		err = t.together(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.serveTarget(ctx) })
+		err = t.onAllWorkers(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.serveTarget(ctx) })
 	default:
-		err = t.together(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.perform(ctx) })
+		err = t.onAllWorkers(ctx, cause.StageTransfer, func(ctx context.Context, _ int, w *worker) error { return w.perform(ctx) })
 	}
 	if err != nil {
 		return err
 	}
 	return timed(&t.result.Setup.Disconnect, func() error {
-		return t.together(ctx, cause.StageDisconnect, func(ctx context.Context, _ int, w *worker) error { return w.disconnect(ctx) })
+		return t.onAllWorkers(ctx, cause.StageDisconnect, func(ctx context.Context, _ int, w *worker) error { return w.disconnect(ctx) })
 	})
 }
 
-// together runs one step on every worker at once, next to the adapter, and returns the first failure.
-func (t *test) together(ctx context.Context, stage cause.Stage, step func(context.Context, int, *worker) error) error {
+// onAllWorkers runs one step on every worker in parallel, on the adapter's NUMA node, and returns
+// the first failure.
+func (t *test) onAllWorkers(ctx context.Context, stage cause.Stage, step func(context.Context, int, *worker) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, w := range t.workers {
 		group.Go(func() error {
@@ -178,8 +179,8 @@ func (t *test) close() error {
 	return failed(cause.StageDisconnect, errors.Join(errs...))
 }
 
-// describe names a slot's work for a message, and its link if that is known and not the only one.
-func (t *test) describe(s slot, l *link) string {
+// describe names a slot's work for a message, and its connection if that is known and not the only one.
+func (t *test) describe(s slot, c *conn) string {
 	var text string
 	switch {
 	case s == regionsOut || s == regionsIn:
@@ -195,8 +196,8 @@ func (t *test) describe(s slot, l *link) string {
 	default:
 		text = fmt.Sprintf("operation %d (%s)", s+1, t.buffers[s].op)
 	}
-	if l != nil && t.cmd.Connections() > 1 {
-		text += fmt.Sprintf(" on connection %d of %d", l.number+1, t.cmd.Connections())
+	if c != nil && t.cmd.Connections() > 1 {
+		text += fmt.Sprintf(" on connection %d of %d", c.number+1, t.cmd.Connections())
 	}
 	return text
 }

@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-// A tally reads verbose test output. The lab has all that a test could need,
+// testResults counts the results in verbose test output. The lab has all that a test could need,
 // so a test that skips there is one that never runs anywhere.
-type tally struct {
+type testResults struct {
 	passed  int
 	skipped []string
 }
 
 // watch returns a writer that counts results and passes all output on to w.
-func (t *tally) watch(w io.Writer) io.Writer {
+func (t *testResults) watch(w io.Writer) io.Writer {
 	return io.MultiWriter(w, &lineWriter{emit: func(line []byte) {
 		text := strings.TrimSpace(string(line))
 		if name, ok := strings.CutPrefix(text, "--- SKIP: "); ok {
@@ -26,7 +26,7 @@ func (t *tally) watch(w io.Writer) io.Writer {
 	}})
 }
 
-func (t *tally) verdict() error {
+func (t *testResults) verdict() error {
 	switch {
 	case len(t.skipped) > 0:
 		return fmt.Errorf("in the lab a skipped test is a failure: %s", strings.Join(t.skipped, ", "))

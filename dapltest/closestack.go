@@ -7,18 +7,18 @@ import (
 	"slices"
 )
 
-// owned closes DAT objects in the reverse of the order in which they were made.
-type owned struct{ objects []io.Closer }
+// A closeStack closes DAT objects in the reverse of the order in which they were made.
+type closeStack struct{ objects []io.Closer }
 
-// own takes the results of a constructor, and passes its error on.
-func (o *owned) own(object io.Closer, err error) error {
+// track takes the results of a constructor, and passes its error on.
+func (o *closeStack) track(object io.Closer, err error) error {
 	if err == nil {
 		o.objects = append(o.objects, object)
 	}
 	return err
 }
 
-func (o *owned) Close() error {
+func (o *closeStack) Close() error {
 	var errs []error
 	for _, object := range slices.Backward(o.objects) {
 		errs = append(errs, object.Close())
@@ -30,7 +30,7 @@ func (o *owned) Close() error {
 	return nil
 }
 
-func (o *owned) closeOnError(err *error) {
+func (o *closeStack) closeOnError(err *error) {
 	if *err != nil {
 		_ = o.Close() // the first error says more
 	}
