@@ -56,6 +56,15 @@ linters:
           deny:
             - {pkg: github.com/kubedapl/kubedapl/dapl, desc: this package builds on the resource types alone}
             - {pkg: github.com/kubedapl/kubedapl/controllers, desc: this package builds on the resource types alone}
+        node:
+          files: ["**/node/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/kubedapl/kubedapl/api
+            - github.com/kubedapl/kubedapl/internal
+            - github.com/kubedapl/kubedapl/node
+          deny:
+            - {pkg: github.com/kubedapl/kubedapl, desc: what a machine has does not depend on who asks}
         leaves:
           files:
             - "**/api/v1alpha1/**"

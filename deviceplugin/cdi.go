@@ -19,7 +19,7 @@ import (
 	cdi "tags.cncf.io/container-device-interface/specs-go"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 const (

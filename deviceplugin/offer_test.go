@@ -8,8 +8,8 @@ import (
 
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
-	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // rails builds mlx5_0 and onward, four to a NUMA node.

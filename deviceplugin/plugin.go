@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/deviceplugin/internal/health"
+	"github.com/kubedapl/kubedapl/node/health"
 )
 
 // startPatience is how long a new plugin waits for the API server and the runtime before it serves the kubelet without them.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // scanInterval is how often sysfs is read. It has to be polled: a link that goes down sends no uevent.

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
-	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // offerOf takes settings in YAML.

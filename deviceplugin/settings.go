@@ -15,7 +15,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/deviceplugin/internal/shareddev"
-	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // maxSettings is the size of a ConfigMap.

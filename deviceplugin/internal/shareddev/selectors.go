@@ -3,7 +3,7 @@ package shareddev
 import (
 	"slices"
 
-	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // selectors compare exactly. A port must match one value of each list that is not empty.

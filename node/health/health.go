@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // A port is withheld after maxStrikes of one kind within window, until calm has passed without another.

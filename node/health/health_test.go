@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubedapl/kubedapl/deviceplugin/inventory"
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // In a script, each word is one scan, 10 s after the last: up, down, a counter's new value, or a pause.
