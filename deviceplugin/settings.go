@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -35,7 +36,7 @@ func (s Settings) serves(resource string) bool {
 }
 
 // ReadSettings reads the keys excludePorts, pools and sharedDevPlugin from a YAML or JSON file.
-// It ignores other keys at the top, so that a chart's values file will do.
+// It ignores the chart's other keys, so that a values file will do, and refuses all else.
 func ReadSettings(path string) (Settings, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -62,22 +63,25 @@ func parseSettings(data []byte) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	var top struct{ ExcludePorts, Pools, SharedDevPlugin json.RawMessage }
+	var top map[string]json.RawMessage
 	if err := json.Unmarshal(text, &top); err != nil {
 		return Settings{}, fmt.Errorf("want a map with the keys excludePorts, pools and sharedDevPlugin: %w", err)
+	}
+	if err := checkKeys(top); err != nil {
+		return Settings{}, err
 	}
 	var settings Settings
 	var shared struct {
 		Config string
 		Umad   bool
 	}
-	if err := decodeStrictly(top.ExcludePorts, &settings.Layout.ExcludePorts); err != nil {
+	if err := decodeStrictly(top["excludePorts"], &settings.Layout.ExcludePorts); err != nil {
 		return Settings{}, fmt.Errorf("excludePorts: %w", err)
 	}
-	if err := decodeStrictly(top.Pools, &settings.Layout.Pools); err != nil {
+	if err := decodeStrictly(top["pools"], &settings.Layout.Pools); err != nil {
 		return Settings{}, fmt.Errorf("pools: %w", err)
 	}
-	if err := decodeStrictly(top.SharedDevPlugin, &shared); err != nil {
+	if err := decodeStrictly(top["sharedDevPlugin"], &shared); err != nil {
 		return Settings{}, fmt.Errorf("sharedDevPlugin: %w", err)
 	}
 	if settings.shared, err = shareddev.Parse(shared.Config); err != nil {
@@ -85,6 +89,24 @@ func parseSettings(data []byte) (Settings, error) {
 	}
 	settings.sharedUmad = shared.Umad
 	return settings, settings.Layout.Validate()
+}
+
+// chartKeys are those at the top of the chart's values.
+var chartKeys = []string{
+	"defaultPool", "devicePlugin", "enabled", "excludePorts", "global", "image", "imagePullSecrets",
+	"monitoring", "operator", "pools", "quarantine", "runner", "sharedDevPlugin",
+}
+
+func checkKeys(top map[string]json.RawMessage) error {
+	if top["configList"] != nil {
+		return errors.New("this is a config.json of the shared device plugin; give its text as sharedDevPlugin.config")
+	}
+	for _, key := range slices.Sorted(maps.Keys(top)) {
+		if !slices.Contains(chartKeys, key) {
+			return fmt.Errorf("unknown key %.40q; use excludePorts, pools, sharedDevPlugin or another of the chart's values", key)
+		}
+	}
+	return nil
 }
 
 func decodeStrictly[T any](text json.RawMessage, into *T) error {

@@ -1,11 +1,16 @@
 package deviceplugin
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 func sharedConfig(entries string) string {
@@ -58,6 +63,8 @@ func TestBadSettings(t *testing.T) {
 		"pools: [{name: a, selectors: {}}]":     `unknown field "selectors"`,
 		"excludePorts: [{deviceIDs: [0x1017]}]": "put it in quotes",
 		"pools: []\npools: []":                  "already set",
+		"excludePort: [{devices: [mlx5_0]}]":    `unknown key "excludePort"`,
+		`{"configList": []}`:                    "give its text as sharedDevPlugin.config",
 		"- name: a":                             "want a map",
 		"sharedDevPlugin: {config: \"{\\n,}\"}": "line 2 is not JSON",
 		sharedConfig(``):                        "configList has no entry",
@@ -74,4 +81,12 @@ func TestBadSettings(t *testing.T) {
 			t.Errorf("%s gave %v, want %q", text, err, want)
 		}
 	}
+}
+
+func TestEveryKeyOfTheChartIsKnown(t *testing.T) {
+	text, err := os.ReadFile(testenv.Path("charts", "kubedapl", "values.schema.json"))
+	must(t, err)
+	var schema struct{ Properties map[string]json.RawMessage }
+	must(t, json.Unmarshal(text, &schema))
+	must(t, differs(slices.Sorted(maps.Keys(schema.Properties)), chartKeys))
 }

@@ -18,7 +18,7 @@ excludePorts: []
 # A port is in the first pool that selects it, else in its transport's: ib, roce or iwarp. See docs/pools.md.
 pools: []
 # - name: compute
-#   selector: {transports: [ib], devices: [], ports: [], netdevs: [], drivers: [], vendors: ["15b3"], deviceIDs: []}
+#   selector: {transports: [ib], devices: [], ports: [], netdevs: [], drivers: [], vendors: ["15b3"], deviceIDs: [], slots: [], boardIDs: []}
 #   shares: 128     # containers that may hold one port; 1 is exclusive
 #   minPorts: 1     # with fewer healthy ports, compute-all is not granted
 #   params: sl=3    # added to kubedapl's own dat.conf entries

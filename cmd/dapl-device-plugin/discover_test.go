@@ -57,7 +57,7 @@ func TestDiscover(t *testing.T) {
 			mlx5_0 1 roce ACTIVE 100 Gb/s eth1 0 roce 0 yes
 			mlx5_2 1 ib ACTIVE 400 Gb/s - - vf 0 yes
 			Resource rdma/hca: 63, each granting [mlx5_0]
-			No port falls under excludePorts[0].`},
+			No port falls under excludePorts[0] (no port matches its netdevs).`},
 		"empty table": {[]string{"--root", empty}, "No RDMA ports. If the node has an adapter, load its driver; pool soft needs none."},
 		"empty JSON":  {[]string{"--root", empty, "-o", "json"}, `{ "ports": [], "skipped": [] }`},
 	} {

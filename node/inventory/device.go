@@ -77,18 +77,18 @@ func compareNumbered(a, b string) int {
 }
 
 // ports returns the ports that belong in a pool, and one entry for each reason why others do not.
-func (d device) ports() ([]Port, []v1alpha1.SkippedDevice) {
+func (d device) ports() ([]*Port, []v1alpha1.SkippedDevice) {
 	numbers := d.dir.PortNumbers()
 	if reason := d.unusable(numbers); reason != "" {
 		return nil, []v1alpha1.SkippedDevice{{Device: d.name, Reason: reason}}
 	}
-	var ports []Port
+	var ports []*Port
 	var reasons []string
 	skippedFor := map[string][]int32{}
 	for _, number := range numbers {
 		port, reason := d.readPort(number, len(numbers))
 		if reason == "" {
-			ports = append(ports, port)
+			ports = append(ports, &port)
 			continue
 		}
 		if skippedFor[reason] == nil {

@@ -70,7 +70,7 @@ func (inv Inventory) All() []*Port {
 	return all
 }
 
-func (inv *Inventory) skip(port Port, reason string) {
+func (inv *Inventory) skip(port *Port, reason string) {
 	entry := v1alpha1.SkippedDevice{Device: port.Status.Device, Reason: reason}
 	if n := len(inv.Skipped); n == 0 || inv.Skipped[n-1] != entry {
 		inv.Skipped = append(inv.Skipped, entry)
@@ -115,7 +115,7 @@ func Scan(root string, layout Layout) (Inventory, error) {
 
 	// `rdma system set netns` changes this parameter too.
 	inv := Inventory{ExclusiveNamespaces: sysfs.Dir(root).Text("sys/module/ib_core/parameters/netns_mode") == "N"}
-	var found []Port
+	var found []*Port
 	for _, dev := range devices {
 		ports, skipped := dev.ports()
 		found = append(found, ports...)
@@ -143,7 +143,7 @@ func deviceNames() ([]string, error) {
 }
 
 // separateKeys tells apart the software devices on VLANs of one interface, which share a GUID.
-func separateKeys(ports []Port) {
+func separateKeys(ports []*Port) {
 	taken := map[string]bool{}
 	for i := range ports {
 		if taken[ports[i].ID()] {

@@ -64,7 +64,7 @@ func (p Pool) isDefault() bool {
 	return p.Name == v1alpha1.PoolSoft || slices.Contains(v1alpha1.DefaultPools(), p.Name)
 }
 
-func (p Pool) selects(port Port) bool {
+func (p Pool) selects(port *Port) bool {
 	switch {
 	case p.isDefault() && p.Name != string(port.Status.Transport):
 		return false
@@ -117,7 +117,7 @@ func (p Pool) validate() error {
 }
 
 // arrange puts each port in its pool and on the next rail, or says why it is in none.
-func (l Layout) arrange(inv *Inventory, ports []Port) {
+func (l Layout) arrange(inv *Inventory, ports []*Port) {
 	rails := map[string]int32{}
 	excluded := make([]bool, len(l.ExcludePorts))
 	for _, port := range ports {
@@ -130,28 +130,28 @@ func (l Layout) arrange(inv *Inventory, ports []Port) {
 			name = l.Pools[i].Name
 		} else if port.virtual {
 			inv.skip(port, "an SR-IOV virtual function, left to the plugin that hands those out unless a pool selects it")
-			inv.Unpooled = append(inv.Unpooled, port)
+			inv.Unpooled = append(inv.Unpooled, *port)
 			continue
 		}
 		l.Pool(name).Admit(&port.Status, rails[name])
 		port.Status.Slot = port.Key
 		rails[name]++
-		inv.Ports = append(inv.Ports, port)
+		inv.Ports = append(inv.Ports, *port)
 	}
 	for i, used := range excluded {
 		if !used {
-			inv.Unmatched = append(inv.Unmatched, fmt.Sprintf("excludePorts[%d]", i))
+			inv.Unmatched = append(inv.Unmatched, l.ExcludePorts[i].unmatched(fmt.Sprintf("excludePorts[%d]", i), ports))
 		}
 	}
 	for _, pool := range l.Pools {
 		if rails[pool.Name] == 0 && pool.Name != v1alpha1.PoolSoft {
-			inv.Unmatched = append(inv.Unmatched, "pool "+pool.Name)
+			inv.Unmatched = append(inv.Unmatched, pool.Selector.unmatched("pool "+pool.Name, ports))
 		}
 	}
 }
 
 // exclusion returns the index of an exclusion that matches port, or -1, and marks all that do.
-func (l Layout) exclusion(port Port, used []bool) int {
+func (l Layout) exclusion(port *Port, used []bool) int {
 	index := -1
 	for i, selector := range slices.Backward(l.ExcludePorts) {
 		if selector.matches(port) {

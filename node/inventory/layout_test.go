@@ -21,9 +21,9 @@ func layoutOf(t *testing.T, text string) Layout {
 }
 
 func TestLayout(t *testing.T) {
-	mellanox := files{"device/vendor": "0x15b3", "device/device": "0x101b"}
+	mellanox := files{"device/vendor": "0x15b3", "device/device": "0x101b", "board_id": "MT_0000000223"}
 	tree := sysfstest.New(t,
-		adapter{Name: "mlx4_0", Parent: slotA, Driver: "mlx4_core", Files: mellanox.With(files{"device/device": "0x1007"}), Ports: []files{ib(), ethernet("eth2")}},
+		adapter{Name: "mlx4_0", Parent: slotA, Driver: "mlx4_core", Files: mellanox.With(files{"device/device": "0x1007", "board_id": "MT_1090120019"}), Ports: []files{ib(), ethernet("eth2")}},
 		adapter{Name: "mlx5_0", Parent: slotB, Driver: "mlx5_core", Files: mellanox, Ports: []files{ib()}},
 		adapter{Name: "mlx5_1", Parent: "0000:af:00.2", Driver: "mlx5_core", Files: mellanox.With(files{"device/physfn": ""}), Ports: []files{ethernet("vf0")}},
 		adapter{Name: "siw0", NodeType: rnic, Ports: []files{ethernet("eth3")}},
@@ -38,8 +38,14 @@ func TestLayout(t *testing.T) {
 		`pools: [{name: a, selector: {devices: ["mlx5_[0]"]}}, {name: rest}]`:                      "rest0 rest1 a0 - rest2",
 		`pools: [{name: roce, params: tos=106}, {name: soft}]`:                                     "ib0 roce0 ib1 - iwarp0",
 		`pools: [{name: roce, selector: {drivers: [mlx5_core]}}]`:                                  "ib0 roce0 ib1 roce1 iwarp0",
-		`pools: [{name: a}, {name: hidden, selector: {devices: [siw0]}}]`:                          "a0 a1 a2 - a3 pool hidden",
-		`{excludePorts: [{devices: [mlx4_*], ports: [1]}, {devices: [typo]}], pools: [{name: a}]}`: "- a0 a1 - a2 excludePorts[1]",
+		`pools: [{name: a}, {name: hidden, selector: {devices: [siw0]}}]`:                          "a0 a1 a2 - a3 pool hidden (its ports are skipped or in another pool)",
+		`{excludePorts: [{devices: [mlx4_*], ports: [1]}, {devices: [typo]}], pools: [{name: a}]}`: "- a0 a1 - a2 excludePorts[1] (no port matches its devices)",
+
+		`pools: [{name: a, selector: {slots: ["0000:AF:00.0", "0000:3b:00.0-p2"]}}]`: "ib0 a0 a1 - iwarp0",
+		`pools: [{name: a, selector: {slots: ["0000:af:*"]}}]`:                       "ib0 roce0 a0 a1 iwarp0",
+		`excludePorts: [{boardIDs: [MT_1090120019]}]`:                                "- - ib0 - iwarp0",
+		`excludePorts: [{ports: [1], slots: ["3b:00.0"], boardIDs: [MT_1]}]`:         "ib0 roce0 ib1 - iwarp0 excludePorts[0] (no port matches its slots or its boardIDs)",
+		`excludePorts: [{ports: [2], drivers: [mlx5_core]}]`:                         "ib0 roce0 ib1 - iwarp0 excludePorts[0] (no port matches all of its lists)",
 	} {
 		layout := layoutOf(t, text)
 		inv, err := Scan(tree.Root, layout)
@@ -64,6 +70,7 @@ func TestBadLayouts(t *testing.T) {
 	for text, want := range map[string]string{
 		`excludePorts: [{devices: []}]`:                      "would exclude every port",
 		`excludePorts: [{devices: ["mlx5_[0"]}]`:             "not a name or a pattern",
+		`excludePorts: [{boardIDs: [""]}]`:                   "board ID is empty",
 		`excludePorts: [{ports: [0]}]`:                       "count from 1",
 		`excludePorts: [{vendors: [mellanox]}]`:              "four hexadecimal digits",
 		`excludePorts: [{transports: [infiniband]}]`:         "ib, roce, iwarp",

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -26,32 +27,71 @@ type Selector struct {
 	Drivers   []string `json:"drivers"`
 	Vendors   []string `json:"vendors"`
 	DeviceIDs []string `json:"deviceIDs"`
+	// Slots are patterns for a port's slot, such as 0000:18:00.0-p1, or for the PCI address in it.
+	Slots []string `json:"slots"`
+	// BoardIDs are the adapter's board_id: MT_0000000838.
+	BoardIDs []string `json:"boardIDs"`
 }
 
-func (s Selector) isEmpty() bool {
-	return len(s.Transports)+len(s.Devices)+len(s.Netdevs)+len(s.Ports)+len(s.Drivers)+len(s.Vendors)+len(s.DeviceIDs) == 0
+// A list is one field of a Selector that is not empty.
+type list struct {
+	name    string
+	matches func(*Port) bool
 }
 
-func (s Selector) matches(port Port) bool {
-	status := port.Status
-	return allows(s.Transports, func(t v1alpha1.Transport) bool { return t == status.Transport }) &&
-		allows(s.Ports, func(n int32) bool { return n == status.Port }) &&
-		allows(s.Devices, globOf(status.Device)) &&
-		allows(s.Netdevs, globOf(status.Netdev)) &&
-		allows(s.Drivers, func(driver string) bool { return driver == port.Function.Driver() }) &&
-		allows(s.Vendors, func(id string) bool { return plainID(id) == port.Function.Vendor() }) &&
-		allows(s.DeviceIDs, func(id string) bool { return plainID(id) == port.Function.DeviceID() })
-}
-
-func allows[T any](values []T, match func(T) bool) bool {
-	return len(values) == 0 || slices.ContainsFunc(values, match)
-}
-
-func globOf(name string) func(pattern string) bool {
-	return func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched && name != ""
+func appendList[T any](lists []list, name string, values []T, match func(T, *Port) bool) []list {
+	if len(values) == 0 {
+		return lists
 	}
+	return append(lists, list{name, func(port *Port) bool {
+		return slices.ContainsFunc(values, func(value T) bool { return match(value, port) })
+	}})
+}
+
+// lists puts those last that have to read sysfs.
+func (s Selector) lists() []list {
+	lists := appendList(nil, "transports", s.Transports, func(t v1alpha1.Transport, p *Port) bool { return t == p.Status.Transport })
+	lists = appendList(lists, "ports", s.Ports, func(n int32, p *Port) bool { return n == p.Status.Port })
+	lists = appendList(lists, "devices", s.Devices, func(pattern string, p *Port) bool { return glob(pattern, p.Status.Device) })
+	lists = appendList(lists, "netdevs", s.Netdevs, func(pattern string, p *Port) bool { return glob(pattern, p.Status.Netdev) })
+	lists = appendList(lists, "slots", s.Slots, func(pattern string, p *Port) bool {
+		address, _, _ := strings.Cut(p.Key, "-")
+		return glob(pattern, p.Key) || glob(strings.ToLower(pattern), address)
+	})
+	lists = appendList(lists, "drivers", s.Drivers, func(driver string, p *Port) bool { return driver == p.Function.Driver() })
+	lists = appendList(lists, "vendors", s.Vendors, func(id string, p *Port) bool { return plainID(id) == p.Function.Vendor() })
+	lists = appendList(lists, "deviceIDs", s.DeviceIDs, func(id string, p *Port) bool { return plainID(id) == p.Function.DeviceID() })
+	return appendList(lists, "boardIDs", s.BoardIDs, func(id string, p *Port) bool { return id == p.Sysfs.Device().BoardID() })
+}
+
+func (s Selector) isEmpty() bool { return len(s.lists()) == 0 }
+
+func (s Selector) matches(port *Port) bool {
+	return !slices.ContainsFunc(s.lists(), func(l list) bool { return !l.matches(port) })
+}
+
+// unmatched adds to the name of a selector that took none of ports those of its lists that match none.
+func (s Selector) unmatched(name string, ports []*Port) string {
+	var idle []string
+	for _, l := range s.lists() {
+		if !slices.ContainsFunc(ports, l.matches) {
+			idle = append(idle, l.name)
+		}
+	}
+	switch {
+	case len(idle) > 0:
+		return fmt.Sprintf("%s (no port matches its %s)", name, strings.Join(idle, " or its "))
+	case s.isEmpty():
+		return name
+	case slices.ContainsFunc(ports, s.matches):
+		return name + " (its ports are skipped or in another pool)"
+	}
+	return name + " (no port matches all of its lists)"
+}
+
+func glob(pattern, name string) bool {
+	matched, _ := path.Match(pattern, name)
+	return matched && name != ""
 }
 
 func plainID(id string) string {
@@ -64,7 +104,7 @@ func (s Selector) validate() error {
 			return fmt.Errorf("transport %.40q is not one of: ib, roce, iwarp", transport)
 		}
 	}
-	for _, pattern := range slices.Concat(s.Devices, s.Netdevs) {
+	for _, pattern := range slices.Concat(s.Devices, s.Netdevs, s.Slots) {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fmt.Errorf("%.80q is not a name or a pattern such as mlx5_[0-3]: %w", pattern, err)
 		}
@@ -73,6 +113,9 @@ func (s Selector) validate() error {
 		if !pciID.MatchString(id) {
 			return fmt.Errorf("%.40q is not a PCI ID of four hexadecimal digits, such as 15b3", id)
 		}
+	}
+	if slices.Contains(s.BoardIDs, "") {
+		return errors.New("a board ID is empty; discover -o json shows each port's as its model")
 	}
 	if len(s.Ports) > 0 && slices.Min(s.Ports) < 1 {
 		return fmt.Errorf("there is no port %d: they count from 1", slices.Min(s.Ports))

@@ -56,6 +56,9 @@ func (d Device) Software() bool {
 	return d.Has("ports") && (!d.Has("device") || d.Has("parent"))
 }
 
+// BoardID returns the maker's name for the card and its firmware settings, if the driver shows one.
+func (d Device) BoardID() string { return d.Text("board_id") }
+
 // Model identifies the kind of adapter by its board ID, or else by its PCI IDs, as in 8086:1592.
 func (d Device) Model() string {
 	if d.Software() {
@@ -64,9 +67,9 @@ func (d Device) Model() string {
 	function, _ := d.Function()
 	vendor, device := function.Text("vendor"), function.Text("device")
 	if vendor == "" || device == "" {
-		return d.Text("board_id")
+		return d.BoardID()
 	}
-	return cmp.Or(d.Text("board_id"), strings.TrimPrefix(vendor, "0x")+":"+strings.TrimPrefix(device, "0x"))
+	return cmp.Or(d.BoardID(), strings.TrimPrefix(vendor, "0x")+":"+strings.TrimPrefix(device, "0x"))
 }
 
 // absolute returns the path that a directory without symbolic links has if d's root is /.

@@ -25,6 +25,9 @@ func (d Device) Port(number int32) Port {
 	return Port{d.Sub("ports", strconv.Itoa(int(number))), d, number}
 }
 
+// Device returns the device that p belongs to.
+func (p Port) Device() Device { return p.device }
+
 // Link returns the link's state and its rate in bits per second. Each read is a firmware command on
 // some adapters, and takes the kernel's lock on all network interfaces on others.
 func (p Port) Link() (state string, bitsPerSecond int64) {
