@@ -20,6 +20,8 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/node/health"
+	"github.com/kubedapl/kubedapl/node/history"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // startPatience is how long a new plugin waits for the API server and the runtime before it serves the kubelet without them.
@@ -29,7 +31,7 @@ const startPatience = 10 * time.Second
 type Config struct {
 	// NodeName is the name of the Node, and so of its RDMANode.
 	NodeName string
-	// Root is the folder that holds the host's sys/ and dev/.
+	// Root is the folder that holds the host's sys/, dev/, proc/net/ and var/lib/kubedapl/.
 	Root string
 	// KubeletDir holds the kubelet's device-plugins/ and pod-resources/.
 	KubeletDir string
@@ -49,8 +51,13 @@ type Plugin struct {
 	holders   *latest[holders]
 	memlock   *latest[metav1.Condition]
 	cdi       *cdiSpec
-	monitor   health.Monitor // belongs to refresh
 	published atomic.Bool
+
+	// These belong to the goroutine that scans.
+	scanner inventory.Scanner
+	monitor health.Monitor
+	// historyErr says why the scanner began without the node's history.
+	historyErr error
 
 	mu        sync.Mutex
 	endpoints map[corev1.ResourceName]*endpoint
@@ -66,7 +73,9 @@ func New(config Config) (*Plugin, error) {
 		endpoints: map[corev1.ResourceName]*endpoint{},
 	}
 	p.cdi = &cdiSpec{dir: config.CDIDir, offers: p.offers}
-	if err := p.refresh(v1alpha1.RDMANodeSpec{}); err != nil {
+	p.scanner = inventory.Scanner{Root: config.Root, Layout: config.Settings.Layout}
+	p.scanner.History, p.historyErr = history.Load(config.Root)
+	if err := p.refresh(nil); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -77,6 +86,9 @@ func (p *Plugin) Run(ctx context.Context) error {
 	publisher, err := newPublisher(ctx, p.config.API, p.config.NodeName)
 	if err != nil {
 		return err
+	}
+	if p.historyErr != nil {
+		logr.FromContextOrDiscard(ctx).Error(p.historyErr, "Rebuilding the ports' history from the RDMANode")
 	}
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return p.trackHolders(ctx) })
@@ -95,8 +107,8 @@ func (p *Plugin) Run(ctx context.Context) error {
 		memlock, _ := p.memlock.get()
 		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "", nil
 	})
-	_ = p.refresh(publisher.spec()) // scan reports a failure that lasts
-	loops.Go(func() { p.scan(ctx, publisher.spec) })
+	_ = p.refresh(publisher.seen()) // scan reports a failure that lasts
+	loops.Go(func() { p.scan(ctx, publisher.seen) })
 	loops.Go(func() { p.serve(ctx) })
 	loops.Go(func() { publisher.run(ctx, p) })
 	return tasks.Wait()

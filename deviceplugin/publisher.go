@@ -58,14 +58,6 @@ func (p *publisher) seen() *v1alpha1.RDMANode {
 	return node
 }
 
-// spec returns the last spec seen, without waiting. The caller must not modify it.
-func (p *publisher) spec() v1alpha1.RDMANodeSpec {
-	if seen := p.seen(); seen != nil {
-		return seen.Spec
-	}
-	return v1alpha1.RDMANodeSpec{}
-}
-
 // runtime names the node's container runtime, as in containerd://2.1.4.
 func (p *publisher) runtime(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)

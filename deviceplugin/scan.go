@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/history"
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
@@ -14,27 +15,35 @@ import (
 const scanInterval = time.Second
 
 // scan derives everything from each new snapshot, so that health recovers and late drivers are found.
-func (p *Plugin) scan(ctx context.Context, spec func() v1alpha1.RDMANodeSpec) {
-	failures := newFailureLog(ctx, "Scan sysfs")
+func (p *Plugin) scan(ctx context.Context, published func() *v1alpha1.RDMANode) {
+	failures, saveFailures := newFailureLog(ctx, "Scan sysfs"), newFailureLog(ctx, "Save the ports' history")
 	ticker := time.NewTicker(scanInterval)
 	defer ticker.Stop()
 	for {
+		saveFailures.note(p.scanner.History.Save(p.config.Root))
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			failures.note(p.refresh(spec()))
+			failures.note(p.refresh(published()))
 		}
 	}
 }
 
-func (p *Plugin) refresh(spec v1alpha1.RDMANodeSpec) error {
-	inv, err := inventory.Scan(p.config.Root, p.config.Settings.Layout)
+// refresh takes the node's RDMANode, or nil if that is unknown.
+func (p *Plugin) refresh(published *v1alpha1.RDMANode) error {
+	var spec v1alpha1.RDMANodeSpec
+	if published != nil {
+		spec = published.Spec
+		p.scanner.Recall(published.Status.Ports)
+	}
+	now := time.Now()
+	inv, err := p.scanner.Scan(now)
 	if err != nil {
 		return err
 	}
 	ports := inv.All()
-	p.monitor.Judge(time.Now(), ports)
+	p.monitor.Judge(now, ports)
 	for _, entry := range spec.Quarantine {
 		i := slices.IndexFunc(ports, func(port *inventory.Port) bool {
 			return port.Status.Device == entry.Device && port.Status.Port == entry.Port
@@ -52,7 +61,12 @@ func (p *Plugin) refresh(spec v1alpha1.RDMANodeSpec) error {
 // Discover takes one snapshot as a plugin with these settings would, and also
 // returns the devices that each resource of the shared device plugin grants.
 func Discover(root string, settings Settings) (inventory.Inventory, []SharedResource, error) {
-	inv, err := inventory.Scan(root, settings.Layout)
+	past, err := history.Load(root)
+	if err != nil {
+		return inventory.Inventory{}, nil, err
+	}
+	scanner := inventory.Scanner{Root: root, Layout: settings.Layout, History: past}
+	inv, err := scanner.Scan(time.Now())
 	if err != nil {
 		return inventory.Inventory{}, nil, err
 	}

@@ -22,7 +22,7 @@ import (
 // maxSettings is the size of a ConfigMap.
 const maxSettings = 1 << 20
 
-// Settings say what the plugin offers. The zero value offers each port in its transport's pool.
+// Settings say what the plugin offers. The zero value offers the built-in pools.
 type Settings struct {
 	Layout inventory.Layout
 

@@ -15,9 +15,17 @@ const (
 	PoolSoft  = string(TransportSoft)
 )
 
-// DefaultPools returns the candidates for a pod or test that names no pool: it gets the first
-// that the cluster has. Pool soft is never a fallback.
+// DefaultPools returns the candidates for a pod or test that names no pool: it gets the one
+// with the most healthy bandwidth. Pool soft is never a fallback.
 func DefaultPools() []string { return []string{PoolIB, PoolRoCE, PoolIWARP} }
+
+// AuxPool names the pool of a transport's working ports that are not their node's fabric. It is never a fallback.
+func AuxPool(transport Transport) string { return string(transport) + "aux" }
+
+// BuiltInPools returns every pool that needs no configuration.
+func BuiltInPools() []string {
+	return append(DefaultPools(), PoolSoft, AuxPool(TransportIB), AuxPool(TransportRoCE), AuxPool(TransportIWARP))
+}
 
 // ResourceProbe grants every port of a node, sick ones too. Only the operator's runners may ask for it.
 const ResourceProbe corev1.ResourceName = Group + "/probe"

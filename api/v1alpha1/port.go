@@ -41,6 +41,15 @@ type Port struct {
 	// Slot is the port's place in its node: the adapter's PCI address or, if it has none, its GUID, and the port's number.
 	// +optional
 	Slot string `json:"slot,omitempty"`
+	// Model identifies the kind of adapter by its board ID, or else by its PCI IDs.
+	// +optional
+	Model string `json:"model,omitempty"`
+	// Software says that no adapter is behind the device, as with rxe and siw.
+	// +optional
+	Software bool `json:"software,omitempty"`
+	// NeverUp says that the link is down, and that the node has no record of its ever being up.
+	// +optional
+	NeverUp bool `json:"neverUp,omitempty"`
 	// Pool is the pool that the port belongs to.
 	Pool string `json:"pool"`
 	// Rail is the port's index in its pool, in PCI order, counting dead ports.

@@ -15,7 +15,7 @@ defaultPool: ""
 # Selectors for ports that are never offered, as in [{devices: [mlx5_bond_*]}].
 excludePorts: []
 
-# A port is in the first pool that selects it, else in its transport's: ib, roce or iwarp. See docs/pools.md.
+# A port is in the first pool that selects it, else in ib, roce or iwarp, or in its aux pool if it is not the fabric. See docs/pools.md.
 pools: []
 # - name: compute
 #   selector: {transports: [ib], devices: [], ports: [], netdevs: [], drivers: [], vendors: ["15b3"], deviceIDs: [], slots: [], boardIDs: []}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/deviceplugin"
+	"github.com/kubedapl/kubedapl/internal/survey"
 )
 
 func newDiscoverCommand() *cobra.Command {
@@ -36,7 +38,8 @@ func newDiscoverCommand() *cobra.Command {
 			}
 			return write(command.OutOrStdout(), discovery{
 				Ports: inv.Statuses(), Skipped: append([]v1alpha1.SkippedDevice{}, inv.Skipped...), // [] rather than null
-				Shared: shared, Unmatched: inv.Unmatched, ExclusiveNamespaces: inv.ExclusiveNamespaces,
+				DefaultPool: survey.Nodes(slices.Values([][]v1alpha1.Port{inv.Statuses()})).DefaultPool(),
+				Shared:      shared, Unmatched: inv.Unmatched, ExclusiveNamespaces: inv.ExclusiveNamespaces,
 			})
 		},
 	}
@@ -49,6 +52,7 @@ func newDiscoverCommand() *cobra.Command {
 type discovery struct {
 	Ports               []v1alpha1.Port               `json:"ports"`
 	Skipped             []v1alpha1.SkippedDevice      `json:"skipped"`
+	DefaultPool         string                        `json:"defaultPool,omitempty"`
 	Shared              []deviceplugin.SharedResource `json:"sharedDevPlugin,omitempty"`
 	Unmatched           []string                      `json:"unmatched,omitempty"`
 	ExclusiveNamespaces bool                          `json:"exclusiveNamespaces,omitempty"`
@@ -80,6 +84,9 @@ func writeTable(w io.Writer, found discovery) error {
 		}
 		fmt.Fprintf(&text, "%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", port.Device, port.Port, port.Transport,
 			port.State, rate, cmp.Or(port.Netdev, "-"), numa, port.Pool, port.Rail, healthy)
+	}
+	if found.DefaultPool != "" {
+		fmt.Fprintf(&text, "This node would make %s the default pool.\n", found.DefaultPool)
 	}
 	for _, skipped := range found.Skipped {
 		fmt.Fprintf(&text, "Skipped %s: %s\n", skipped.Device, skipped.Reason)

@@ -46,16 +46,18 @@ func TestDiscover(t *testing.T) {
 	}{
 		"table": {[]string{"--root", node}, `DEVICE PORT TRANSPORT STATE RATE NETDEV NUMA POOL RAIL HEALTHY
 			mlx5_0 1 roce ACTIVE 100 Gb/s eth1 0 roce 0 yes
+			This node would make roce the default pool.
 			Skipped mlx5_2: ` + vf},
 		"JSON": {[]string{"--root", node, "-o", "json"}, `{ "ports": [ { "device": "mlx5_0", "port": 1, "transport": "roce",
 			"state": "ACTIVE", "bitsPerSecond": 100000000000, "netdev": "eth1", "numaNode": 0, "slot": "0000:3b:00.0-p1", "pool": "roce", "rail": 0, "healthy": true } ],
-			"skipped": [ { "device": "mlx5_2", "reason": "` + vf + `" } ] }`},
+			"skipped": [ { "device": "mlx5_2", "reason": "` + vf + `" } ], "defaultPool": "roce" }`},
 		"a values file": {[]string{"--root", node, "--config", valuesFile(t, `{image: {tag: v1}, excludePorts: [{netdevs: [eth9]}],
 			pools: [{name: vf, selector: {transports: [ib]}}],
 			sharedDevPlugin: {config: '{"configList": [{"resourceName": "hca", "rdmaHcaMax": 63, "devices": ["eth1"]}]}'}}`)},
 			`DEVICE PORT TRANSPORT STATE RATE NETDEV NUMA POOL RAIL HEALTHY
 			mlx5_0 1 roce ACTIVE 100 Gb/s eth1 0 roce 0 yes
 			mlx5_2 1 ib ACTIVE 400 Gb/s - - vf 0 yes
+			This node would make roce the default pool.
 			Resource rdma/hca: 63, each granting [mlx5_0]
 			No port falls under excludePorts[0] (no port matches its netdevs).`},
 		"empty table": {[]string{"--root", empty}, "No RDMA ports. If the node has an adapter, load its driver; pool soft needs none."},

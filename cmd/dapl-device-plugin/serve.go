@@ -21,7 +21,7 @@ import (
 	"github.com/kubedapl/kubedapl/internal/version"
 )
 
-const rootUsage = "folder that holds the node's sys/ and dev/"
+const rootUsage = "folder that holds the node's sys/ and dev/, and if possible proc/net/ and var/lib/kubedapl/"
 
 func newServeCommand() *cobra.Command {
 	var plugin deviceplugin.Config

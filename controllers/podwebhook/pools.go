@@ -23,7 +23,7 @@ type Pools struct {
 }
 
 func (p Pools) names() []string {
-	names := append(v1alpha1.DefaultPools(), v1alpha1.PoolSoft)
+	names := v1alpha1.BuiltInPools()
 	for _, name := range slices.Sorted(maps.Keys(p.Shares)) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
@@ -115,8 +115,10 @@ func (p clusterPools) resource(pool string, amount podrequest.Amount) (name core
 // transports returns those of the pool's ports, as far as they are known.
 func (p clusterPools) transports(pool string) []v1alpha1.Transport {
 	all := []v1alpha1.Transport{v1alpha1.TransportIB, v1alpha1.TransportRoCE, v1alpha1.TransportIWARP, v1alpha1.TransportSoft}
-	if slices.Contains(all, v1alpha1.Transport(pool)) {
-		return []v1alpha1.Transport{v1alpha1.Transport(pool)}
+	for _, transport := range all {
+		if pool == string(transport) || pool == v1alpha1.AuxPool(transport) && transport != v1alpha1.TransportSoft {
+			return []v1alpha1.Transport{transport}
+		}
 	}
 	return slices.DeleteFunc(all, func(t v1alpha1.Transport) bool { return !p.someNode(hasTransport(pool, t)) })
 }

@@ -16,17 +16,21 @@ type device struct {
 	dir      sysfs.Device
 	function Function
 	virtual  bool // an SR-IOV VF
+	software bool
 	nodeType string
 	pci      string // empty for a software device
 	key      string
 	numaNode *int32
 	uverbs   string // the host's path of the verbs node, if it exists
 	hasCM    bool
+	// manages names the device on the same function that has verbs, if this one has none.
+	manages string
 }
 
 func (d *device) read() {
 	d.dir = sysfs.DeviceAt(d.root, d.name)
 	d.nodeType, d.virtual = d.dir.Label("node_type"), d.dir.Virtual()
+	d.software = d.dir.Software()
 	d.locate()
 }
 
@@ -108,6 +112,8 @@ func (d device) unusable(ports []int32) string {
 	switch {
 	case d.nodeType != "CA" && d.nodeType != "RNIC" && d.nodeType != "":
 		return fmt.Sprintf("node type %q is not InfiniBand, RoCE or iWARP; such a device (EFA, usNIC) needs its vendor's plugin", d.nodeType)
+	case d.manages != "":
+		return "the management device of " + d.manages + ", with no verbs of its own"
 	case len(ports) == 0:
 		return "no port can be read in sysfs; look for driver errors in the kernel log"
 	}

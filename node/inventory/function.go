@@ -22,6 +22,11 @@ func (f Function) Vendor() string { return plainID(f.dir.Text("vendor")) }
 // DeviceID returns the PCI device ID, such as 1017.
 func (f Function) DeviceID() string { return plainID(f.dir.Text("device")) }
 
+// ids returns the PCI IDs of the chip, and then of the card that it is on.
+func (f Function) ids() string {
+	return f.Vendor() + ":" + f.DeviceID() + " " + plainID(f.dir.Text("subsystem_vendor")) + ":" + plainID(f.dir.Text("subsystem_device"))
+}
+
 // Driver returns the PCI driver's name, such as mlx5_core.
 func (f Function) Driver() string {
 	target, _ := os.Readlink(string(f.dir.Sub("driver")))

@@ -27,7 +27,7 @@ var ib, ethernet = sysfstest.IB, sysfstest.Ethernet
 
 func scan(t *testing.T, root string) Inventory {
 	t.Helper()
-	inv, err := Scan(root, Layout{})
+	inv, err := (&Scanner{Root: root}).Scan(time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -183,7 +183,7 @@ func TestHealth(t *testing.T) {
 }
 
 func TestARootWithoutSysfsIsAnError(t *testing.T) {
-	if _, err := Scan(t.TempDir(), Layout{}); err == nil || !strings.Contains(err.Error(), "holds sys/ and dev/") {
+	if _, err := (&Scanner{Root: t.TempDir()}).Scan(time.Now()); err == nil || !strings.Contains(err.Error(), "holds sys/ and dev/") {
 		t.Errorf("got %v, want an error that says what a root is", err)
 	}
 }

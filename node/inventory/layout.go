@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/history"
 )
 
 const (
@@ -18,14 +19,14 @@ const (
 
 var poolName = regexp.MustCompile(`^[a-z][a-z0-9]{0,31}$`)
 
-// A Layout sorts ports into pools. The zero value puts each in its transport's.
+// A Layout sorts ports into pools. The zero value puts the fabric's in their transport's, and others in its aux pool.
 type Layout struct {
 	ExcludePorts []Selector `json:"excludePorts"`
 	Pools        []Pool     `json:"pools"`
 }
 
-// A Pool is a set of ports that are offered alike. One that is named after a transport
-// holds no other transport, and needs no selector to set the options of that default pool.
+// A Pool is a set of ports that are offered alike. A built-in one holds
+// only its own transport, and needs no selector to set its options.
 type Pool struct {
 	Name     string   `json:"name"`
 	Selector Selector `json:"selector"`
@@ -60,16 +61,13 @@ func (p Pool) IsExclusive() bool {
 	return p.Shares != nil && *p.Shares == 1
 }
 
-func (p Pool) isDefault() bool {
-	return p.Name == v1alpha1.PoolSoft || slices.Contains(v1alpha1.DefaultPools(), p.Name)
-}
-
 func (p Pool) selects(port *Port) bool {
+	transport, builtIn := port.Status.Transport, slices.Contains(v1alpha1.BuiltInPools(), p.Name)
 	switch {
-	case p.isDefault() && p.Name != string(port.Status.Transport):
+	case builtIn && p.Name != string(transport) && p.Name != v1alpha1.AuxPool(transport):
 		return false
 	case p.Selector.isEmpty():
-		return !p.isDefault() && !port.virtual
+		return !builtIn && !port.virtual
 	}
 	return p.Selector.matches(port)
 }
@@ -116,26 +114,57 @@ func (p Pool) validate() error {
 	return p.Selector.validate()
 }
 
+// A placement is a port's pool, or else why it is in none.
+type placement struct {
+	pool, reason string
+	excluded     bool
+}
+
+// place follows the configuration. It returns the zero value for a port that this leaves alone.
+func (l Layout) place(port *Port, usedExclusions []bool) placement {
+	if i := l.exclusion(port, usedExclusions); i >= 0 {
+		return placement{reason: fmt.Sprintf("port %d: matched by excludePorts[%d]", port.Status.Port, i), excluded: true}
+	}
+	if port.nvSwitch {
+		return placement{reason: "manages the node's NVSwitches, and reaches no other node"}
+	}
+	if i := slices.IndexFunc(l.Pools, func(p Pool) bool { return p.selects(port) }); i >= 0 {
+		return placement{pool: l.Pools[i].Name}
+	}
+	if port.virtual {
+		return placement{reason: "an SR-IOV virtual function, left to the plugin that hands those out unless a pool selects it"}
+	}
+	return placement{}
+}
+
 // arrange puts each port in its pool and on the next rail, or says why it is in none.
-func (l Layout) arrange(inv *Inventory, ports []*Port) {
-	rails := map[string]int32{}
-	excluded := make([]bool, len(l.ExcludePorts))
-	for _, port := range ports {
-		if i := l.exclusion(port, excluded); i >= 0 {
-			inv.skip(port, fmt.Sprintf("port %d: matched by excludePorts[%d]", port.Status.Port, i))
+func (l Layout) arrange(inv *Inventory, ports []*Port, past *history.Store) {
+	excluded, placements := make([]bool, len(l.ExcludePorts)), make([]placement, len(ports))
+	var unclaimed []*Port
+	for i, port := range ports {
+		if placements[i] = l.place(port, excluded); placements[i] == (placement{}) {
+			unclaimed = append(unclaimed, port)
+		}
+	}
+	kinds, rails := newKinds(ports, unclaimed, past), map[string]int32{}
+	for i, port := range ports {
+		placed := placements[i]
+		if placed == (placement{}) {
+			placed.pool = kinds.pool(port)
+			if why := kinds.emptyCage(port); why != "" {
+				placed.reason = fmt.Sprintf("port %d: taken for an empty cage until it comes up, since %s", port.Status.Port, why)
+			}
+		}
+		if placed.reason != "" {
+			inv.skip(port, placed.reason)
+			if !placed.excluded {
+				inv.Unpooled = append(inv.Unpooled, *port)
+			}
 			continue
 		}
-		name := string(port.Status.Transport)
-		if i := slices.IndexFunc(l.Pools, func(p Pool) bool { return p.selects(port) }); i >= 0 {
-			name = l.Pools[i].Name
-		} else if port.virtual {
-			inv.skip(port, "an SR-IOV virtual function, left to the plugin that hands those out unless a pool selects it")
-			inv.Unpooled = append(inv.Unpooled, *port)
-			continue
-		}
-		l.Pool(name).Admit(&port.Status, rails[name])
+		l.Pool(placed.pool).Admit(&port.Status, rails[placed.pool])
 		port.Status.Slot = port.Key
-		rails[name]++
+		rails[placed.pool]++
 		inv.Ports = append(inv.Ports, *port)
 	}
 	for i, used := range excluded {

@@ -48,7 +48,7 @@ func TestLayout(t *testing.T) {
 		`excludePorts: [{ports: [2], drivers: [mlx5_core]}]`:                         "ib0 roce0 ib1 - iwarp0 excludePorts[0] (no port matches all of its lists)",
 	} {
 		layout := layoutOf(t, text)
-		inv, err := Scan(tree.Root, layout)
+		inv, err := (&Scanner{Root: tree.Root, Layout: layout}).Scan(time.Now())
 		if err != nil || layout.Validate() != nil {
 			t.Fatal(err, layout.Validate())
 		}
@@ -103,8 +103,9 @@ func BenchmarkScan(b *testing.B) {
 	for i := range 8 {
 		tree.Add(adapter{Name: fmt.Sprint("mlx5_", i), Parent: fmt.Sprintf("0000:%d0:00.0", i), Ports: []files{ib()}})
 	}
+	scanner := Scanner{Root: tree.Root}
 	for b.Loop() {
-		if _, err := Scan(tree.Root, Layout{}); err != nil {
+		if _, err := scanner.Scan(time.Now()); err != nil {
 			b.Fatal(err)
 		}
 	}

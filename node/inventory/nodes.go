@@ -12,15 +12,20 @@ const (
 	rdmaCM  = nodeDir + "/rdma_cm"
 )
 
-// verbsNodes maps each device to the host's path of its verbs node, if that exists. rdmamap's
-// lookup reads the whole class again for each device, which is too slow for a node full of VFs.
+// verbsNodes maps each device that has verbs to the host's path of its verbs node, or to "" if that is missing from /dev.
+// rdmamap's lookup reads the whole class again for each device, which is too slow for a node full of VFs.
 func verbsNodes(root sysfs.Dir) map[string]string {
 	class := root.Sub("sys", "class", "infiniband_verbs")
 	nodes := map[string]string{}
 	for _, name := range class.Names() {
-		if node := path.Join(nodeDir, name); strings.HasPrefix(name, "uverbs") && root.Has(node) {
-			nodes[class.Sub(name).Text("ibdev")] = node
+		if !strings.HasPrefix(name, "uverbs") {
+			continue
 		}
+		node := path.Join(nodeDir, name)
+		if !root.Has(node) {
+			node = ""
+		}
+		nodes[class.Sub(name).Text("ibdev")] = node
 	}
 	return nodes
 }

@@ -18,7 +18,7 @@ const stateUnknown = "UNKNOWN"
 // readPort reads one of the device's total ports, or says why it belongs in no pool.
 func (d device) readPort(number int32, total int) (port Port, skipReason string) {
 	attrs := d.dir.Port(number)
-	status := v1alpha1.Port{Device: d.name, Port: number, NUMANode: d.numaNode}
+	status := v1alpha1.Port{Device: d.name, Port: number, NUMANode: d.numaNode, Software: d.software}
 	switch layer := attrs.Text("link_layer"); {
 	case d.nodeType == "RNIC":
 		status.Transport = v1alpha1.TransportIWARP

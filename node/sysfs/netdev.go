@@ -40,14 +40,22 @@ func (p Port) Netdev() string {
 	return p.device.Text("parent") // rxe
 }
 
-// statistics returns the counters of an Ethernet port's netdev. An InfiniBand port's own include IPoIB.
-func (p Port) statistics() Dir {
+// netdev returns the directory of the port's network interface, if it has one.
+func (p Port) netdev() Dir {
 	name := p.Netdev()
-	if name == "" || p.infiniBand() {
+	if name == "" {
 		return ""
 	}
 	if netdevs := p.device.Sub("device", "net"); netdevs.Has(name) {
-		return netdevs.Sub(name, "statistics")
+		return netdevs.Sub(name)
 	}
-	return p.device.root.Sub("sys", "class", "net", name, "statistics") // a bond, or under a software device
+	return p.device.root.Sub("sys", "class", "net", name) // a bond, or under a software device
+}
+
+// statistics returns the counters of an Ethernet port's netdev. An InfiniBand port's own include IPoIB.
+func (p Port) statistics() Dir {
+	if p.infiniBand() {
+		return ""
+	}
+	return p.netdev().Sub("statistics")
 }

@@ -39,6 +39,13 @@ func (p Port) Link() (state string, bitsPerSecond int64) {
 	return state, int64(gigabits * 1e9)
 }
 
+// HasBeenUp reports whether a port that is down shows signs of having had a link since its driver loaded.
+func (p Port) HasBeenUp() bool {
+	drops, _ := p.Sub("counters").count("link_downed")
+	carriers, _ := p.netdev().count("carrier_up_count")
+	return drops > 0 || carriers > 0 || p.Label("phys_state") == "LinkUp"
+}
+
 // HostPath returns the directory to mount under [HostMount] for the port's counters, as a path on the host.
 // It is the PCI function's, which holds its netdevs too, and stays when they or the device are renamed or
 // moved into a pod. The container's own sysfs shows all else that is in it.

@@ -56,6 +56,8 @@ spec:
         - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
         - {name: sys, mountPath: /host/sys, readOnly: true}
         - {name: dev, mountPath: /host/dev, readOnly: true}
+        - {name: routes, mountPath: /host/proc/net, readOnly: true}
+        - {name: history, mountPath: /host/var/lib/kubedapl}
         - {name: config, mountPath: /etc/kubedapl, readOnly: true}
         {{- if .Values.devicePlugin.nri }}
         - {name: nri, mountPath: /host/nri, readOnly: true}
@@ -86,3 +88,8 @@ spec:
       # All of /dev, since /dev/infiniband comes and goes with the drivers. The plugin opens nothing in it.
       - name: dev
         hostPath: {path: /dev, type: Directory}
+      # The host's routes and addresses, without the rest of its /proc.
+      - name: routes
+        hostPath: {path: /proc/1/net, type: Directory}
+      - name: history
+        hostPath: {path: /var/lib/kubedapl, type: DirectoryOrCreate}

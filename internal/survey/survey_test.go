@@ -1,0 +1,66 @@
+package survey
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+)
+
+func TestDefaultPool(t *testing.T) {
+	up := func(pool string, gigabits int64) v1alpha1.Port {
+		return v1alpha1.Port{Pool: pool, Healthy: true, BitsPerSecond: gigabits * 1e9}
+	}
+	siw := v1alpha1.Port{Pool: "iwarp", Healthy: true, Software: true, BitsPerSecond: 10e9}
+	for name, tc := range map[string]struct {
+		ports []v1alpha1.Port
+		want  string
+	}{
+		"never soft, aux or a configured pool": {[]v1alpha1.Port{up("soft", 0), up("ibaux", 400), up("mine", 400)}, ""},
+		"the sum over nodes":                   {[]v1alpha1.Port{up("ib", 400), up("roce", 300), up("roce", 300)}, "roce"},
+		"only what is healthy":                 {[]v1alpha1.Port{{Pool: "ib", BitsPerSecond: 400e9}, up("roce", 100)}, "roce"},
+		"a tie":                                {[]v1alpha1.Port{up("roce", 100), up("ib", 100)}, "ib"},
+		"a dead fabric beside an empty cage":   {[]v1alpha1.Port{{Pool: "ib", NeverUp: true}, {Pool: "roce"}}, "roce"},
+		"software devices go by order":         {[]v1alpha1.Port{siw, siw, {Pool: "roce", Software: true}}, "roce"},
+		"hardware before software":             {[]v1alpha1.Port{{Pool: "roce", Software: true, Healthy: true, BitsPerSecond: 100e9}, up("iwarp", 10)}, "iwarp"},
+	} {
+		if got := Nodes(slices.Chunk(tc.ports, 1)).DefaultPool(); got != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
+	}
+}
+
+func TestUnused(t *testing.T) {
+	// Each word is a model and a node's slots: u is up, d is down, and n has never been up. In the answer, - is unused.
+	for text, want := range map[string]string{
+		"Aun Aun":     "Au- Au-",
+		"Aun":         "Aun",
+		"Aun Aun Auu": "Aun Aun Auu",
+		"Aun Aun Aud": "Aun Aun Aud",
+		"Aun Aun Buu": "Au- Au- Buu",
+		"Aun Bun":     "Aun Bun",
+		"Ann Ann":     "Ann Ann",
+		"Ann Adn":     "Ann Ad-",
+	} {
+		words := strings.Fields(text)
+		nodes := make([][]v1alpha1.Port, len(words))
+		for i, word := range words {
+			for slot, state := range word[1:] {
+				nodes[i] = append(nodes[i], v1alpha1.Port{Pool: "ib", Model: word[:1], Slot: fmt.Sprint(slot), Healthy: state == 'u', NeverUp: state == 'n'})
+			}
+		}
+		unused := Nodes(slices.Values(nodes)).Unused()
+		for i, ports := range nodes {
+			for slot, port := range ports {
+				if unused.Has(port, ports) {
+					words[i] = words[i][:slot+1] + "-" + words[i][slot+2:]
+				}
+			}
+		}
+		if got := strings.Join(words, " "); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
