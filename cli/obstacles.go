@@ -99,10 +99,10 @@ func (s *podCase) held() []nodePort {
 			}
 			for _, ref := range grant.Ports {
 				port := v1alpha1.Port{Device: ref.Device, Port: ref.Port, Reason: "the node no longer has it"}
-				if j := slices.IndexFunc(node.Status.Ports, func(p v1alpha1.Port) bool { return p.Ref(ref.Node) == ref }); j >= 0 {
+				if j := slices.IndexFunc(node.Status.Ports, func(p v1alpha1.Port) bool { return p.Is(ref) }); j >= 0 {
 					port = node.Status.Ports[j]
 				}
-				if !slices.ContainsFunc(held, func(p nodePort) bool { return p.Ref(ref.Node) == ref }) {
+				if !slices.ContainsFunc(held, func(p nodePort) bool { return p.Is(ref) }) {
 					held = append(held, nodePort{port, node})
 				}
 			}

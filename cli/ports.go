@@ -100,7 +100,7 @@ func (port nodePort) trouble() string {
 func (port nodePort) holders() int {
 	holders := 0
 	for _, grant := range port.node.Status.Grants {
-		if grant.Resource != v1alpha1.ResourceProbe && slices.Contains(grant.Ports, port.Ref(port.node.Name)) {
+		if grant.Resource != v1alpha1.ResourceProbe && grant.Has(port.Port) {
 			holders++
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
-	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // rails builds mlx5_0 and onward, four to a NUMA node.
@@ -86,7 +85,7 @@ func TestUmadIsGivenOnRequestAndIssmNever(t *testing.T) {
 }
 
 func TestOnlyAProbeCanOpenAWithheldPort(t *testing.T) {
-	inv, err := inventory.Scan(twoRails(t).Root, inventory.Layout{})
+	inv, _, err := Discover(twoRails(t).Root, Settings{})
 	must(t, err)
 	inv.Ports[0].Withhold("bent pin")
 	for resource, want := range map[string]string{

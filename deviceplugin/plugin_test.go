@@ -143,15 +143,15 @@ func TestRDMANodeFollowsTheNode(t *testing.T) {
 
 	t.Log("grants appear, but not another plugin's")
 	all := holding("a", "uid-a", "kubedapl.io/ib-all", "all/3")
-	const allGrant = "jobs/a/main uid-a kubedapl.io/ib-all [{node-a mlx5_0 1} {node-a mlx5_1 1}]"
+	const allGrant = "jobs/a/main uid-a kubedapl.io/ib-all [{node-a mlx5_0 1 0000:3b:00.0-p1} {node-a mlx5_1 1 0000:af:00.0-p1}]"
 	kubelet.SetPods(all, holding("b", "uid-b1", "kubedapl.io/ib", "0000:af:00.0-p1/0"), holding("c", "uid-c", "example.com/gpu", "0"))
-	await("ib 2/2, soft 1/1", allGrant, "jobs/b/main uid-b1 kubedapl.io/ib [{node-a mlx5_1 1}]")
+	await("ib 2/2, soft 1/1", allGrant, "jobs/b/main uid-b1 kubedapl.io/ib [{node-a mlx5_1 1 0000:af:00.0-p1}]")
 
 	t.Log("a pod is replaced under its name, and a link fails")
 	pods := []kubelettest.HeldDevice{all, holding("b", "uid-b2", "kubedapl.io/ib", "0000:3b:00.0-p1/0")}
 	kubelet.SetPods(pods...)
 	tree.SetState("mlx5_1", 1, "2: INIT")
-	settled := []string{"ib 1/2, soft 1/1", allGrant, "jobs/b/main uid-b2 kubedapl.io/ib [{node-a mlx5_0 1}]"}
+	settled := []string{"ib 1/2, soft 1/1", allGrant, "jobs/b/main uid-b2 kubedapl.io/ib [{node-a mlx5_0 1 0000:3b:00.0-p1}]"}
 	await(settled...)
 
 	t.Log("a quarantine comes and goes, with events, and the operator's last test stays")

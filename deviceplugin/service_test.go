@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
@@ -19,7 +20,7 @@ func offerOf(t *testing.T, tree *sysfstest.Tree, settings ...string) offer {
 	t.Helper()
 	parsed, err := parseSettings([]byte(strings.Join(settings, "\n")))
 	must(t, err)
-	inv, err := inventory.Scan(tree.Root, parsed.Layout)
+	inv, err := (&inventory.Scanner{Root: tree.Root, Layout: parsed.Layout}).Scan(time.Now())
 	must(t, err)
 	return newOffer(inv, parsed)
 }

@@ -24,9 +24,9 @@ func Findings(d *diagnose.Diagnosis) []v1alpha1.Finding {
 		}
 		switch first := f.Ports[0]; {
 		case f.Kind == v1alpha1.FindingPathFault:
-			worded.Node, worded.Device, worded.Port, worded.Peer = first.Node, first.Device, first.Port, f.Ports[1]
+			worded.Node, worded.Device, worded.Port, worded.Slot, worded.Peer = first.Node, first.Device, first.Port, first.Slot, f.Ports[1]
 		case aboutOnePort(f):
-			worded.Node, worded.Device, worded.Port = first.Node, first.Device, first.Port
+			worded.Node, worded.Device, worded.Port, worded.Slot = first.Node, first.Device, first.Port, first.Slot
 		case len(f.Nodes) == 1:
 			worded.Node = first.Node
 		default:

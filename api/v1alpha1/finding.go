@@ -43,6 +43,9 @@ type Finding struct {
 	// Port is the port's number on that device.
 	// +optional
 	Port int32 `json:"port,omitempty"`
+	// Slot identifies that port in its node, whatever its device is called later.
+	// +optional
+	Slot string `json:"slot,omitempty"`
 	// Peer is the other end of a PathFault.
 	// +optional
 	Peer PortRef `json:"peer,omitzero"`
@@ -75,5 +78,5 @@ type Finding struct {
 
 // Ref returns the place that f names. Its device is empty unless f is about one port.
 func (f Finding) Ref() PortRef {
-	return PortRef{Node: f.Node, Device: f.Device, Port: f.Port}
+	return PortRef{Node: f.Node, Device: f.Device, Port: f.Port, Slot: f.Slot}
 }

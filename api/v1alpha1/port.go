@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "fmt"
+
 // Transport is the protocol that carries a port's RDMA traffic.
 // +kubebuilder:validation:Enum=ib;roce;iwarp;soft
 type Transport string
@@ -16,18 +18,24 @@ const (
 // SoftDevice is the device name of the one port that every node has in pool soft.
 const SoftDevice = "soft"
 
-// PortStateActive is the state of a port whose link carries traffic.
-const PortStateActive = "ACTIVE"
+// The states of a port that callers tell apart.
+const (
+	// PortStateActive is that of a port whose link carries traffic.
+	PortStateActive = "ACTIVE"
+	// PortStateMissing is that of a port whose adapter has left the node. It keeps its rail until it is forgotten.
+	PortStateMissing = "MISSING"
+)
 
 // Port is one port of one RDMA device.
 type Port struct {
-	// Device is the RDMA device's name on its node, such as mlx5_0.
+	// Device is the RDMA device's name on its node, such as mlx5_0. It may change at any reboot.
+	// A missing port has its last name, with a suffix if another device has taken that.
 	Device string `json:"device"`
 	// Port is the port's number on the device, from 1.
 	Port int32 `json:"port"`
 	// Transport is the protocol that the port speaks.
 	Transport Transport `json:"transport"`
-	// State is the kernel's link state (DOWN, INIT, ARMED, ACTIVE or ACTIVE_DEFER), or UNKNOWN.
+	// State is the kernel's link state (DOWN, INIT, ARMED, ACTIVE or ACTIVE_DEFER), UNKNOWN or MISSING.
 	State string `json:"state"`
 	// BitsPerSecond is the link's rate. It is absent when the link is down or does not report one.
 	// +optional
@@ -35,15 +43,28 @@ type Port struct {
 	// Netdev is the port's network interface in the host's namespace.
 	// +optional
 	Netdev string `json:"netdev,omitempty"`
+	// Addresses are the first IP addresses of that interface and of those on top of it, without link-local ones.
+	// +optional
+	// +listType=atomic
+	Addresses []string `json:"addresses,omitempty"`
+	// MTU is that interface's, in bytes.
+	// +optional
+	MTU int32 `json:"mtu,omitempty"`
 	// NUMANode is the NUMA node nearest to the adapter, if the kernel knows it.
 	// +optional
 	NUMANode *int32 `json:"numaNode,omitempty"`
-	// Slot is the port's place in its node: the adapter's PCI address or, if it has none, its GUID, and the port's number.
+	// Slot identifies the port in its node: the adapter's PCI address or, if it has none, its transport and GUID, and the port's number.
 	// +optional
 	Slot string `json:"slot,omitempty"`
 	// Model identifies the kind of adapter by its board ID, or else by its PCI IDs.
 	// +optional
 	Model string `json:"model,omitempty"`
+	// Firmware is the adapter's firmware version.
+	// +optional
+	Firmware string `json:"firmware,omitempty"`
+	// PCIe is the slowest link between the adapter and the processor, if the kernel shows it.
+	// +optional
+	PCIe PCIeLink `json:"pcie,omitzero"`
 	// Software says that no adapter is behind the device, as with rxe and siw.
 	// +optional
 	Software bool `json:"software,omitempty"`
@@ -52,7 +73,7 @@ type Port struct {
 	NeverUp bool `json:"neverUp,omitempty"`
 	// Pool is the pool that the port belongs to.
 	Pool string `json:"pool"`
-	// Rail is the port's index in its pool, in PCI order, counting dead ports.
+	// Rail is the port's index in its pool, in PCI order, counting dead and missing ports.
 	Rail int32 `json:"rail"`
 	// Exclusive says that the pool gives the port to one container at a time.
 	// +optional
@@ -65,11 +86,70 @@ type Port struct {
 	// Reason says why the port is not healthy, and what to do.
 	// +optional
 	Reason string `json:"reason,omitempty"`
+	// Warnings name what will hold the port back. They do not keep it from pods.
+	// +optional
+	// +listType=atomic
+	Warnings []PortWarning `json:"warnings,omitempty"`
 }
 
 // Ref names p as a port of node.
 func (p Port) Ref(node string) PortRef {
-	return PortRef{Node: node, Device: p.Device, Port: p.Port}
+	return PortRef{Node: node, Device: p.Device, Port: p.Port, Slot: p.Slot}
+}
+
+// Is reports whether ref, which is about p's node, names p. The slot decides if both have one.
+func (p Port) Is(ref PortRef) bool {
+	if p.Slot != "" && ref.Slot != "" {
+		return p.Slot == ref.Slot
+	}
+	return p.Device == ref.Device && p.Port == ref.Port
+}
+
+// PCIeLink is the speed and width at which a PCIe link came up.
+type PCIeLink struct {
+	// Generation gives the speed: 3 for 8 GT/s, 4 for 16 GT/s, 5 for 32 GT/s.
+	Generation int32 `json:"generation"`
+	// Width is the number of lanes.
+	Width int32 `json:"width"`
+}
+
+// String gives the link as in "Gen5 x16". It is empty for the zero value.
+func (l PCIeLink) String() string {
+	if l == (PCIeLink{}) {
+		return ""
+	}
+	return fmt.Sprintf("Gen%d x%d", l.Generation, l.Width)
+}
+
+// WarningReason is the kind of a PortWarning.
+type WarningReason string
+
+// The kinds of warning.
+const (
+	// WarningPCIeDowngraded is a PCIe link on the adapter's path that is below the best that both of its ends have.
+	WarningPCIeDowngraded WarningReason = "PCIeDowngraded"
+	// WarningPCIeTooSlow is a PCIe path that at its best carries less than the port's link.
+	WarningPCIeTooSlow WarningReason = "PCIeTooSlow"
+	// WarningLowLinkRate is a link that is slower than those of like ports.
+	WarningLowLinkRate WarningReason = "LowLinkRate"
+	// WarningNoAddress is a RoCE or iWARP port with no IP address to connect to.
+	WarningNoAddress WarningReason = "NoAddress"
+	// WarningZeroGUID is an adapter whose node GUID is not set.
+	WarningZeroGUID WarningReason = "ZeroGUID"
+	// WarningNoGPUDirect is a port that cannot move data straight to and from the node's GPUs.
+	WarningNoGPUDirect WarningReason = "NoGPUDirect"
+	// WarningOddMTU is an MTU unlike that of most like ports in the cluster. No one node can report it.
+	WarningOddMTU WarningReason = "OddMTU"
+	// WarningOddFirmware is the same for the firmware version.
+	WarningOddFirmware WarningReason = "OddFirmware"
+)
+
+// PortWarning is something that will hold back a port that works.
+type PortWarning struct {
+	// Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect.
+	Reason WarningReason `json:"reason"`
+	// Message gives the figures, and says what to do.
+	Message string `json:"message"`
 }
 
 // PortRef names a port anywhere in the cluster.
@@ -82,6 +162,9 @@ type PortRef struct {
 	// Port is the port's number on the device, from 1.
 	// +optional
 	Port int32 `json:"port,omitempty"`
+	// Slot identifies the port in its node, whatever its device is called later.
+	// +optional
+	Slot string `json:"slot,omitempty"`
 }
 
 // SkippedDevice is an RDMA device, or some of its ports, that is in no pool.

@@ -1,6 +1,9 @@
 package v1alpha1
 
 import (
+	"slices"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -9,12 +12,14 @@ import (
 func init() { register(&RDMANode{}, &RDMANodeList{}) }
 
 // RDMANode shows one node's RDMA ports and the containers that hold them.
-// It is named as and owned by its Node. That node's device plugin creates it and writes its status.
+// It is named as its Node, and is deleted with it unless it has a port in quarantine.
+// That node's device plugin creates it and writes its status.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=kubedapl
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Healthy",type=string,JSONPath=`.status.summary`
+// +kubebuilder:printcolumn:name="Heartbeat",type=date,JSONPath=`.status.heartbeatTime`
 // +kubebuilder:printcolumn:name="Last test",type=string,JSONPath=`.status.lastTest.phase`
 // +kubebuilder:printcolumn:name="Tested",type=date,JSONPath=`.status.lastTest.time`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -37,19 +42,50 @@ type RDMANodeSpec struct {
 	// +listType=map
 	// +listMapKey=device
 	// +listMapKey=port
+	// +listMapKey=slot
 	// +kubebuilder:validation:MaxItems=256
 	Quarantine []QuarantinedPort `json:"quarantine,omitempty"`
+	// Forget asks the node to erase its record of some ports: a missing one gives up its rail, and one that flapped starts afresh.
+	// +optional
+	// +listType=map
+	// +listMapKey=slot
+	// +kubebuilder:validation:MaxItems=256
+	Forget []ForgetRequest `json:"forget,omitempty"`
+}
+
+// QuarantineOf returns the entry that keeps port from new pods, if there is one.
+func (s *RDMANodeSpec) QuarantineOf(port Port) (QuarantinedPort, bool) {
+	i := slices.IndexFunc(s.Quarantine, func(entry QuarantinedPort) bool { return entry.Names(port) })
+	if i < 0 {
+		return QuarantinedPort{}, false
+	}
+	return s.Quarantine[i], true
+}
+
+// ForgetRequest asks a node to erase its record of one port.
+type ForgetRequest struct {
+	// Slot is the port's, as in status.ports.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	Slot string `json:"slot"`
+	// Time tells this request from earlier ones. The node carries out each once.
+	Time metav1.Time `json:"time"`
 }
 
 // QuarantinedPort is a port that is kept from new pods.
 type QuarantinedPort struct {
-	// Device is the RDMA device's name, as in status.ports.
+	// Device is the RDMA device's name when the entry was made, as in status.ports.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	Device string `json:"device"`
 	// Port is the port's number on the device.
 	// +kubebuilder:validation:Minimum=1
 	Port int32 `json:"port"`
+	// Slot decides which port is meant, whatever its device is called later. If it is empty, the operator fills it in.
+	// +optional
+	// +kubebuilder:default=""
+	// +kubebuilder:validation:MaxLength=128
+	Slot string `json:"slot,omitempty"`
 	// Reason says what is wrong with the port.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
@@ -59,6 +95,14 @@ type QuarantinedPort struct {
 	// +kubebuilder:validation:MaxLength=317
 	Test string `json:"test,omitempty"`
 }
+
+// Ref names the entry's port as one of node, by the name that it had when the entry was made.
+func (q QuarantinedPort) Ref(node string) PortRef {
+	return PortRef{Node: node, Device: q.Device, Port: q.Port, Slot: q.Slot}
+}
+
+// Names reports whether the entry is about port.
+func (q QuarantinedPort) Names(port Port) bool { return port.Is(q.Ref("")) }
 
 // The conditions of an RDMANode. Each is true when all is well, and otherwise its message says what to do.
 const (
@@ -72,6 +116,10 @@ const (
 
 // RDMANodeStatus is what a device plugin sees on its node.
 type RDMANodeStatus struct {
+	// HeartbeatTime is when the device plugin last confirmed the ports, which it does every minute.
+	// After five minutes they are stale: nothing is known of their health.
+	// +optional
+	HeartbeatTime *metav1.Time `json:"heartbeatTime,omitempty"`
 	// Summary counts the healthy ports and all ports of each pool, as in "ib 7/8, soft 1/1".
 	// +optional
 	Summary string `json:"summary,omitempty"`
@@ -100,6 +148,19 @@ type RDMANodeStatus struct {
 	// LastTest is the worst verdict in pools, and of equal ones the latest. Only the operator writes it.
 	// +optional
 	LastTest *LastTest `json:"lastTest,omitempty"`
+}
+
+const (
+	// HeartbeatInterval is how often a device plugin renews its HeartbeatTime.
+	HeartbeatInterval = time.Minute
+	// StaleAfter leaves room for a plugin's restart, and for clocks that differ.
+	StaleAfter = 5 * time.Minute
+)
+
+// Stale reports whether the device plugin has fallen silent, so that nothing is known of the ports' health.
+// The plugin of release 0.1.0 sends no heartbeat, and is taken at its word.
+func (s *RDMANodeStatus) Stale(now time.Time) bool {
+	return s.HeartbeatTime != nil && now.Sub(s.HeartbeatTime.Time) > StaleAfter
 }
 
 // Verdicts returns the node's latest verdict in each pool. Release 0.1.0 stored only LastTest.
@@ -155,6 +216,9 @@ type Grant struct {
 	// +listType=atomic
 	Ports []PortRef `json:"ports,omitempty"`
 }
+
+// Has reports whether port, one of the same node, is among those granted.
+func (g Grant) Has(port Port) bool { return slices.ContainsFunc(g.Ports, port.Is) }
 
 // RDMANodeList is a list of RDMANodes.
 //

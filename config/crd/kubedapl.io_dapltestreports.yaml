@@ -104,6 +104,10 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    slot:
+                      description: Slot identifies the port in its node, whatever
+                        its device is called later.
+                      type: string
                   required:
                   - node
                   type: object
@@ -258,6 +262,10 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    slot:
+                      description: Slot identifies the port in its node, whatever
+                        its device is called later.
+                      type: string
                   required:
                   - node
                   type: object

@@ -795,6 +795,10 @@ spec:
                           maximum: 2147483647
                           minimum: -2147483648
                           type: integer
+                        slot:
+                          description: Slot identifies the port in its node, whatever
+                            its device is called later.
+                          type: string
                       required:
                       - node
                       type: object
@@ -953,6 +957,10 @@ spec:
                           maximum: 2147483647
                           minimum: -2147483648
                           type: integer
+                        slot:
+                          description: Slot identifies the port in its node, whatever
+                            its device is called later.
+                          type: string
                       required:
                       - node
                       type: object
@@ -1137,6 +1145,10 @@ spec:
                           maximum: 2147483647
                           minimum: -2147483648
                           type: integer
+                        slot:
+                          description: Slot identifies the port in its node, whatever
+                            its device is called later.
+                          type: string
                       required:
                       - node
                       type: object
@@ -1152,6 +1164,10 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    slot:
+                      description: Slot identifies that port in its node, whatever
+                        its device is called later.
+                      type: string
                     summary:
                       description: Summary says what is wrong.
                       type: string
@@ -1243,6 +1259,10 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    slot:
+                      description: Slot identifies the port in its node, whatever
+                        its device is called later.
+                      type: string
                   required:
                   - node
                   type: object

@@ -20,6 +20,9 @@ spec:
     - jsonPath: .status.summary
       name: Healthy
       type: string
+    - jsonPath: .status.heartbeatTime
+      name: Heartbeat
+      type: date
     - jsonPath: .status.lastTest.phase
       name: Last test
       type: string
@@ -34,7 +37,8 @@ spec:
       openAPIV3Schema:
         description: |-
           RDMANode shows one node's RDMA ports and the containers that hold them.
-          It is named as and owned by its Node. That node's device plugin creates it and writes its status.
+          It is named as its Node, and is deleted with it unless it has a port in quarantine.
+          That node's device plugin creates it and writes its status.
         properties:
           apiVersion:
             description: |-
@@ -57,6 +61,33 @@ spec:
             description: Spec is what administrators and tests have decided about
               the node.
             properties:
+              forget:
+                description: 'Forget asks the node to erase its record of some ports:
+                  a missing one gives up its rail, and one that flapped starts afresh.'
+                items:
+                  description: ForgetRequest asks a node to erase its record of one
+                    port.
+                  properties:
+                    slot:
+                      description: Slot is the port's, as in status.ports.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    time:
+                      description: Time tells this request from earlier ones. The
+                        node carries out each once.
+                      pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                      format: date-time
+                      type: string
+                  required:
+                  - slot
+                  - time
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - slot
+                x-kubernetes-list-type: map
               quarantine:
                 description: Quarantine lists the ports that are kept from new pods.
                   Pods that hold one keep it, and tests still use it.
@@ -64,7 +95,8 @@ spec:
                   description: QuarantinedPort is a port that is kept from new pods.
                   properties:
                     device:
-                      description: Device is the RDMA device's name, as in status.ports.
+                      description: Device is the RDMA device's name when the entry
+                        was made, as in status.ports.
                       maxLength: 64
                       minLength: 1
                       type: string
@@ -78,6 +110,13 @@ spec:
                       description: Reason says what is wrong with the port.
                       maxLength: 1024
                       minLength: 1
+                      type: string
+                    slot:
+                      default: ""
+                      description: Slot decides which port is meant, whatever its
+                        device is called later. If it is empty, the operator fills
+                        it in.
+                      maxLength: 128
                       type: string
                     test:
                       description: Test is the DaplTest that made this entry, as NAMESPACE/NAME.
@@ -94,6 +133,7 @@ spec:
                 x-kubernetes-list-map-keys:
                 - device
                 - port
+                - slot
                 x-kubernetes-list-type: map
             type: object
           status:
@@ -199,6 +239,10 @@ spec:
                             maximum: 2147483647
                             minimum: -2147483648
                             type: integer
+                          slot:
+                            description: Slot identifies the port in its node, whatever
+                              its device is called later.
+                            type: string
                         required:
                         - node
                         type: object
@@ -217,6 +261,13 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              heartbeatTime:
+                description: |-
+                  HeartbeatTime is when the device plugin last confirmed the ports, which it does every minute.
+                  After five minutes they are stale: nothing is known of their health.
+                pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                format: date-time
+                type: string
               lastTest:
                 description: LastTest is the worst verdict in pools, and of equal
                   ones the latest. Only the operator writes it.
@@ -302,27 +353,52 @@ spec:
                 items:
                   description: Port is one port of one RDMA device.
                   properties:
+                    addresses:
+                      description: Addresses are the first IP addresses of that interface
+                        and of those on top of it, without link-local ones.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     bitsPerSecond:
                       description: BitsPerSecond is the link's rate. It is absent
                         when the link is down or does not report one.
                       format: int64
                       type: integer
                     device:
-                      description: Device is the RDMA device's name on its node, such
-                        as mlx5_0.
+                      description: |-
+                        Device is the RDMA device's name on its node, such as mlx5_0. It may change at any reboot.
+                        A missing port has its last name, with a suffix if another device has taken that.
                       type: string
                     exclusive:
                       description: Exclusive says that the pool gives the port to
                         one container at a time.
                       type: boolean
+                    firmware:
+                      description: Firmware is the adapter's firmware version.
+                      type: string
                     healthy:
                       description: Healthy says whether new pods may be given the
                         port.
                       type: boolean
+                    model:
+                      description: Model identifies the kind of adapter by its board
+                        ID, or else by its PCI IDs.
+                      type: string
+                    mtu:
+                      description: MTU is that interface's, in bytes.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
                     netdev:
                       description: Netdev is the port's network interface in the host's
                         namespace.
                       type: string
+                    neverUp:
+                      description: NeverUp says that the link is down, and that the
+                        node has no record of its ever being up.
+                      type: boolean
                     numaNode:
                       description: NUMANode is the NUMA node nearest to the adapter,
                         if the kernel knows it.
@@ -334,6 +410,27 @@ spec:
                       description: Params are the pool's additions to the port's dat.conf
                         entries, as in "tos=106".
                       type: string
+                    pcie:
+                      description: PCIe is the slowest link between the adapter and
+                        the processor, if the kernel shows it.
+                      properties:
+                        generation:
+                          description: 'Generation gives the speed: 3 for 8 GT/s,
+                            4 for 16 GT/s, 5 for 32 GT/s.'
+                          format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                        width:
+                          description: Width is the number of lanes.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                      required:
+                      - generation
+                      - width
+                      type: object
                     pool:
                       description: Pool is the pool that the port belongs to.
                       type: string
@@ -345,7 +442,7 @@ spec:
                       type: integer
                     rail:
                       description: Rail is the port's index in its pool, in PCI order,
-                        counting dead ports.
+                        counting dead and missing ports.
                       format: int32
                       maximum: 2147483647
                       minimum: -2147483648
@@ -355,13 +452,17 @@ spec:
                         to do.
                       type: string
                     slot:
-                      description: 'Slot is the port''s place in its node: the adapter''s
-                        PCI address or, if it has none, its GUID, and the port''s
-                        number.'
+                      description: 'Slot identifies the port in its node: the adapter''s
+                        PCI address or, if it has none, its transport and GUID, and
+                        the port''s number.'
                       type: string
+                    software:
+                      description: Software says that no adapter is behind the device,
+                        as with rxe and siw.
+                      type: boolean
                     state:
                       description: State is the kernel's link state (DOWN, INIT, ARMED,
-                        ACTIVE or ACTIVE_DEFER), or UNKNOWN.
+                        ACTIVE or ACTIVE_DEFER), UNKNOWN or MISSING.
                       type: string
                     transport:
                       description: Transport is the protocol that the port speaks.
@@ -371,6 +472,27 @@ spec:
                       - iwarp
                       - soft
                       type: string
+                    warnings:
+                      description: Warnings name what will hold the port back. They
+                        do not keep it from pods.
+                      items:
+                        description: PortWarning is something that will hold back
+                          a port that works.
+                        properties:
+                          message:
+                            description: Message gives the figures, and says what
+                              to do.
+                            type: string
+                          reason:
+                            description: Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate,
+                              NoAddress, ZeroGUID or NoGPUDirect.
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
                   - device
                   - healthy

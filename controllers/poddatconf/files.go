@@ -68,7 +68,7 @@ func usablePorts(pod *corev1.Pod, container string, node v1alpha1.RDMANodeStatus
 	fault := "its ports have left the node"
 	for _, port := range node.Ports {
 		switch {
-		case !slices.Contains(node.Grants[i].Ports, port.Ref(pod.Spec.NodeName)):
+		case !node.Grants[i].Has(port):
 		case port.Healthy:
 			usable = append(usable, port)
 		default:

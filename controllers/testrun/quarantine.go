@@ -58,7 +58,10 @@ func (q quarantinePolicy) amend(nodes []v1alpha1.RDMANode) quarantineResult {
 			}
 		}
 		node.Spec.Quarantine = slices.DeleteFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool {
-			port := v1alpha1.PortRef{Node: node.Name, Device: entry.Device, Port: entry.Port}
+			port := entry.Ref(node.Name)
+			if i := slices.IndexFunc(node.Status.Ports, entry.Names); i >= 0 {
+				port = node.Status.Ports[i].Ref(node.Name)
+			}
 			release := entry.Test != "" && q.cleared[port]
 			if release {
 				done.released = append(done.released, port)
@@ -80,7 +83,7 @@ func (q quarantinePolicy) amend(nodes []v1alpha1.RDMANode) quarantineResult {
 		default:
 			held[port], done.quarantined = q.test, append(done.quarantined, port)
 			*lists[port] = append(*lists[port], v1alpha1.QuarantinedPort{
-				Device: port.Device, Port: port.Port, Test: q.test, Reason: clip(fault.Summary+". "+fault.Advice, maxMessageBytes),
+				Device: port.Device, Port: port.Port, Slot: port.Slot, Test: q.test, Reason: clip(fault.Summary+". "+fault.Advice, maxMessageBytes),
 			})
 		}
 	}
@@ -134,7 +137,7 @@ func lacking(node, other *v1alpha1.RDMANode) []v1alpha1.PortRef {
 	var ports []v1alpha1.PortRef
 	for _, entry := range node.Spec.Quarantine {
 		if !slices.Contains(other.Spec.Quarantine, entry) {
-			ports = append(ports, v1alpha1.PortRef{Node: node.Name, Device: entry.Device, Port: entry.Port})
+			ports = append(ports, entry.Ref(node.Name))
 		}
 	}
 	return ports

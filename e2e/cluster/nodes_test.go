@@ -89,11 +89,10 @@ func awaitAllocatable(t *testing.T, g *lab.Guest, resource corev1.ResourceName, 
 
 func awaitGrant(t *testing.T, p pod, resource corev1.ResourceName, rail lab.Rail) {
 	t.Helper()
-	ports := []v1alpha1.PortRef{{Node: p.node.Name, Device: rail.Device, Port: 1}}
 	eventually(t, "the grant of "+p.name, func(ctx context.Context) error {
 		node, err := get[v1alpha1.RDMANode](ctx, "rdmanode", p.node.Name)
 		if err == nil && !slices.ContainsFunc(node.Status.Grants, func(g v1alpha1.Grant) bool {
-			return g.Namespace == string(p.ns) && g.Pod == p.name && g.Resource == resource && slices.Equal(g.Ports, ports)
+			return g.Namespace == string(p.ns) && g.Pod == p.name && g.Resource == resource && len(g.Ports) == 1 && g.Ports[0].Device == rail.Device
 		}) {
 			err = fmt.Errorf("the grants are %+v", node.Status.Grants)
 		}

@@ -43,7 +43,7 @@ func TestHistories(t *testing.T) {
 					tree.SetState("mlx5_0", 1, map[string]string{"up": "4: ACTIVE", "down": "1: DOWN"}[word])
 				}
 				now = now.Add(step)
-				inv, err := inventory.Scan(tree.Root, inventory.Layout{})
+				inv, err := (&inventory.Scanner{Root: tree.Root}).Scan(now)
 				if err != nil {
 					t.Fatal(err)
 				}

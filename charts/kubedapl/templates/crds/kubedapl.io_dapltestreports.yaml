@@ -105,6 +105,10 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    slot:
+                      description: Slot identifies the port in its node, whatever
+                        its device is called later.
+                      type: string
                   required:
                   - node
                   type: object
@@ -259,6 +263,10 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    slot:
+                      description: Slot identifies the port in its node, whatever
+                        its device is called later.
+                      type: string
                   required:
                   - node
                   type: object

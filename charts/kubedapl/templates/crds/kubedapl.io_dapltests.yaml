@@ -796,6 +796,10 @@ spec:
                           maximum: 2147483647
                           minimum: -2147483648
                           type: integer
+                        slot:
+                          description: Slot identifies the port in its node, whatever
+                            its device is called later.
+                          type: string
                       required:
                       - node
                       type: object
@@ -954,6 +958,10 @@ spec:
                           maximum: 2147483647
                           minimum: -2147483648
                           type: integer
+                        slot:
+                          description: Slot identifies the port in its node, whatever
+                            its device is called later.
+                          type: string
                       required:
                       - node
                       type: object
@@ -1138,6 +1146,10 @@ spec:
                           maximum: 2147483647
                           minimum: -2147483648
                           type: integer
+                        slot:
+                          description: Slot identifies the port in its node, whatever
+                            its device is called later.
+                          type: string
                       required:
                       - node
                       type: object
@@ -1153,6 +1165,10 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    slot:
+                      description: Slot identifies that port in its node, whatever
+                        its device is called later.
+                      type: string
                     summary:
                       description: Summary says what is wrong.
                       type: string
@@ -1244,6 +1260,10 @@ spec:
                       maximum: 2147483647
                       minimum: -2147483648
                       type: integer
+                    slot:
+                      description: Slot identifies the port in its node, whatever
+                        its device is called later.
+                      type: string
                   required:
                   - node
                   type: object
