@@ -103,7 +103,7 @@ func TestMutate(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for _, tc := range []struct{ annotations, a, want string }{
 		{`@rdma: "1", @containers: init`, "", "use any of: a, b, sidecar"},
-		{`@rdma: "1", @pool: probe`, "", `"probe" is not one of: ib, roce, iwarp, soft, later, vf`},
+		{`@rdma: "1", @pool: probe`, "", `"probe" is not one of: ib, roce, iwarp, soft, ibaux, roceaux, iwarpaux, later, vf`},
 		{`@rdma: "3"`, "", "use one of: 1, 2, 4, 8, all"},
 		{`@rdma: all, @pool: vf`, "", "use a number"},
 		{`@rdma: "2", @pool: soft`, "", "has one port"},
