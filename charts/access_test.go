@@ -178,7 +178,7 @@ func (c cluster) leastPrivilege(t *testing.T) {
 	for i := range plugin.Volumes {
 		plugin.Volumes[i].VolumeSource = corev1.VolumeSource{}
 	}
-	for writable, spec := range map[string]corev1.PodSpec{"[tmp]": operator.Spec.Template.Spec, "[device-plugins cdi]": plugin} {
+	for writable, spec := range map[string]corev1.PodSpec{"[tmp]": operator.Spec.Template.Spec, "[device-plugins history cdi]": plugin} {
 		must(t, c.admin.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "strict", Name: "trial"}, Spec: spec}, client.DryRunAll))
 		var got []string
 		for _, container := range spec.Containers {
