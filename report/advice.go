@@ -42,7 +42,7 @@ func adviceOnCause(f diagnose.Finding) string {
 	case cause.LinkRate:
 		return "Check the cable and transceivers, and the speed set on the switch port."
 	case cause.PCIe:
-		return "Compare LnkSta with LnkCap in lspci -vv, for the adapter and the bridges above it, and reseat the card or its riser."
+		return "Compare LnkSta with LnkCap in lspci -vv, for the adapter and the bridges above it, and reseat the card or its riser, or move it to a faster slot."
 	case cause.LargePacketsDropped:
 		return "Compare the MTU of " + either(onePort, "its interface with that of its switch port.", "the interfaces with that of the switch ports on the way.")
 	case cause.PacketLoss:

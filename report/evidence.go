@@ -51,7 +51,7 @@ func linkFacts(f diagnose.Finding) string {
 	case f.Cause == cause.LinkRate:
 		return fmt.Sprintf("%s reports %s, where like ports report %s", its, display.Rate(f.Limit), display.Rate(f.UsualLimit))
 	case f.Cause == cause.PCIe:
-		return "A PCIe link on the way to the processor came up below the speed or width of its two ends"
+		return "A PCIe link on the way to the processor is slower or narrower than its two ends allow, or than that of like ports"
 	case f.Cause == cause.LargePacketsDropped:
 		return "Runs with only small messages passed"
 	case f.Kind == v1alpha1.FindingPortSlow && f.Limit > 0:

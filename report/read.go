@@ -100,7 +100,7 @@ func readResult(decoder *json.Decoder) (v1alpha1.Result, error) {
 		return v1alpha1.Result{}, plainly(err)
 	}
 	r := loose.Result
-	for _, figure := range []float64{loose.Rate, loose.Latency.P50, loose.Latency.P99, loose.Latency.Max} {
+	for _, figure := range []float64{loose.Rate, float64(r.MedianBitsPerSecond), loose.Latency.P50, loose.Latency.P99, loose.Latency.Max} {
 		if figure < 0 || figure >= math.MaxInt64 {
 			return r, fmt.Errorf("%g is not a possible bandwidth or latency", figure)
 		}
@@ -123,6 +123,8 @@ func readResult(decoder *json.Decoder) (v1alpha1.Result, error) {
 		return r, errors.New("test is missing")
 	case known < 0:
 		return r, fmt.Errorf("outcome %.40q is not one of Passed, Slow, Failed and NotRun", r.Outcome)
+	case r.Repeats < 0:
+		return r, fmt.Errorf("repeats %d is not a number of runs", r.Repeats)
 	case r.Retest < 0:
 		return r, fmt.Errorf("retest %d is not the number of a round", r.Retest)
 	}

@@ -46,20 +46,22 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestReadNamesWhatIsWrong(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                              "line 1: unexpected end",
-		"results:\n- test: read":        "line 1: invalid character",
-		clean + clean:                   "line 3: invalid character",
-		clean[:60]:                      "line 2: unexpected end",
-		"[]":                            "a JSON array stands where an object belongs",
-		`{"kind": "DaplTest"}`:          "there are no results",
-		`{"results": 3}`:                `"results" is not a list`,
-		`{"results": [{}]}`:             "result 1: client.node is missing",
-		replace(`"node": "b"`, ""):      "result 1: server.node is missing",
-		replace(`"read"`, `""`):         "result 1: test is missing",
-		replace("Passed", "OK"):         `result 1: outcome "OK" is not one of`,
-		replace("95000000000", "-1"):    "result 1: -1 is not a possible",
-		replace("95000000000", `"95G"`): `result 1: field "bitsPerSecond" cannot be a JSON string`,
-		replace(`{"node": "a"}`, `"a"`): `result 1: field "client" cannot be a JSON string`,
+		"":                           "line 1: unexpected end",
+		"results:\n- test: read":     "line 1: invalid character",
+		clean + clean:                "line 3: invalid character",
+		clean[:60]:                   "line 2: unexpected end",
+		"[]":                         "a JSON array stands where an object belongs",
+		`{"kind": "DaplTest"}`:       "there are no results",
+		`{"results": 3}`:             `"results" is not a list`,
+		`{"results": [{}]}`:          "result 1: client.node is missing",
+		replace(`"node": "b"`, ""):   "result 1: server.node is missing",
+		replace(`"read"`, `""`):      "result 1: test is missing",
+		replace("Passed", "OK"):      `result 1: outcome "OK" is not one of`,
+		replace("95000000000", "-1"): "result 1: -1 is not a possible",
+		replace("95000000000", `1, "repeats": -1`):             "result 1: repeats -1 is not",
+		replace("95000000000", `1, "medianBitsPerSecond": -1`): "result 1: -1 is not a possible",
+		replace("95000000000", `"95G"`):                        `result 1: field "bitsPerSecond" cannot be a JSON string`,
+		replace(`{"node": "a"}`, `"a"`):                        `result 1: field "client" cannot be a JSON string`,
 	} {
 		if _, err := report.Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

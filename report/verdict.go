@@ -49,8 +49,13 @@ func Verdict(d *diagnose.Diagnosis, planned int) (v1alpha1.Phase, string) {
 
 // lineRate says how much of the links' rate a fabric that passed has reached.
 func lineRate(c diagnose.Coverage) string {
-	if c.Percent == 0 {
-		return either(c.Hardware && len(c.Links) > 0, "; no test was sized to fill the links", "")
+	switch {
+	case !c.Hardware:
+		return ""
+	case !c.LineRate:
+		return either(len(c.Links) > 0, "; no test was sized to fill the links", "")
+	case c.Percent == 0:
+		return "; no port gave a link rate to hold its bandwidth to"
 	}
 	rates := make([]string, len(c.Links))
 	for i, link := range c.Links {

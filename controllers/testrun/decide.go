@@ -108,13 +108,12 @@ func unproven(named []string, diagnosis *diagnose.Diagnosis) string {
 		return ""
 	}
 	verdicts := diagnosis.NodeVerdicts()
-	atLineRate := slices.ContainsFunc(diagnosis.Results, func(r v1alpha1.Result) bool { return r.Traffic == v1alpha1.TrafficLineRate })
 	for _, node := range named {
 		switch verdict := verdicts[node]; {
 		case verdict.Phase != v1alpha1.PhasePassed:
 			return "node " + node + " has not passed with another node"
-		case atLineRate && !verdict.Full:
-			return "not every port of node " + node + " was measured at line rate, so try again with idle partners"
+		case !verdict.Full:
+			return "not every port of node " + node + " was measured at its line rate: run the quick suite with provider go, and idle partners whose links are as fast"
 		}
 	}
 	return ""

@@ -19,11 +19,7 @@ func (f *fabric) setCapacities() {
 		if p.best > p.pcie.BitsPerSecond/4*5 {
 			p.pcie = v1alpha1.PCIeFacts{}
 		}
-		p.capacity = p.payload()
-		if slot := lowest(p.pcie.BitsPerSecond, p.pcie.SharedBitsPerSecond); slot > 0 {
-			// No slot excuses less than this: such a port is not worth its link.
-			p.capacity = min(p.capacity, max(float64(slot), p.capacity/5))
-		}
+		p.peak, p.capacity = p.through(p.pcie.BitsPerSecond), p.through(lowest(p.pcie.BitsPerSecond, p.pcie.SharedBitsPerSecond))
 	}
 	for _, ports := range f.rails {
 		capacities := make([]float64, len(ports))
@@ -37,6 +33,12 @@ func (f *fabric) setCapacities() {
 	}
 }
 
+// through is what the port is held to in a slot of this rate, or of zero if that is not known.
+// No slot excuses less than a fifth: such a port is not worth its link.
+func (p *port) through(slot int64) float64 {
+	return max(lowest(p.payload(), float64(slot)), p.payload()/5)
+}
+
 // payload is the link's rate less its coding, which InfiniBand includes up to QDR.
 func (p *port) payload() float64 {
 	if p.transport == v1alpha1.TransportIB && p.link <= 40e9 {
@@ -46,6 +48,9 @@ func (p *port) payload() float64 {
 }
 
 // limitedBy reports whether a partner is too slow to show what p can do, while a better one exists.
-func (p *port) limitedBy(partner *port) bool {
-	return p.hasEqual && partner.capacity > 0 && partner.capacity < nearly*p.capacity
+func (p *port) limitedBy(partner *port) bool { return p.hasEqual && p.outruns(partner) }
+
+// outruns reports whether a partner's link or slot is slower than p's.
+func (p *port) outruns(partner *port) bool {
+	return partner.capacity > 0 && partner.capacity < nearly*p.capacity
 }

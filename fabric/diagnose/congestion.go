@@ -14,12 +14,15 @@ const contendedShare = 0.06
 
 // load is how the planned trials of a rail went.
 type load struct {
-	// all counts every observation, and connected those between ports that are not isolated.
+	// all counts every observation, and connected those between ports that are not isolated. It leaves
+	// out the worst of those, as one port that is slow at times is no sign of contention.
 	all, connected tally
 	isolated       int
 }
 
 func (l *locator) loadOn(rail int32) (seen load) {
+	var worst tally
+	atPort := map[*port]tally{}
 	for _, t := range l.railTrials[rail] {
 		if !l.open(t) || t.retest > 0 {
 			continue
@@ -27,8 +30,14 @@ func (l *locator) loadOn(rail int32) (seen load) {
 		both := l.records[t.index].both()
 		if seen.all = seen.all.plus(both); !l.isolated[t.a.index] && !l.isolated[t.b.index] {
 			seen.connected = seen.connected.plus(both)
+			for _, p := range []*port{t.a, t.b} {
+				if atPort[p] = atPort[p].plus(both); atPort[p].bad > worst.bad {
+					worst = atPort[p]
+				}
+			}
 		}
 	}
+	seen.connected = tally{seen.connected.total - worst.bad, seen.connected.bad - worst.bad}
 	seen.isolated = len(filter(l.rails[rail], func(p *port) bool { return l.isolated[p.index] }))
 	return seen
 }
@@ -38,7 +47,10 @@ func (f *fabric) contention(s symptom) map[int32]bool {
 	contended, l := map[int32]bool{}, f.newLocator(s)
 	for rail, ports := range f.rails {
 		seen := l.loadOn(rail)
-		contended[rail] = seen.connected.bad > 4 && seen.connected.atLeast(contendedShare) || seen.isolated > max(2, len(ports)/4)
+		// Slow ports leave most of the rest fast with each other, again and again. Contention does not.
+		rest := len(ports) - seen.isolated
+		restIsFast := !seen.connected.atLeast(contendedShare/2) && 2*rest > len(ports) && 2*seen.connected.total >= 3*rest
+		contended[rail] = seen.connected.bad > 4 && seen.connected.atLeast(contendedShare) || seen.isolated > max(2, len(ports)/4) && !restIsFast
 	}
 	return contended
 }

@@ -14,6 +14,9 @@ func (f *fabric) explain(found *fault, bad []*run, out *Finding) {
 	if found.kind == v1alpha1.FindingPortFault || found.kind == v1alpha1.FindingNodeFault {
 		out.Role, runs = onlyRole(found)
 	}
+	if found.kind == v1alpha1.FindingPartition {
+		runs = filter(runs, func(r *run) bool { return r.client.fault != r.server.fault })
+	}
 	var small, large tally
 	for _, r := range runs {
 		seen := tally{1 + int(r.Repeats), 0}
@@ -35,9 +38,9 @@ func (f *fabric) explain(found *fault, bad []*run, out *Finding) {
 	case f.losesPackets(bad):
 		out.Cause = cause.PacketLoss
 	case found.failing():
-		out.Intermittent = out.Intermittent || found.kind != v1alpha1.FindingInconclusive
+		out.Intermittent = out.Intermittent || found.kind != v1alpha1.FindingInconclusive && !steadyInSomeTest(runs, 0.95)
 	default:
-		out.Cause, out.Intermittent = out.Example.Cause, out.Intermittent || found.symptom.measure == lowestRate
+		out.Cause, out.Intermittent = out.Example.Cause, out.Intermittent || slowAtTimes(found, runs)
 		if out.Cause.Class() != cause.Fabric {
 			out.Cause = cause.BelowExpectation
 		}
@@ -45,6 +48,28 @@ func (f *fabric) explain(found *fault, bad []*run, out *Finding) {
 	if out.Kind == v1alpha1.FindingPortFault && out.Slow && out.Cause != cause.PacketLoss {
 		out.Kind = v1alpha1.FindingPortSlow
 	}
+}
+
+// slowAtTimes tells a part that is fast in some runs from one that hovers near a threshold.
+func slowAtTimes(found *fault, runs []*run) bool {
+	if found.symptom.measure == lowestRate {
+		return true
+	}
+	even := filter(runs, func(r *run) bool { return r.timed && !r.client.outruns(r.server) && !r.server.outruns(r.client) })
+	return found.kind != v1alpha1.FindingInconclusive && found.symptom.share < farBelowPeers.share && len(even) > 2 && !steadyInSomeTest(even, 0.8)
+}
+
+// steadyInSomeTest reports whether this share of the runs of one test did not pass.
+func steadyInSomeTest(runs []*run, share float64) bool {
+	return slices.ContainsFunc(groupBy(runs, func(r *run) string { return r.Test }), func(same []*run) bool {
+		var seen tally
+		for _, r := range same {
+			if seen.total += 1 + int(r.Repeats); r.Outcome != v1alpha1.OutcomePassed {
+				seen.bad++
+			}
+		}
+		return seen.bad > 1 && seen.atLeast(share)
+	})
 }
 
 // onlyRole finds out whether a fault spares its ports in one role. It returns the runs that it does not spare.

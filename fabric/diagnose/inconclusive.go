@@ -6,14 +6,15 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// noteInconclusive reports the trouble that is left: runs that failed or missed their expect, and ports
-// that never reached their rate. A run that merely lags is no trouble by itself.
+// noteInconclusive reports the trouble that is left: runs that failed or missed their expect, ports that
+// never reached their rate, and runs that collapsed again and again. A run that merely lags is no trouble by itself.
 func (f *fabric) noteInconclusive() {
+	recurs := f.recurringCollapses()
 	for _, s := range []symptom{failing, shortOfTarget} {
 		found := &fault{kind: v1alpha1.FindingInconclusive, symptom: s, rare: true}
 		for _, t := range f.trials {
 			runs := filter(t.runs, func(r *run) bool {
-				return r.fault == nil && s.in(r) && (r.Outcome != v1alpha1.OutcomePassed || r.belowLineRate() && r.neverBettered())
+				return r.fault == nil && s.in(r) && (r.Outcome != v1alpha1.OutcomePassed || r.belowLineRate() && (r.neverBettered() || recurs[t] && collapsed.in(r)))
 			})
 			if len(runs) > 0 {
 				found.count(runs)
@@ -25,6 +26,22 @@ func (f *fabric) noteInconclusive() {
 			f.faults = append(f.faults, found)
 		}
 	}
+}
+
+// recurringCollapses marks the unexplained trials in which a run collapsed, unless they may be separate
+// accidents: no two at one port, and at most one trial in 500.
+func (f *fabric) recurringCollapses() map[*trial]bool {
+	trials := filter(f.trials, func(t *trial) bool { return t.fault == nil && collapsed.shows(t) })
+	atPort := map[*port]int{}
+	for _, t := range trials {
+		atPort[t.a]++
+		atPort[t.b]++
+	}
+	recurs := map[*trial]bool{}
+	for _, t := range trials {
+		recurs[t] = atPort[t.a] > 1 || atPort[t.b] > 1 || len(trials) > max(1, len(f.trials)/500)
+	}
+	return recurs
 }
 
 // neverBettered reports whether an end of a slow run has no other run to show that it can do better.

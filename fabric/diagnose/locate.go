@@ -55,7 +55,7 @@ func (l *locator) blames(p *port, e evidence) bool {
 // standsApart reports whether a slow port is clearly slower than the rest of its rail. Where all are
 // near a threshold, the same healthy ones fall just below it every time.
 func (l *locator) standsApart(p *port) bool {
-	if l.symptom == failing || l.symptom.measure == lowestRate {
+	if !l.symptom.steady() {
 		return true
 	}
 	missedExpect := func(t *trial) bool {

@@ -43,7 +43,7 @@ func (f *fabric) newLocator(s symptom) *locator {
 		records: make([]record, len(f.trials)), grades: make([]grade, len(f.trials)),
 	}
 	switch {
-	case s.measure == typicalRate || s.measure == target:
+	case s.steady():
 		// Whatever shares a node or a switch makes a run slow now and then, so only steady slowness is a part's own.
 		l.faulty, l.leastShare = faultPrior(0.7), 2.0/3
 	case f.burnIn:
@@ -80,6 +80,7 @@ func (l *locator) open(t *trial) bool { return t.fault == nil && l.grades[t.inde
 
 func (l *locator) findIsolated() {
 	l.isolated = make([]bool, len(l.ports))
+	alwaysBad := make([]bool, len(l.ports))
 	for _, p := range l.ports {
 		var trials tally
 		var partner *port
@@ -93,7 +94,15 @@ func (l *locator) findIsolated() {
 				several, partner = several || partner != nil && partner != t.other(p), t.other(p)
 			}
 		}
-		l.isolated[p.index] = several && trials.atLeast(0.75)
+		l.isolated[p.index], alwaysBad[p.index] = several && trials.atLeast(0.75), several && trials.atLeast(1)
+	}
+	// A port that works with one partner may simply have met several bad ones.
+	for _, p := range l.ports {
+		if l.isolated[p.index] && !alwaysBad[p.index] {
+			l.isolated[p.index] = slices.ContainsFunc(p.trials, func(t *trial) bool {
+				return l.open(t) && l.grades[t.index] == spoiled && !alwaysBad[t.other(p).index]
+			})
+		}
 	}
 	if l.symptom == failing {
 		l.isolateUnreachable()

@@ -27,8 +27,9 @@ type port struct {
 	state string
 	// best is the highest bandwidth that it reached with another node.
 	best int64
-	// capacity is the bandwidth that its link and slot allow, or zero if that is not known.
-	capacity float64
+	// peak is the bandwidth that its link and slot allow, and capacity what is left of that while other
+	// ports share the slot. Both are zero if that is not known.
+	peak, capacity float64
 	// hasEqual is set if another port on its rail has at least about its capacity.
 	hasEqual bool
 

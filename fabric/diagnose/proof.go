@@ -10,8 +10,8 @@ type proof struct {
 	reached, large bool
 	// asClient and asServer are set once a test that should fill the link has, with the port in that role.
 	asClient, asServer bool
-	// inFull is set once it has with a partner that did not limit it.
-	inFull bool
+	// inFull is set once it has with as fast a partner as its rail has, and atOwnRate with one as fast as itself.
+	inFull, atOwnRate bool
 	// timed is set if such a test measured it at all, and busy if it carried other traffic.
 	timed, busy bool
 	// deferred is set if such a test gave way to a job, on this port or its partner.
@@ -59,7 +59,7 @@ func (p *port) credit(r *run, role v1alpha1.Role, peer *port) {
 	// A run that fills the link does so whatever else was going on.
 	full := r.heldToLink() && r.rate() >= r.capacity()*MinPercentOfCapacity/100
 	if (r.timed || full) && !shortOfTarget.in(r) {
-		p.proof.inFull = p.proof.inFull || !p.limitedBy(peer)
+		p.proof.inFull, p.proof.atOwnRate = p.proof.inFull || !p.limitedBy(peer), p.proof.atOwnRate || !p.outruns(peer)
 		p.proof.asClient = p.proof.asClient || role == v1alpha1.RoleClient
 		p.proof.asServer = p.proof.asServer || role == v1alpha1.RoleServer
 	}

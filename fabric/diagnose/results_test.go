@@ -80,8 +80,11 @@ func TestFindingsFromResultsAlone(t *testing.T) {
 		"one adapter of an older model": {
 			withFacts(rated("bandwidth", "abcde", rates{"a": 23}), "a", func(f *v1alpha1.PortFacts) { f.LinkBitsPerSecond, f.Model = 25e9, "old" }), "",
 		},
-		"slots that allow half":     {withFacts(rated("bandwidth", "abcd", all(47)), "abcd", pcie(50, 50, 0)), ""},
-		"two ports in each slot":    {withFacts(rated("bandwidth", "abcd", all(47)), "abcd", pcie(100, 100, 50)), ""},
+		"slots that allow half":  {withFacts(rated("bandwidth", "abcd", all(47)), "abcd", pcie(50, 50, 0)), ""},
+		"two ports in each slot": {withFacts(rated("bandwidth", "abcd", all(47)), "abcd", pcie(100, 100, 50)), ""},
+		"slots that are not shared after all": {
+			withFacts(rated("bandwidth", "abcd", rates{"c": 47}), "abcd", pcie(100, 100, 50)), "PortSlow BelowPeers c",
+		},
 		"slots that allow too few":  {withFacts(rated("bandwidth", "abcd", all(5)), "abcd", pcie(6, 6, 0)), "FabricFault BelowLineRate"},
 		"a narrow PCIe link":        {withFacts(rated("bandwidth", "abcd", rates{"b": 47}), "b", pcie(50, 100, 0)), "PortSlow PCIe b"},
 		"narrow, but wide enough":   {withFacts(rated("bandwidth", "abcd", nil), "b", pcie(200, 400, 0)), ""},

@@ -52,9 +52,10 @@ func (f *fabric) compareRates() {
 				rates = append(rates, r.rate())
 			}
 		}
-		usual := lowest(median(rates), c.capacity) // a bond exceeds its link's rate, which other ports cannot
+		usual := median(rates)
 		for _, r := range runs {
-			r.usual, r.tolerance = usual, tolerance
+			// A bond exceeds its link's rate, which other ports cannot.
+			r.usual, r.tolerance = lowest(usual, min(r.client.peak, r.server.peak)), tolerance
 		}
 	}
 	f.typical = map[int32]float64{}
@@ -65,7 +66,9 @@ func (f *fabric) compareRates() {
 				best = append(best, slices.Max(shares))
 			}
 		}
-		f.typical[rail] = min(median(best), 1)
+		// A port's best run is a little above the usual rate by luck. It is far above if most runs had one slow port.
+		const luck = 1.03
+		f.typical[rail] = max(min(median(best), 1), median(best)/luck)
 	}
 }
 

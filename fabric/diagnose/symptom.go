@@ -18,6 +18,9 @@ const (
 	typicalRate
 	// target does that too, and also holds the rate to the link and to the test's expect.
 	target
+	// dip is typicalRate for runs that should fill a link, when they are too slow for a node's load to be why.
+	// Like failures, these count against a part even if most of its runs are good.
+	dip
 	// lowestRate compares the slowest of a burn-in's repeats.
 	lowestRate
 )
@@ -26,17 +29,21 @@ var (
 	failing       = symptom{measure: failures}
 	farBelowPeers = symptom{typicalRate, 0.7}
 	shortOfTarget = symptom{target, 1}
+	collapsed     = symptom{dip, 0.2}
 )
 
 // slowSymptoms lists the degrees of slowness, the worst first. A port that is much slower than the
 // rest thus stands out even where all are slow.
 func (f *fabric) slowSymptoms() []symptom {
-	symptoms := []symptom{{typicalRate, 0.2}, {typicalRate, 0.45}, farBelowPeers, {typicalRate, 1}, shortOfTarget}
+	symptoms := []symptom{{typicalRate, 0.2}, {typicalRate, 0.45}, farBelowPeers, {typicalRate, 1}, shortOfTarget, collapsed, {dip, 0.45}}
 	if f.burnIn {
 		symptoms = append(symptoms, symptom{lowestRate, 0.45})
 	}
 	return symptoms
 }
+
+// steady reports whether a part must have the symptom in most of its runs to be blamed.
+func (s symptom) steady() bool { return s.measure == typicalRate || s.measure == target }
 
 // in reports whether r has the symptom.
 func (s symptom) in(r *run) bool {
@@ -45,6 +52,8 @@ func (s symptom) in(r *run) bool {
 		return r.failed
 	case !r.timed:
 		return s.measure == target && r.Outcome == v1alpha1.OutcomeSlow
+	case s.measure == dip:
+		return r.heldToLink() && r.lags(r.rate(), s.share)
 	case s.measure == lowestRate:
 		return r.Repeats > 0 && r.BitsPerSecond > 0 && r.lags(float64(r.BitsPerSecond), s.share)
 	}

@@ -87,7 +87,7 @@ func (f *fabric) judge(p *port) portVerdict {
 	case !p.proof.reached || f.lineRate && !p.proof.fast():
 		return portVerdict{phase: v1alpha1.PhaseIncomplete}
 	}
-	return portVerdict{phase: v1alpha1.PhasePassed, full: p.proof.fast() || p.software && p.proof.large}
+	return portVerdict{phase: v1alpha1.PhasePassed, full: p.proof.fast() && p.proof.atOwnRate || p.software && p.proof.large}
 }
 
 // ClearedPorts returns the ports that have passed with another node, at line rate if they are hardware.

@@ -20,8 +20,9 @@ var (
 	widelyFailing = pattern{failing, func(*run) bool { return true }, 0.01}
 	// Collisions between flows slow some runs in any fabric. One that met its test's expect is fast enough.
 	widelySlow = []pattern{
-		{farBelowPeers, func(r *run) bool { return r.ExpectedBitsPerSecond == 0 }, 0.12},
+		{farBelowPeers, func(r *run) bool { return r.belowLineRate() || !r.heldToLink() && r.ExpectedBitsPerSecond == 0 }, 0.12},
 		{shortOfTarget, (*run).missedTarget, 0.3},
+		{collapsed, (*run).belowLineRate, 0.01},
 	}
 )
 

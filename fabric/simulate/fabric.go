@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/fabric/plan"
@@ -134,11 +135,11 @@ func (f *Fabric) Port(node, rail int) v1alpha1.PortRef {
 // IsBusy reports whether a port carries a job.
 func (f *Fabric) IsBusy(ref v1alpha1.PortRef) bool { return f.ports[ref].busy }
 
-// Choose makes the ith node the only one under test, and the others its partners.
-func (f *Fabric) Choose(node int) {
+// Choose puts only these nodes under test, and makes the others their partners.
+func (f *Fabric) Choose(nodes ...int) {
 	for i := range f.Ports {
 		f.Ports[i].Role = plan.PartnerOnly
-		if f.Ports[i].Node == NodeName(node) {
+		if slices.ContainsFunc(nodes, func(node int) bool { return f.Ports[i].Node == NodeName(node) }) {
 			f.Ports[i].Role = plan.SubjectOnly
 		}
 	}

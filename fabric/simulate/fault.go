@@ -38,9 +38,12 @@ const (
 	Slow
 	SlowSender
 	Lossy
-	// LowLinkRate and NarrowPCIe come up at half or a quarter, and say so.
+	// Dipping loses nine tenths of its bandwidth in that share of its runs.
+	Dipping
+	// LowLinkRate and NarrowPCIe come up at half or a quarter, and say so. SmallSlot allows no more than that.
 	LowLinkRate
 	NarrowPCIe
+	SmallSlot
 	Missing
 )
 
@@ -78,6 +81,9 @@ func (f *Fabric) Break(place Place, defect Defect, cost float64, ports ...v1alph
 			facts.LinkBitsPerSecond = int64(float64(facts.LinkBitsPerSecond) * (1 - cost))
 		case NarrowPCIe:
 			facts.PCIe.BitsPerSecond = int64(float64(facts.PCIe.BitsPerSecond) * (1 - cost))
+		case SmallSlot:
+			slot := int64(float64(facts.PCIe.BitsPerSecond) * (1 - cost))
+			facts.PCIe = v1alpha1.PCIeFacts{BitsPerSecond: slot, MaxBitsPerSecond: slot}
 		default:
 		}
 	}
@@ -132,7 +138,11 @@ func (f *Fault) apply(r *v1alpha1.Result, e *effect) {
 		f.slow(client, server, e)
 	case SlowSender:
 		f.slow(client, false, e)
-	case Down, LowLinkRate, NarrowPCIe, Missing: // which are in the port's facts
+	case Dipping:
+		if f.fabric.chance(f.Cost) {
+			e.path /= 10
+		}
+	case Down, LowLinkRate, NarrowPCIe, SmallSlot, Missing: // which are in the port's facts
 	}
 }
 
@@ -151,7 +161,7 @@ func (f *Fault) slow(client, server bool, e *effect) {
 
 // Measurable reports whether any test could show the fault. One of speed is hidden by a job on its ports.
 func (f *Fault) Measurable() bool {
-	if f.Defect != Slow && f.Defect != SlowSender && f.Defect != Lossy {
+	if !slices.Contains([]Defect{Slow, SlowSender, Lossy, Dipping}, f.Defect) {
 		return true
 	}
 	idle := len(slices.DeleteFunc(slices.Clone(f.Ports), f.fabric.IsBusy))

@@ -46,6 +46,7 @@ var Kinds = []Kind{
 	{"Slow port", InPort, Slow},
 	{"Port that sends slowly", InPort, SlowSender},
 	{"Port slowed by packet loss", InPort, Lossy},
+	{"Port that is slow in some runs", InPort, Dipping},
 	{"Low link rate", InPort, LowLinkRate},
 	{"Narrow PCIe link", InPort, NarrowPCIe},
 	{"Missing port", InPort, Missing},
@@ -119,7 +120,7 @@ func (f *Fabric) randomPart(kind Kind) []v1alpha1.PortRef {
 
 func (f *Fabric) randomCost(defect Defect) float64 {
 	switch defect {
-	case Slow, SlowSender, Lossy, Flapping:
+	case Slow, SlowSender, Lossy, Dipping, Flapping:
 		// Mild faults are the hard ones, so the draw favours them.
 		return 0.05 * math.Pow(19, f.random.Float64())
 	case LowLinkRate, NarrowPCIe:
