@@ -23,8 +23,16 @@ func (c *Cluster) buildImage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	script, err := os.ReadFile(filepath.Join(c.Checkout, "hack", "build-rdma-core.sh"))
+	if err != nil {
+		return err
+	}
+	rdmaCore, err := artefact{name: "rdma-core", env: []string{"SCRIPT=" + string(script)}}.get(ctx, c.progress)
+	if err != nil {
+		return err
+	}
 	defer step(c.progress, "building the image")()
-	env := []string{"CHECKOUT=" + c.Checkout, "BASE=" + base, "ARCHIVE=" + filepath.Join(c.Share, imageArchive)}
+	env := []string{"CHECKOUT=" + c.Checkout, "BASE=" + base, "RDMA_CORE=" + rdmaCore, "ARCHIVE=" + filepath.Join(c.Share, imageArchive)}
 	if err := runScript(ctx, imageScript, env, c.path("image")); err != nil {
 		return fmt.Errorf("build the image: %w", err)
 	}

@@ -1,11 +1,12 @@
 # Builds the Dockerfile of $CHECKOUT on the base image in $BASE, and saves it as
 # $ARCHIVE under the name that the chart and the examples use.
 make -C "$CHECKOUT" build BIN="$PWD/context/bin"
+cp "$RDMA_CORE/rdma-core.deb" context/bin/
 name=kubedapl:$(awk '/^appVersion:/ {gsub(/"/, ""); print $2}' "$CHECKOUT/charts/kubedapl/Chart.yaml")
 
 buildah() { command buildah --root "$BASE/store" --runroot "$BASE/state" --storage-driver vfs "$@"; }
 buildah build --isolation chroot --layers --pull-never --file "$CHECKOUT/Dockerfile" --tag product \
-	--build-arg BASE_IMAGE=localhost/base --build-arg BINARIES=prebuilt context
+	--build-arg BASE_IMAGE=localhost/base --build-arg BINARIES=prebuilt --build-arg RDMA_CORE=prebuilt context
 rm -f "$ARCHIVE"
 buildah push product "docker-archive:$ARCHIVE:$name"
 
