@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -32,25 +33,24 @@ func (p *plugin) whyCommand() *cobra.Command {
 	}
 }
 
-// podCase is what bears on a pod's RDMA.
-type podCase struct {
+// podState is what the API says of a pod's RDMA at one time.
+type podState struct {
 	pod *corev1.Pod
+	now time.Time
 	// nodes holds the pod's RDMANode, or all of them if it has no node yet. It may be unknown, as
 	// someone whose rights end at a namespace cannot read them.
 	nodes      []v1alpha1.RDMANode
 	nodesKnown bool
 	// fileMissing is set if the ConfigMap with the pod's dat.conf does not exist.
 	fileMissing bool
-	warnings    []corev1.Event
+	// events are the pod's warnings.
+	events []corev1.Event
 	// unread lists what could not be read.
 	unread []error
 }
 
-// datConfVolume is the volume that the webhook adds.
-const datConfVolume = "kubedapl-dat-conf"
-
-func (c *cluster) observe(ctx context.Context, name string) (*podCase, error) {
-	seen := &podCase{pod: &corev1.Pod{}}
+func (c *cluster) observe(ctx context.Context, name string) (*podState, error) {
+	seen := &podState{pod: &corev1.Pod{}, now: time.Now()}
 	err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: name}, seen.pod)
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("namespace %s has no pod %s; if it was refused, the events of its Job or ReplicaSet say why", c.namespace, name)
@@ -69,7 +69,7 @@ func (c *cluster) observe(ctx context.Context, name string) (*podCase, error) {
 	seen.nodes, err = c.rdmaNodes(ctx, strings.Fields(seen.pod.Spec.NodeName)...)
 	seen.nodesKnown = readable(err)
 	for _, volume := range seen.pod.Spec.Volumes {
-		if volume.Name == datConfVolume && volume.ConfigMap != nil {
+		if volume.Name == v1alpha1.DatConfVolume && volume.ConfigMap != nil {
 			err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: volume.ConfigMap.Name}, &corev1.ConfigMap{})
 			seen.fileMissing = readable(err) && err != nil
 		}
@@ -77,11 +77,11 @@ func (c *cluster) observe(ctx context.Context, name string) (*podCase, error) {
 	var events corev1.EventList
 	readable(c.List(ctx, &events, client.InNamespace(c.namespace),
 		client.MatchingFields{"involvedObject.uid": string(seen.pod.UID), "type": corev1.EventTypeWarning}))
-	seen.warnings = events.Items
+	seen.events = events.Items
 	return seen, nil
 }
 
-func (p *plugin) printWhy(seen *podCase) error {
+func (p *plugin) printWhy(seen *podState) error {
 	pod, obstacles := seen.pod, seen.obstacles()
 	switch {
 	case len(obstacles) > 0:
@@ -91,13 +91,15 @@ func (p *plugin) printWhy(seen *podCase) error {
 			p.say("Also: %s.", more.what)
 			p.say("  Next step: %s.", more.remedy)
 		}
-		for _, event := range seen.warnings {
+		p.printPortWarnings(seen)
+		for _, event := range seen.events {
 			p.say("Event %s: %s", event.Reason, event.Message)
 		}
 	case len(seen.unread) > 0:
 		return fmt.Errorf("pod %s shows nothing wrong, but the rest could not be checked: %w", pod.Name, seen.unread[0])
 	default:
-		p.say("READY: pod %s has %s and its dat.conf on node %s.", pod.Name, seen.holdings(), pod.Spec.NodeName)
+		p.say("READY: pod %s has %s and its dat.conf on node %s.", pod.Name, seen.describePorts(), pod.Spec.NodeName)
+		p.printPortWarnings(seen)
 		p.say("  If programs still fail, run dapltest check in the pod, and kubectl dapl run to test the fabric.")
 		return nil
 	}
@@ -105,4 +107,13 @@ func (p *plugin) printWhy(seen *podCase) error {
 		p.note("Not checked: %v", err)
 	}
 	return errTrouble
+}
+
+// printPortWarnings lists what slows the pod's ports without keeping it from using them.
+func (p *plugin) printPortWarnings(seen *podState) {
+	for _, port := range seen.held() {
+		for _, warning := range port.Warnings {
+			p.say("Warning %s on %s: %s", warning.Reason, port.name(), warning.Message)
+		}
+	}
 }

@@ -1,11 +1,9 @@
 package deviceplugin
 
 import (
-	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
@@ -18,8 +16,6 @@ import (
 type allocation struct {
 	// devices is keyed by the names of CDI devices.
 	devices map[string]hostFiles
-	// ports holds the values of each variable.
-	ports map[string][]string
 }
 
 // hostFiles is what one CDI device stands for.
@@ -32,10 +28,10 @@ type hostFiles struct {
 func (f hostFiles) mountPoint() string { return path.Join(sysfs.HostMount, f.sysfs) }
 
 // newAllocation opens a port that is down, so that it can be used once it is up, but not one that is
-// withheld: libraries such as NCCL take every active port that they can open. The variables name
-// only healthy ports. A probe, whose job is the sick ones, gets everything, and their counters.
+// withheld: libraries such as NCCL take every active port that they can open.
+// A probe, whose job is the sick ones, gets everything, and their counters.
 func newAllocation(resource corev1.ResourceName, groups []group) allocation {
-	a := allocation{devices: map[string]hostFiles{}, ports: map[string][]string{}}
+	a := allocation{devices: map[string]hostFiles{}}
 	probe := resource == v1alpha1.ResourceProbe
 	for _, g := range groups {
 		for _, port := range g.ports {
@@ -43,20 +39,13 @@ func newAllocation(resource corev1.ResourceName, groups []group) allocation {
 				continue
 			}
 			maps.Copy(a.devices, cdiDevices(port, g.umad, probe))
-			if g.key != sharedKey && (port.Status.Healthy || probe) {
-				variable := v1alpha1.PortsEnv(port.Status.Pool)
-				a.ports[variable] = append(a.ports[variable], fmt.Sprintf("%s:%d", port.Status.Device, port.Status.Port))
-			}
 		}
 	}
 	return a
 }
 
 func (a allocation) response(useCDI bool) *pluginapi.ContainerAllocateResponse {
-	response := &pluginapi.ContainerAllocateResponse{Envs: map[string]string{}}
-	for variable, ports := range a.ports {
-		response.Envs[variable] = strings.Join(ports, ",")
-	}
+	response := &pluginapi.ContainerAllocateResponse{}
 	if useCDI {
 		for _, name := range slices.Sorted(maps.Keys(a.devices)) {
 			response.CdiDevices = append(response.CdiDevices, &pluginapi.CDIDevice{Name: cdiKind + "=" + name})

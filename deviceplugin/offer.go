@@ -61,12 +61,12 @@ func softPort(layout inventory.Layout) inventory.Port {
 }
 
 func (o *offer) addPool(pool inventory.Pool, ports []inventory.Port) {
-	add := func(resource corev1.ResourceName, key string, members []inventory.Port, needed int) {
+	add := func(resource corev1.ResourceName, key string, members []inventory.Port, healthy bool) {
 		o.groups[resource] = append(o.groups[resource],
-			group{key: key, ports: members, shares: *pool.Shares, healthy: countHealthy(members) >= needed, umad: pool.Umad})
+			group{key: key, ports: members, shares: *pool.Shares, healthy: healthy, umad: pool.Umad})
 	}
 	for single := range slices.Chunk(ports, 1) {
-		add(v1alpha1.PoolResource(pool.Name), single[0].Key, single, 1)
+		add(v1alpha1.PoolResource(pool.Name), single[0].Key, single, single[0].Status.Healthy)
 	}
 	if pool.IsExclusive() {
 		return // the kubelet counts each resource apart, so a second one would hand the ports out again
@@ -74,11 +74,11 @@ func (o *offer) addPool(pool inventory.Pool, ports []inventory.Port) {
 	for _, size := range v1alpha1.GroupSizes() {
 		for run := range slices.Chunk(ports, size) {
 			if len(run) == size {
-				add(v1alpha1.PoolGroupResource(pool.Name, size), runKey(run), run, size)
+				add(v1alpha1.PoolGroupResource(pool.Name, size), runKey(run), run, countHealthy(run) == size)
 			}
 		}
 	}
-	add(v1alpha1.PoolAllResource(pool.Name), allKey, ports, *pool.MinPorts)
+	add(v1alpha1.PoolAllResource(pool.Name), allKey, ports, v1alpha1.OffersAll(o.inventory.Statuses(), pool.Name))
 }
 
 // runKey depends on every member, so that an ID never comes to mean other ports when one is unplugged.

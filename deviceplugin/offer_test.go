@@ -44,7 +44,8 @@ func TestResourcesOfAPool(t *testing.T) {
 	tree := rails(t, 9)
 	tree.SetState("mlx5_2", 1, "1: DOWN")
 	for settings, want := range map[string]map[string]string{
-		"pools: [{name: ib, shares: 10}]":            {"ib": "80/90", "ib-x2": "30/40", "ib-x4": "10/20", "ib-x8": "0/10", "ib-all": "10/10"},
+		"pools: [{name: ib, shares: 10}]":            {"ib": "80/90", "ib-x2": "30/40", "ib-x4": "10/20", "ib-x8": "0/10", "ib-all": "0/10"},
+		"pools: [{name: a, shares: 2, minPorts: 8}]": {"a": "16/18", "a-x2": "6/8", "a-x4": "2/4", "a-x8": "0/2", "a-all": "2/2"},
 		"pools: [{name: a, shares: 2, minPorts: 9}]": {"a": "16/18", "a-x2": "6/8", "a-x4": "2/4", "a-x8": "0/2", "a-all": "0/2"},
 		"pools: [{name: a, shares: 1}]":              {"a": "8/9"},
 		`excludePorts: [{devices: ["mlx5_[^0]"]}]`:   {"ib": "128/128", "ib-all": "128/128"},

@@ -80,7 +80,7 @@ func TestTheKubeletIsServedWithoutAnAPIServer(t *testing.T) {
 
 	t.Log("ports fail and recover")
 	tree.SetState("mlx5_0", 1, "1: DOWN")
-	await(1, 1)
+	await(1, 0)
 	tree.Remove("dev/infiniband/uverbs1")
 	await(0, 0)
 	tree.SetState("mlx5_0", 1, "4: ACTIVE")

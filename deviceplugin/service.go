@@ -86,7 +86,7 @@ func (s *service) GetPreferredAllocation(_ context.Context, req *pluginapi.Prefe
 	return response, nil
 }
 
-func (s *service) Allocate(_ context.Context, req *pluginapi.AllocateRequest) (*pluginapi.AllocateResponse, error) {
+func (s *service) Allocate(ctx context.Context, req *pluginapi.AllocateRequest) (*pluginapi.AllocateResponse, error) {
 	current, _ := s.offers.get()
 	response := &pluginapi.AllocateResponse{}
 	for _, container := range req.GetContainerRequests() {
@@ -96,8 +96,13 @@ func (s *service) Allocate(_ context.Context, req *pluginapi.AllocateRequest) (*
 					"allocate %s: the port behind %q has left this node; see its RDMANode and create the pod again", s.resource, id)
 			}
 		}
-		granted := newAllocation(s.resource, current.granted(s.resource, container.GetDevicesIds()))
-		response.ContainerResponses = append(response.ContainerResponses, granted.response(s.cdi.usable()))
+		groups := current.granted(s.resource, container.GetDevicesIds())
+		answer := newAllocation(s.resource, groups).response(s.cdi.usable())
+		var err error
+		if answer.Envs, err = environment(ctx, s.resource, groups); err != nil {
+			return nil, err
+		}
+		response.ContainerResponses = append(response.ContainerResponses, answer)
 	}
 	return response, nil
 }

@@ -2,6 +2,7 @@ package deviceplugin
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -41,6 +42,7 @@ func allocate(t *testing.T, current offer, resource string, ids ...string) (stri
 		must(t, differs(device.GetHostPath(), device.GetContainerPath()))
 		nodes = append(nodes, strings.TrimPrefix(device.GetHostPath(), "/dev/infiniband/"))
 	}
+	maps.DeleteFunc(container.GetEnvs(), func(name, _ string) bool { return !strings.HasPrefix(name, "KUBEDAPL_PORTS_") })
 	return fmt.Sprint(nodes, container.GetEnvs()), nil
 }
 

@@ -88,7 +88,7 @@ func parseSettings(data []byte) (Settings, error) {
 		return Settings{}, fmt.Errorf("sharedDevPlugin.config: %w", err)
 	}
 	settings.sharedUmad = shared.Umad
-	return settings, settings.Layout.Validate()
+	return settings, errors.Join(settings.Layout.Validate(), checkParams(settings.Layout.Pools))
 }
 
 // chartKeys are those at the top of the chart's values.

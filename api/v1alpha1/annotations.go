@@ -18,6 +18,20 @@ const (
 	AnnotationDatConfPath = Group + "/dat-conf-path"
 )
 
+// DatConfVolume names the volume through which an annotated pod gets its dat.conf.
+const DatConfVolume = "kubedapl-dat-conf"
+
+// The variables that describe a container's healthy ports. Each has one item for each port, in the order
+// of the rails and separated by commas. An item is empty if the port has no such thing.
+const (
+	// EnvPorts lists the ports, as in "mlx5_0:1,mlx5_1:1".
+	EnvPorts = "KUBEDAPL_PORTS"
+	// EnvNetdevs lists their network interfaces.
+	EnvNetdevs = "KUBEDAPL_NETDEVS"
+	// EnvAddresses lists their IP addresses.
+	EnvAddresses = "KUBEDAPL_ADDRESSES"
+)
+
 // LabelRole marks the pods and ConfigMaps that the operator watches. It caches no others.
 const LabelRole = Group + "/role"
 

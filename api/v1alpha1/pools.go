@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -40,9 +41,25 @@ func PoolAllResource(pool string) corev1.ResourceName {
 	return PoolResource(pool) + "-all"
 }
 
+// OffersAll reports whether a node with ports may grant [PoolAllResource] to a new pod. A job runs at the
+// pace of its slowest node, so unless the pool has MinPorts, every rail that this node has must be healthy.
+func OffersAll(ports []Port, pool string) bool {
+	var rails, healthy, minPorts int32
+	for _, port := range ports {
+		if port.Pool != pool {
+			continue
+		}
+		rails, minPorts = rails+1, port.MinPorts
+		if port.Healthy {
+			healthy++
+		}
+	}
+	return healthy > 0 && healthy >= cmp.Or(minPorts, rails)
+}
+
 // PortsEnv names the variable that lists a container's ports of pool, as in "mlx5_0:1,mlx5_1:1".
 func PortsEnv(pool string) string {
-	return "KUBEDAPL_PORTS_" + strings.ToUpper(pool)
+	return EnvPorts + "_" + strings.ToUpper(pool)
 }
 
 // GroupSizes returns the lengths of the runs of neighbouring rails that a shared pool offers.

@@ -78,6 +78,9 @@ type Port struct {
 	// Exclusive says that the pool gives the port to one container at a time.
 	// +optional
 	Exclusive bool `json:"exclusive,omitempty"`
+	// MinPorts is how many healthy ports the node needs in order to grant the whole pool. If absent, it needs all.
+	// +optional
+	MinPorts int32 `json:"minPorts,omitempty"`
 	// Params are the pool's additions to the port's dat.conf entries, as in "tos=106".
 	// +optional
 	Params string `json:"params,omitempty"`

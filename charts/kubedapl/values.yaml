@@ -20,8 +20,8 @@ pools: []
 # - name: compute
 #   selector: {transports: [ib], devices: [], ports: [], netdevs: [], drivers: [], vendors: ["15b3"], deviceIDs: [], slots: [], boardIDs: []}
 #   shares: 128     # containers that may hold one port; 1 is exclusive
-#   minPorts: 1     # with fewer healthy ports, compute-all is not granted
-#   params: sl=3    # added to kubedapl's own dat.conf entries
+#   minPorts: 7     # healthy ports that a node needs to grant compute-all; by default, all of its rails
+#   params: sl=3    # for dat.conf entries, and the variables of NCCL, UCX and stock uDAPL
 #   umad: false
 
 sharedDevPlugin:

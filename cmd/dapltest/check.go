@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -42,6 +43,8 @@ type checkReport struct {
 	File     string            `json:"file"`
 	Problems []datconf.Problem `json:"problems"`
 	Entries  []entryReport     `json:"entries"`
+	// Devices is about those that the container sees but was not granted.
+	Devices []provider.Finding `json:"devices,omitempty"`
 }
 
 type entryReport struct {
@@ -71,6 +74,9 @@ func (p program) check(words []string) int {
 
 func examine(options checkOptions) checkReport {
 	report := checkReport{Outcome: outcomeFailed, File: options.path, Problems: []datconf.Problem{}, Entries: []entryReport{}}
+	if !options.lintOnly {
+		report.Devices = checkGrant("/", os.Environ())
+	}
 	file, err := datconf.ReadFile(options.path)
 	if err != nil {
 		report.Message = fmt.Sprintf("%v; in Kubernetes, the annotation kubedapl.io/rdma gives a pod its dat.conf", err)
@@ -129,11 +135,19 @@ func (p program) printCheck(r checkReport) {
 	}
 	for _, e := range r.Entries {
 		fmt.Fprintf(p.stdout, "%s (line %d): %s %q\n", e.Name, e.Line, e.Library, e.Params)
-		for _, f := range e.Findings {
-			fmt.Fprintf(p.stdout, "  %-8s %s: %s\n", f.Severity, f.Topic, f.Message)
-			if f.Remedy != "" {
-				fmt.Fprintf(p.stdout, "  %-8s remedy: %s\n", "", f.Remedy)
-			}
+		p.printFindings(e.Findings)
+	}
+	if len(r.Devices) > 0 {
+		fmt.Fprintln(p.stdout, "other devices:")
+		p.printFindings(r.Devices)
+	}
+}
+
+func (p program) printFindings(findings []provider.Finding) {
+	for _, f := range findings {
+		fmt.Fprintf(p.stdout, "  %-8s %s: %s\n", f.Severity, f.Topic, f.Message)
+		if f.Remedy != "" {
+			fmt.Fprintf(p.stdout, "  %-8s remedy: %s\n", "", f.Remedy)
 		}
 	}
 }

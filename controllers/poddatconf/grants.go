@@ -32,7 +32,7 @@ func enqueue(q queue, grants []v1alpha1.Grant) {
 	}
 }
 
-// affectedGrants spares a new pod from queueing behind all the others on its node.
+// affectedGrants keeps a new pod from queueing behind all the others on its node.
 func affectedGrants(before, after v1alpha1.RDMANodeStatus) []v1alpha1.Grant {
 	if !equality.Semantic.DeepEqual(before.Ports, after.Ports) {
 		return after.Grants

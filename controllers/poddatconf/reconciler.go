@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// grantPatience is how long a scheduled pod may lack its grant before that is worth an event.
-	grantPatience = 30 * time.Second
-	// retryInterval paces the retries for obstacles whose end no watch reports, such as a quota.
+	// grantTimeout is how long a scheduled pod may lack its grant before that is worth an event.
+	grantTimeout = 30 * time.Second
+	// retryInterval paces the retries for causes whose end no watch reports, such as a quota.
 	retryInterval = 10 * time.Second
 	apiTimeout    = 30 * time.Second
 	// workers mostly wait for the API server. This many keep up with 50 pods a second even if each write takes a second.
@@ -66,22 +66,28 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, fmt.Errorf("read RDMANode %s: %w", pod.Spec.NodeName, err)
 	}
 
-	files, blocked := renderFiles(pod, node.Status)
+	files, blocked := renderFiles(pod, &node.Status)
 	if blocked == nil {
 		var err error
 		if blocked, err = r.create(ctx, pod, key, files); blocked == nil {
 			return reconcile.Result{}, err
 		}
 	}
-	if wait := time.Until(scheduledAt(pod).Add(grantPatience)); blocked.reason == reasonNoGrant && wait > 0 {
+	if wait := time.Until(scheduledAt(pod).Add(grantTimeout)); blocked.reason == reasonNoGrant && wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
-	// The API server refuses an event whose note is above 1 KiB.
-	r.events.Eventf(pod, nil, corev1.EventTypeWarning, blocked.reason, "WriteDatConf", "%.900s", blocked.message)
+	r.warn(pod, blocked)
 	return reconcile.Result{RequeueAfter: retryInterval}, nil
 }
 
-func (r *reconciler) create(ctx context.Context, pod *corev1.Pod, key client.ObjectKey, files map[string]string) (*obstacle, error) {
+func (r *reconciler) warn(pod *corev1.Pod, warnings ...*warning) {
+	for _, w := range warnings {
+		// The API server refuses an event whose note is above 1 KiB.
+		r.events.Eventf(pod, nil, corev1.EventTypeWarning, w.reason, "WriteDatConf", "%.900s", w.message)
+	}
+}
+
+func (r *reconciler) create(ctx context.Context, pod *corev1.Pod, key client.ObjectKey, files podFiles) (*warning, error) {
 	err := r.client.Create(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: key.Namespace, Name: key.Name,
@@ -89,18 +95,21 @@ func (r *reconciler) create(ctx context.Context, pod *corev1.Pod, key client.Obj
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID, Controller: new(true)}},
 		},
 		Immutable: new(true),
-		Data:      files,
+		Data:      files.datConfs,
 	})
 	switch {
-	case err == nil || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	case err == nil:
+		r.warn(pod, files.warnings...)
+		return nil, nil
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return nil, nil
 	case apierrors.IsAlreadyExists(err):
 		if owned, err := ownsConfigMap(ctx, r.api, pod, key); owned || err != nil {
 			return nil, err
 		}
-		return blockedBy(reasonForeignConfigMap, "ConfigMap %s does not belong to this pod and is left alone; create the pod again to get a new name", key.Name), nil
+		return newWarning(reasonForeignConfigMap, "ConfigMap %s does not belong to this pod and is left alone; create the pod again to get a new name", key.Name), nil
 	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err):
-		return blockedBy(reasonRefused, "The namespace's quota and policies must allow one ConfigMap for each annotated pod: %v", err), nil
+		return newWarning(reasonRefused, "The namespace's quota and policies must allow one ConfigMap for each annotated pod: %v", err), nil
 	}
 	return nil, fmt.Errorf("create ConfigMap %s: %w", key, err)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
+	"github.com/kubedapl/kubedapl/internal/podcheck"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -30,48 +32,52 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// site is a namespace and a node of the same name, with two RoCE ports.
-type site struct {
+// fixture is a namespace and a node of the same name, with two RoCE ports.
+type fixture struct {
 	*testing.T
 	api  client.Client
 	node *v1alpha1.RDMANode
 }
 
-func newSite(t *testing.T, api client.Client) site {
+func newFixture(t *testing.T, api client.Client) fixture {
 	t.Helper()
-	meta := metav1.ObjectMeta{Name: "site-" + rand.String(8)}
-	s := site{T: t, api: api, node: &v1alpha1.RDMANode{ObjectMeta: meta}}
-	must(t, api.Create(t.Context(), &corev1.Namespace{ObjectMeta: meta}))
+	named := metav1.ObjectMeta{Name: "test-" + rand.String(8)}
+	s := fixture{T: t, api: api, node: &v1alpha1.RDMANode{ObjectMeta: named}}
+	must(t, api.Create(t.Context(), &corev1.Namespace{ObjectMeta: named}))
 	must(t, api.Create(t.Context(), s.node))
 	s.node.Status.Ports = []v1alpha1.Port{port("roce", "mlx5_0", "eth0", 0), port("roce", "mlx5_1", "eth1", 1)}
 	return s
 }
 
 // addPod creates a scheduled pod as the webhook leaves it.
-func (s site) addPod(containers ...string) *corev1.Pod {
+func (s fixture) addPod(containers ...string) *corev1.Pod {
+	return s.addPodWithProvider("go", containers...)
+}
+
+func (s fixture) addPodWithProvider(provider string, containers ...string) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: s.node.Name, Name: "worker-0", Labels: map[string]string{v1alpha1.LabelRole: v1alpha1.RoleWorkload},
-			Annotations: map[string]string{v1alpha1.AnnotationRDMA: "1", v1alpha1.AnnotationProvider: "go"},
+			Annotations: map[string]string{v1alpha1.AnnotationRDMA: "1", v1alpha1.AnnotationProvider: provider},
 		},
 		Spec: corev1.PodSpec{
 			NodeName:   s.node.Name,
-			Containers: []corev1.Container{{Name: "bystander", Image: "image"}},
-			Volumes: []corev1.Volume{{Name: podrequest.VolumeName, VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+			Containers: []corev1.Container{{Name: "plain", Image: "image"}},
+			Volumes: []corev1.Volume{{Name: v1alpha1.DatConfVolume, VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
 				LocalObjectReference: corev1.LocalObjectReference{Name: podrequest.ConfigMapPrefix + rand.String(16)},
 			}}}},
 		},
 	}
 	for _, name := range containers {
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
-			Name: name, Image: "image", VolumeMounts: []corev1.VolumeMount{{Name: podrequest.VolumeName, MountPath: "/etc/dat.conf", SubPath: name}},
+			Name: name, Image: "image", VolumeMounts: []corev1.VolumeMount{{Name: v1alpha1.DatConfVolume, MountPath: "/etc/dat.conf", SubPath: name}},
 		})
 	}
 	must(s.T, s.api.Create(s.Context(), pod))
 	return pod
 }
 
-func (s site) grant(pod *corev1.Pod, container string, devices ...string) {
+func (s fixture) grant(pod *corev1.Pod, container string, devices ...string) {
 	grant := v1alpha1.Grant{Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Container: container, Resource: "kubedapl.io/roce"}
 	for _, device := range devices {
 		grant.Ports = append(grant.Ports, v1alpha1.PortRef{Node: s.node.Name, Device: device, Port: 1})
@@ -80,9 +86,9 @@ func (s site) grant(pod *corev1.Pod, container string, devices ...string) {
 	s.publish()
 }
 
-func (s site) publish() { must(s.T, s.api.Status().Update(s.Context(), s.node)) }
+func (s fixture) publish() { must(s.T, s.api.Status().Update(s.Context(), s.node)) }
 
-func (s site) awaitConfigMap(pod *corev1.Pod) *corev1.ConfigMap {
+func (s fixture) awaitConfigMap(pod *corev1.Pod) *corev1.ConfigMap {
 	s.Helper()
 	configMap := &corev1.ConfigMap{}
 	testenv.Eventually(s, func() error {
@@ -91,14 +97,14 @@ func (s site) awaitConfigMap(pod *corev1.Pod) *corev1.ConfigMap {
 	return configMap
 }
 
-func (s site) expectEntries(pod *corev1.Pod, container string, want ...string) {
+func (s fixture) expectEntries(pod *corev1.Pod, container string, want ...string) {
 	s.Helper()
 	if got := entriesOf(s.T, s.awaitConfigMap(pod).Data[container]); !slices.Equal(got, want) {
 		s.Errorf("container %s has entries %q, want %q", container, got, want)
 	}
 }
 
-func (s site) awaitEvent(reason, text string) {
+func (s fixture) awaitEvent(reason, text string) {
 	s.Helper()
 	testenv.Eventually(s, func() error {
 		var events corev1.EventList
@@ -123,19 +129,20 @@ func TestReconciler(t *testing.T) {
 	testenv.Background(t, mgr.Start)
 	api := testenv.Client(t, rest)
 
-	for name, test := range map[string]func(site){
+	for name, test := range map[string]func(fixture){
 		"each container gets its own ports, again after a deletion": writesAndRewrites,
 		"a successor does not get its predecessor's grant":          ignoresAnOldGrant,
 		"a pod waits for a healthy port and gets only those":        waitsForHealth,
-		"a foreign ConfigMap is left alone":                         sparesAForeignConfigMap,
-		"a full quota is reported and outlasted":                    outlastsAQuota,
+		"a foreign ConfigMap is left alone":                         leavesAForeignConfigMap,
+		"a full quota is reported, and waited for":                  waitsForQuota,
 		"annotations are checked again after admission":             checksEditedAnnotations,
+		"a pod that will fail starts, with events that say why":     warnsAtTheStart,
 	} {
-		t.Run(name, func(t *testing.T) { test(newSite(t, api)) })
+		t.Run(name, func(t *testing.T) { test(newFixture(t, api)) })
 	}
 }
 
-func writesAndRewrites(s site) {
+func writesAndRewrites(s fixture) {
 	pod := s.addPod("a", "b")
 	s.grant(pod, "a", "mlx5_1")
 	s.grant(pod, "b", "mlx5_0")
@@ -148,7 +155,7 @@ func writesAndRewrites(s site) {
 	s.expectEntries(pod, "b", "dapl0 go mlx5_0 1 cm=rdma", "rail0 go mlx5_0 1 cm=rdma")
 }
 
-func ignoresAnOldGrant(s site) {
+func ignoresAnOldGrant(s fixture) {
 	first := s.addPod("a")
 	s.grant(first, "a", "mlx5_0")
 	s.awaitConfigMap(first)
@@ -156,7 +163,7 @@ func ignoresAnOldGrant(s site) {
 
 	second := s.addPod("a")
 	second.Status.Conditions = []corev1.PodCondition{{
-		Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(time.Now().Add(-grantPatience)),
+		Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(time.Now().Add(-grantTimeout)),
 	}}
 	must(s.T, s.api.Status().Update(s.Context(), second))
 	s.awaitEvent(reasonNoGrant, "kubedapl-device-plugin")
@@ -164,7 +171,7 @@ func ignoresAnOldGrant(s site) {
 	s.expectEntries(second, "a", "dapl0 go mlx5_1 1 cm=rdma", "rail1 go mlx5_1 1 cm=rdma")
 }
 
-func waitsForHealth(s site) {
+func waitsForHealth(s fixture) {
 	pod := s.addPod("a")
 	for i := range s.node.Status.Ports {
 		s.node.Status.Ports[i].Healthy, s.node.Status.Ports[i].Reason = false, "the link is DOWN"
@@ -176,7 +183,20 @@ func waitsForHealth(s site) {
 	s.expectEntries(pod, "a", "dapl0 go mlx5_1 1 cm=rdma", "rail1 go mlx5_1 1 cm=rdma")
 }
 
-func sparesAForeignConfigMap(s site) {
+func warnsAtTheStart(s fixture) {
+	pod := s.addPodWithProvider("cma", "a")
+	s.node.Status.Ports[0].Healthy, s.node.Status.Ports[0].Reason = false, "the link is DOWN"
+	s.node.Status.Ports[1].Params = "sl=3"
+	meta.SetStatusCondition(&s.node.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionMemlockLifted, Status: metav1.ConditionFalse, Reason: "NoNRI"})
+	s.grant(pod, "a", "mlx5_0", "mlx5_1")
+	s.awaitConfigMap(pod)
+	s.awaitEvent(string(podcheck.CannotConnect), "set hostNetwork: true")
+	s.awaitEvent(string(podcheck.MemlockLimited), "container a of pod worker-0")
+	s.awaitEvent(reasonPortsLeftOut, "1 of the pod's 2 ports")
+	s.awaitEvent(reasonParamsIgnored, "cannot honour sl=3")
+}
+
+func leavesAForeignConfigMap(s fixture) {
 	pod := s.addPod("a")
 	foreign := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: podrequest.ConfigMapName(pod)}}
 	must(s.T, s.api.Create(s.Context(), foreign))
@@ -187,7 +207,7 @@ func sparesAForeignConfigMap(s site) {
 	}
 }
 
-func outlastsAQuota(s site) {
+func waitsForQuota(s fixture) {
 	none := corev1.ResourceList{corev1.ResourceConfigMaps: resource.MustParse("0")}
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: s.node.Name, Name: "tight"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}
 	must(s.T, s.api.Create(s.Context(), quota))
@@ -207,7 +227,7 @@ func outlastsAQuota(s site) {
 	s.awaitConfigMap(pod)
 }
 
-func checksEditedAnnotations(s site) {
+func checksEditedAnnotations(s fixture) {
 	pod := s.addPod("a")
 	pod.Annotations[v1alpha1.AnnotationAliases] = "a\nb"
 	must(s.T, s.api.Update(s.Context(), pod))

@@ -42,6 +42,9 @@ func mutate(pod *corev1.Pod, pools clusterPools) (warnings []string, err error) 
 			return nil, err
 		}
 	}
+	for _, container := range containers {
+		setInterfaces(container, request.Interfaces)
+	}
 	setVolume(pod)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelRole, v1alpha1.RoleWorkload)
 	return warnings, nil
@@ -122,7 +125,7 @@ func isOurs(name corev1.ResourceName) bool {
 func setMount(container *corev1.Container, file string, wanted bool) error {
 	if i := podrequest.MountIndex(container); i >= 0 {
 		inherited := corev1.EnvVar{Name: overrideEnv, Value: container.VolumeMounts[i].MountPath}
-		container.Env = slices.DeleteFunc(container.Env, func(env corev1.EnvVar) bool { return env == inherited })
+		container.Env = slices.DeleteFunc(container.Env, func(env corev1.EnvVar) bool { return env == inherited || isInterfaceVariable(env) })
 		container.VolumeMounts = slices.Delete(container.VolumeMounts, i, i+1)
 	}
 	if !wanted {
@@ -143,13 +146,13 @@ func setMount(container *corev1.Container, file string, wanted bool) error {
 		container.Env = append(container.Env, override)
 	}
 	container.VolumeMounts = append(container.VolumeMounts,
-		corev1.VolumeMount{Name: podrequest.VolumeName, MountPath: file, SubPath: container.Name, ReadOnly: true})
+		corev1.VolumeMount{Name: v1alpha1.DatConfVolume, MountPath: file, SubPath: container.Name, ReadOnly: true})
 	return nil
 }
 
-// setVolume always draws a new name, so that neither a copy nor a successor gets another pod's file.
+// setVolume always picks a new name, so that neither a copy nor a successor gets another pod's file.
 func setVolume(pod *corev1.Pod) {
-	volume := corev1.Volume{Name: podrequest.VolumeName, VolumeSource: corev1.VolumeSource{
+	volume := corev1.Volume{Name: v1alpha1.DatConfVolume, VolumeSource: corev1.VolumeSource{
 		ConfigMap: &corev1.ConfigMapVolumeSource{
 			LocalObjectReference: corev1.LocalObjectReference{Name: podrequest.ConfigMapPrefix + rand.String(16)},
 		},

@@ -34,8 +34,8 @@ func newPod(t *testing.T, annotations, fieldsOfA string) *corev1.Pod {
 	return pod
 }
 
-// gifts lists what each container has of ours.
-func gifts(pod *corev1.Pod) string {
+// additions lists what the webhook has added to each container.
+func additions(pod *corev1.Pod) string {
 	var words []string
 	for _, c := range podrequest.Containers(pod) {
 		for name, limit := range c.Resources.Limits {
@@ -69,14 +69,15 @@ var mixedCluster = clusterPools{
 }
 
 func TestMutate(t *testing.T) {
+	const net1 = "KUBEDAPL_ADDRESSES= KUBEDAPL_NETDEVS=net1 "
 	for name, tc := range map[string]struct{ annotations, a, want, warning string }{
 		"defaults":          {annotations: `@rdma: "1"`, want: "a:ib=1/1 " + file("a")},
 		"default container": {annotations: `@rdma: all, kubectl.kubernetes.io/default-container: b`, want: "b:ib-all=1/1 " + file("b")},
 		"sidecar":           {annotations: `@rdma: "1", @pool: soft, @containers: "b,sidecar"`, want: "sidecar:soft=1/1 " + file("sidecar") + " b:soft=1/1 " + file("b")},
-		"external":          {annotations: `@rdma: external, @interfaces: net1, @dat-conf-path: /x`, want: "a>/x DAT_OVERRIDE=/x"},
+		"external":          {annotations: `@rdma: external, @interfaces: net1, @dat-conf-path: /x`, want: "a>/x " + net1 + "DAT_OVERRIDE=/x"},
 		"the user's own resource and variable": {
 			annotations: `@rdma: "1", @interfaces: net1`, a: `resources: {limits: {@roce: 1}}, env: [{name: DAT_OVERRIDE, value: /etc/dat.conf}]`,
-			want: "a:roce=1/1 " + file("a"),
+			want: "a:roce=1/1 a>/etc/dat.conf " + net1 + "DAT_OVERRIDE=/etc/dat.conf",
 		},
 		"four rails":                         {annotations: `@rdma: "4"`, want: "a:ib-x4=1/1 " + file("a")},
 		"more rails than any node has":       {annotations: `@rdma: "8"`, want: "a:ib-x8=1/1 " + file("a"), warning: "no node has 8 healthy ports"},
@@ -84,13 +85,13 @@ func TestMutate(t *testing.T) {
 		"a pool whose nodes are yet to come": {annotations: `@rdma: "2"`, a: `resources: {limits: {@later-x2: 1}}`, want: "a:later-x2=1/1 " + file("a"), warning: "will stay Pending"},
 		"RoCE with no address":               {annotations: `@rdma: "1", @pool: roce`, want: "a:roce=1/1 " + file("a"), warning: "cannot connect; set hostNetwork"},
 		"cma with no address":                {annotations: `@rdma: "1", @provider: cma`, want: "a:ib=1/1 " + file("a"), warning: "cannot connect"},
-		"an empty pool":                      {annotations: `@rdma: "1", @pool: iwarp, @interfaces: net1`, want: "a:iwarp=1/1 " + file("a"), warning: "will stay Pending"},
+		"an empty pool":                      {annotations: `@rdma: "1", @pool: iwarp`, want: "a:iwarp=1/1 " + file("a"), warning: "will stay Pending"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pod := newPod(t, tc.annotations, tc.a)
 			warnings, err := mutate(pod, mixedCluster)
 			must(t, err)
-			if diff := cmp.Diff(tc.want, gifts(pod)); diff != "" {
+			if diff := cmp.Diff(tc.want, additions(pod)); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 			if got := strings.Join(warnings, "; "); !strings.Contains(got, tc.warning) || (tc.warning == "") != (got == "") {
@@ -117,6 +118,21 @@ func TestRefusals(t *testing.T) {
 	} {
 		if _, err := mutate(newPod(t, tc.annotations, tc.a), mixedCluster); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("{%s} {%s} gave %v, want a refusal with %q", tc.annotations, tc.a, err, tc.want)
+		}
+	}
+}
+
+func TestAllWarnsIfEveryNodeLacksARail(t *testing.T) {
+	for minPorts, wantWarning := range map[int32]bool{0: true, 1: false, 2: true} {
+		node := &v1alpha1.RDMANode{Status: v1alpha1.RDMANodeStatus{Ports: []v1alpha1.Port{
+			{Pool: "ib", Transport: "ib", MinPorts: minPorts, Healthy: true},
+			{Pool: "ib", Transport: "ib", MinPorts: minPorts, State: v1alpha1.PortStateMissing},
+		}}}
+		pools := clusterPools{someNode: func(fact string) bool { return slices.Contains(facts(node), fact) }}
+		warnings, err := mutate(newPod(t, `@rdma: all, @pool: ib`, ""), pools)
+		must(t, err)
+		if strings.Contains(fmt.Sprint(warnings), "lacks a healthy rail") != wantWarning {
+			t.Errorf("with minPorts %d the warnings are %q", minPorts, warnings)
 		}
 	}
 }

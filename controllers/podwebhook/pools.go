@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
+	"github.com/kubedapl/kubedapl/internal/podcheck"
 )
 
 // Pools is what the administrator has configured. It comes from there rather than
@@ -37,6 +38,7 @@ const factIndex = "podwebhook.fact"
 
 func hasPool(pool string) string                            { return pool }
 func hasTransport(pool string, t v1alpha1.Transport) string { return pool + "/" + string(t) }
+func offersAll(pool string) string                          { return pool + "/all" }
 func hasHealthy(pool string, atLeast int) string            { return fmt.Sprint(pool, "/", atLeast) }
 
 func facts(object client.Object) []string {
@@ -51,6 +53,11 @@ func facts(object client.Object) []string {
 		if port.Healthy {
 			healthy[port.Pool]++
 			list = append(list, hasHealthy(port.Pool, healthy[port.Pool]))
+		}
+	}
+	for pool := range healthy {
+		if v1alpha1.OffersAll(node.Status.Ports, pool) {
+			list = append(list, offersAll(pool))
 		}
 	}
 	return list
@@ -132,10 +139,10 @@ func (p clusterPools) warnings(pod *corev1.Pod, request podrequest.Request, pool
 			ports = fmt.Sprint(count, " healthy ports")
 		}
 		warnings = append(warnings, fmt.Sprintf("no node has %s in pool %s, so the pod will stay Pending; see `kubectl get rdmanodes`", ports, pool))
+	} else if request.Amount == podrequest.All && !p.someNode(offersAll(pool)) {
+		warnings = append(warnings, fmt.Sprintf("every node of pool %s lacks a healthy rail, so the pod will stay Pending; see `kubectl dapl ports`, or set minPorts", pool))
 	}
-	needsAddress := request.Provider == podrequest.CMA ||
-		slices.Contains(transports, v1alpha1.TransportRoCE) || slices.Contains(transports, v1alpha1.TransportIWARP)
-	if needsAddress && !pod.Spec.HostNetwork && len(request.Interfaces) == 0 {
+	if slices.ContainsFunc(transports, func(t v1alpha1.Transport) bool { return podcheck.LacksInterface(pod, v1alpha1.Port{Transport: t}) }) {
 		warnings = append(warnings, fmt.Sprintf("the pod has no address on pool %s and cannot connect; set hostNetwork or %s", pool, v1alpha1.AnnotationInterfaces))
 	}
 	return warnings

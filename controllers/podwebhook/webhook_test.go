@@ -78,7 +78,7 @@ func TestAdmissionInARestrictedNamespace(t *testing.T) {
 			if err := api.Create(t.Context(), pod); err != nil {
 				return err
 			}
-			if got := gifts(pod); got != "a:"+string(pool)+"=1/1 "+file("a") || pod.Labels[v1alpha1.LabelRole] != v1alpha1.RoleWorkload {
+			if got := additions(pod); got != "a:"+string(pool)+"=1/1 "+file("a") || pod.Labels[v1alpha1.LabelRole] != v1alpha1.RoleWorkload {
 				return fmt.Errorf("the pod has %s and labels %v", got, pod.Labels)
 			}
 			return nil
@@ -92,7 +92,7 @@ func TestAdmissionInARestrictedNamespace(t *testing.T) {
 	if name := podrequest.ConfigMapName(duplicate); name == "" || name == podrequest.ConfigMapName(pod) || len(duplicate.Spec.Volumes) != 1 {
 		t.Errorf("the copy has volumes %v, and the original %v", duplicate.Spec.Volumes, pod.Spec.Volumes)
 	}
-	if got := gifts(duplicate); got != "a:roce=1/1 a>/moved DAT_OVERRIDE=/moved" {
+	if got := additions(duplicate); got != "a:roce=1/1 a>/moved DAT_OVERRIDE=/moved" {
 		t.Errorf("the copy has %s", got)
 	}
 

@@ -42,6 +42,7 @@ func TestKindsOfPod(t *testing.T) {
 		"restricted, with a sidecar":    restrictedPod,
 		"written for the shared plugin": sharedPluginPod,
 		"on a second network":           secondNetwork,
+		"with the image's own drivers":  imageHasThePinnedRDMACore,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -53,8 +54,11 @@ func TestKindsOfPod(t *testing.T) {
 func restrictedPod(t *testing.T) {
 	ns := newNamespace(t, restricted)
 	p := ns.patchedPod(t, "restricted", cluster.Guests[0], "kubedapl.io/pool: roce, kubedapl.io/containers: sidecar",
-		"hostNetwork: false, initContainers: [{name: sidecar, restartPolicy: Always, "+sleeper+"}]")
+		"hostNetwork: false, initContainers: [{name: sidecar, restartPolicy: Always, env: [{name: NCCL_IB_HCA, value: mine}], "+sleeper+"}]")
 	ns.awaitPods(t)
+
+	ns.awaitEvent(t, p.name, "CannotConnect")
+	wantText(t, p.shell(t, "sidecar", "env"), "NCCL_IB_HCA=mine\n", "KUBEDAPL_PORTS=rxe")
 
 	// rxe gives a pod on the pod network no address, so it opens its port as one on InfiniBand would.
 	wantText(t, p.shell(t, "sidecar", `
@@ -74,7 +78,7 @@ func sharedPluginPod(t *testing.T) {
 	p := ns.patchedPod(t, "shared", node, "kubedapl.io/rdma: null", "containers: [{name: main, resources: {limits: {"+resource+": 1}}, "+sleeper+"}]")
 	ns.awaitPods(t)
 	wantText(t, p.shell(t, "main", `
-		test -z "$(env | grep KUBEDAPL_PORTS)"
+		test -z "$(env | grep -e KUBEDAPL_PORTS -e NCCL_)"
 		export DAT_OVERRIDE=/dev/shm/dat.conf
 		echo 'ofa-v2-cma u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 "eth1 0" ""' >$DAT_OVERRIDE
 		dtest -P ofa-v2-cma -b 14000000 -B 10 >&2 &
@@ -105,6 +109,7 @@ func secondNetwork(t *testing.T) {
 	}
 	t.Run("soft", func(t *testing.T) {
 		wantText(t, soft[0].exec(t, "cat /etc/dat.conf"), `"net1 0 transport=soft"`)
+		wantText(t, soft[0].exec(t, "env"), "KUBEDAPL_NETDEVS=net1\n")
 		transact(t, end{soft[0], ours}, end{soft[1], ours}, address(10))
 	})
 	t.Run("external", func(t *testing.T) { transact(t, end{external[0], ours}, end{external[1], ours}, address(20)) })

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -51,6 +52,17 @@ func (ns namespace) awaitPods(t *testing.T) {
 		"--selector="+v1alpha1.LabelRole+"!="+v1alpha1.RoleRunner) // runners come and go
 }
 
+func (ns namespace) awaitEvent(t *testing.T, pod, reason string) {
+	t.Helper()
+	eventually(t, "event "+reason+" on pod "+pod, func(ctx context.Context) error {
+		found, err := ns.try(ctx, "", "get", "events", "--output=name", "--field-selector=involvedObject.name="+pod+",reason="+reason)
+		if err == nil && strings.TrimSpace(found) == "" {
+			err = errors.New("there is none")
+		}
+		return err
+	})
+}
+
 // exec runs a command line of plain words in the pod.
 func (p pod) exec(t *testing.T, command string) string {
 	t.Helper()
@@ -92,6 +104,11 @@ func TestDapltestBetweenAnnotatedPods(t *testing.T) {
 			if conf := cma1.exec(t, "cat /etc/dat.conf"); strings.Contains(conf, "libdaplgo") {
 				t.Errorf("provider cma got our library:\n%s", conf)
 			}
+		})
+		t.Run(rail.Name+"/needs no start script", func(t *testing.T) {
+			port := rail.Device + ":1\n"
+			wantText(t, auto.exec(t, "env"), "KUBEDAPL_PORTS="+port, "NCCL_IB_HCA=="+port, "KUBEDAPL_NETDEVS="+rail.Netdev+"\n")
+			wantText(t, auto.exec(t, "dapltest check"), "PASSED", "not granted and closed to this container")
 		})
 		for _, c := range []struct {
 			name           string

@@ -126,6 +126,11 @@ func TestATestUsesItsPoolsTrafficClass(t *testing.T) {
 	if err := setPools(t.Context(), `[{"name": "roce", "selector": {"transports": ["roce"]}, "params": "tos=106"}]`, "tos=106"); err != nil {
 		t.Fatal(err)
 	}
+	ns := newNamespace(t, privileged)
+	p := ns.newPod(t, cluster.Guests[0], lab.RoCE.Name, "auto")
+	ns.awaitPods(t)
+	wantText(t, p.exec(t, "env"), "NCCL_IB_TC=106\n", "UCX_IB_TRAFFIC_CLASS=106\n", "DAPL_CM_TOS=106\n")
+
 	const packets = 200
 	// Only full packets are the test's data. The connection manager's own are small.
 	capture, err := cluster.Guests[0].Start(t.Context(), lab.Command{
@@ -134,7 +139,7 @@ func TestATestUsesItsPoolsTrafficClass(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	newNamespace(t, privileged).daplRun(t, 0).wantPassed(t)
+	ns.daplRun(t, 0).wantPassed(t)
 	if err := capture.Wait(); err != nil {
 		t.Fatal(err, capture.Output())
 	}

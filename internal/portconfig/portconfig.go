@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
@@ -40,17 +39,31 @@ func Resolve(port v1alpha1.Port, ownInterface string) (Config, error) {
 		return Config{}, fmt.Errorf("correct the params of pool %s: %w", port.Pool, err)
 	}
 	config := Config{port: port, netdev: cmp.Or(ownInterface, port.Netdev), asked: params.CM}
-	switch {
-	case params.Soft || params.CM != "":
-	case params.GID != nil || params.PKey != nil: // rdma_cm takes both from an address
-		params.CM = datconf.CMSocket
-	case port.Transport == v1alpha1.TransportIB && ownInterface == "": // few pods have an IPoIB address
-		params.CM = datconf.CMSocket
-	default:
-		params.CM = datconf.CMRDMA
+	if !params.Soft && params.CM == "" {
+		params.CM = defaultCM(params, port.Transport)
 	}
 	config.Params = params
 	return config, nil
+}
+
+// CheckParams reports whether the params of a pool can be resolved.
+func CheckParams(pool, params string) error {
+	port := v1alpha1.Port{Device: "device", Port: 1, Pool: pool, Params: params}
+	if pool == v1alpha1.PoolSoft {
+		port.Transport = v1alpha1.TransportSoft
+	}
+	_, err := Resolve(port, "")
+	return err
+}
+
+func defaultCM(params datconf.Params, transport v1alpha1.Transport) datconf.ConnectionManager {
+	if params.GID != nil || params.PKey != nil {
+		return datconf.CMSocket // rdma_cm takes both from an address
+	}
+	if transport == v1alpha1.TransportIB && params.Netdev == "" {
+		return datconf.CMSocket // few pods have an IPoIB address
+	}
+	return datconf.CMRDMA
 }
 
 // Stock returns the stock provider that can connect to a peer which uses c.Params, or "".
@@ -78,47 +91,4 @@ func (c Config) IAParams(provider datconf.Provider) (string, error) {
 		return "", fmt.Errorf("%w, and %s port %d has none; load ib_ipoib, or use another provider", ErrNoNetdev, c.port.Device, c.port.Port)
 	}
 	return datconf.Params{Netdev: c.netdev}.String(), nil
-}
-
-// Environment returns the variables, as NAME=value, that give the pool's params to a stock provider.
-// It fails if the provider cannot honour one of them.
-func (c Config) Environment(provider datconf.Provider) ([]string, error) {
-	var variables, refused []string
-	p := c.Params
-	switch provider {
-	case datconf.Go:
-	case datconf.CMA:
-		if p.TOS != nil {
-			variables = append(variables, fmt.Sprint("DAPL_CM_TOS=", *p.TOS))
-		}
-		// It reads DAPL_IB_PKEY and DAPL_IB_SL too, but rdma_cm sets up its queue pairs without them.
-		unused := datconf.Params{GID: p.GID, SL: p.SL, PKey: p.PKey}
-		if c.asked == datconf.CMSocket {
-			unused.CM = c.asked
-		}
-		refused = strings.Fields(unused.String())
-	default:
-		if p.PKey != nil {
-			variables = append(variables, fmt.Sprintf("DAPL_IB_PKEY=%#04x", *p.PKey)) // in host byte order
-		}
-		if p.SL != nil {
-			variables = append(variables, fmt.Sprint("DAPL_IB_SL=", *p.SL))
-		}
-		if p.TOS != nil {
-			variables = append(variables, fmt.Sprint("DAPL_TCLASS=", *p.TOS))
-		}
-		if p.TOS != nil || p.GID != nil { // both travel in the global route header
-			variables = append(variables, "DAPL_GLOBAL_ROUTING=1")
-		}
-		if c.asked == datconf.CMRDMA {
-			refused = append(refused, "cm=rdma")
-		}
-		if p.GID != nil && *p.GID != 0 { // it always uses the first
-			refused = append(refused, fmt.Sprint("gid=", *p.GID))
-		}
-	}
-	if len(refused) > 0 {
-		return nil, fmt.Errorf("provider %s cannot honour %s in the params of pool %s; use provider go", provider, strings.Join(refused, " "), c.port.Pool)
-	}
-	return variables, nil
 }

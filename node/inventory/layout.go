@@ -32,21 +32,21 @@ type Pool struct {
 	Selector Selector `json:"selector"`
 	// Shares is how many containers may hold one port.
 	Shares *int `json:"shares"`
-	// MinPorts is how many healthy ports the whole pool needs in order to be granted.
-	MinPorts *int `json:"minPorts"`
+	// MinPorts is how many healthy ports the whole pool needs in order to be granted. Nil means all.
+	MinPorts *int32 `json:"minPorts"`
 	// Params are added to the ports' dat.conf entries.
 	Params string `json:"params"`
 	// Umad also grants the nodes that send fabric management packets.
 	Umad bool `json:"umad"`
 }
 
-// Pool returns the named pool, configured or not, with Shares and MinPorts set.
+// Pool returns the named pool, configured or not, with Shares set.
 func (l Layout) Pool(name string) Pool {
 	pool := Pool{Name: name}
 	if i := slices.IndexFunc(l.Pools, func(p Pool) bool { return p.Name == name }); i >= 0 {
 		pool = l.Pools[i]
 	}
-	pool.Shares, pool.MinPorts = cmp.Or(pool.Shares, new(defaultShares)), cmp.Or(pool.MinPorts, new(1))
+	pool.Shares = cmp.Or(pool.Shares, new(defaultShares))
 	return pool
 }
 
@@ -54,6 +54,9 @@ func (l Layout) Pool(name string) Pool {
 func (p Pool) Admit(status *v1alpha1.Port, rail int32) {
 	status.Pool, status.Rail, status.Params = p.Name, rail, p.Params
 	status.Exclusive = p.IsExclusive()
+	if p.MinPorts != nil {
+		status.MinPorts = *p.MinPorts
+	}
 }
 
 // IsExclusive reports whether a port goes to one container at a time.

@@ -72,7 +72,7 @@ var (
 	}
 )
 
-// Parse checks the annotations, and reports every fault together with the values that would do.
+// Parse checks the annotations, and reports every error together with the values that are allowed.
 func Parse(annotations map[string]string) (Request, error) {
 	p := &parser{annotations: annotations}
 	request := Request{
@@ -137,17 +137,18 @@ func choice[T ~string](p *parser, key string, fallback T, allowed ...T) T {
 func (p *parser) list(key string, form *regexp.Regexp, what string) []string {
 	var items []string
 	for item := range strings.SplitSeq(p.value(key), ",") {
-		switch item = strings.TrimSpace(item); {
-		case item == "" || slices.Contains(items, item):
-		case !form.MatchString(item):
+		if item = strings.TrimSpace(item); item == "" || slices.Contains(items, item) {
+			continue
+		}
+		if !form.MatchString(item) {
 			p.refuse(key, "%.64q is not %s; separate several with commas", item, what)
 			return items
-		case len(items) == maxItems:
+		}
+		if len(items) == maxItems {
 			p.refuse(key, "it lists more than the limit of %d names", maxItems)
 			return items
-		default:
-			items = append(items, item)
 		}
+		items = append(items, item)
 	}
 	return items
 }
@@ -164,7 +165,7 @@ func (p *parser) path() string {
 	return value
 }
 
-// checkTogether refuses values that are each right alone.
+// checkTogether refuses values that are valid alone but not in combination.
 func (p *parser) checkTogether(r Request) {
 	if i := slices.IndexFunc(r.Aliases, reservedName.MatchString); i >= 0 {
 		p.refuse(v1alpha1.AnnotationAliases, "%q is taken, as are all of daplN, railN and soft; choose another name", r.Aliases[i])

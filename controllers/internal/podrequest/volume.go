@@ -5,21 +5,18 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// The webhook leaves the reconciler its orders in the pod's spec, which cannot change afterwards:
-// a volume that names the ConfigMap to write, mounted in each container that needs a key in it.
-const (
-	// VolumeName is the name of that volume.
-	VolumeName = "kubedapl-dat-conf"
-	// ConfigMapPrefix starts the name of every such ConfigMap.
-	ConfigMapPrefix = VolumeName + "-"
-)
+// ConfigMapPrefix starts the name of every dat.conf's ConfigMap. The reconciler learns what to write from the
+// pod's spec, which cannot change: a volume names the ConfigMap, and each container that needs a key in it mounts that.
+const ConfigMapPrefix = v1alpha1.DatConfVolume + "-"
 
 // ConfigMapName returns the ConfigMap that the pod waits for, or "".
 func ConfigMapName(pod *corev1.Pod) string {
 	for _, volume := range pod.Spec.Volumes {
-		if volume.Name == VolumeName && volume.ConfigMap != nil && strings.HasPrefix(volume.ConfigMap.Name, ConfigMapPrefix) {
+		if volume.Name == v1alpha1.DatConfVolume && volume.ConfigMap != nil && strings.HasPrefix(volume.ConfigMap.Name, ConfigMapPrefix) {
 			return volume.ConfigMap.Name
 		}
 	}
@@ -39,5 +36,5 @@ func Containers(pod *corev1.Pod) []*corev1.Container {
 
 // MountIndex returns the index of the container's mount of its dat.conf, or -1.
 func MountIndex(container *corev1.Container) int {
-	return slices.IndexFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == VolumeName })
+	return slices.IndexFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == v1alpha1.DatConfVolume })
 }

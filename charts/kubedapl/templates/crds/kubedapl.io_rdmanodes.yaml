@@ -382,6 +382,13 @@ spec:
                       description: Healthy says whether new pods may be given the
                         port.
                       type: boolean
+                    minPorts:
+                      description: MinPorts is how many healthy ports the node needs
+                        in order to grant the whole pool. If absent, it needs all.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
                     model:
                       description: Model identifies the kind of adapter by its board
                         ID, or else by its PCI IDs.

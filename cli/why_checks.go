@@ -3,13 +3,17 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/display"
+	"github.com/kubedapl/kubedapl/internal/podcheck"
 )
 
 // obstacle is one reason why a pod has no working RDMA.
@@ -20,8 +24,8 @@ func blocked(remedy, format string, args ...any) []obstacle {
 }
 
 // obstacles follows a pod from admission to running, and stops at the first step that has not gone well.
-func (s *podCase) obstacles() []obstacle {
-	for _, step := range []func() []obstacle{s.admission, s.scheduling, s.ending, s.granting, s.ports, s.datConf, s.starting} {
+func (s *podState) obstacles() []obstacle {
+	for _, step := range []func() []obstacle{s.admission, s.scheduling, s.ending, s.heartbeat, s.granting, s.ports, s.datConf, s.starting} {
 		if found := step(); len(found) > 0 {
 			return found
 		}
@@ -29,7 +33,7 @@ func (s *podCase) obstacles() []obstacle {
 	return nil
 }
 
-func (s *podCase) admission() []obstacle {
+func (s *podState) admission() []obstacle {
 	_, asks := s.pod.Annotations[v1alpha1.AnnotationRDMA]
 	switch admitted := s.pod.Labels[v1alpha1.LabelRole] == v1alpha1.RoleWorkload; {
 	case admitted:
@@ -43,11 +47,10 @@ func (s *podCase) admission() []obstacle {
 }
 
 // resource returns the resource of ours that the pod asks for, and its pool. An external device has neither.
-func (s *podCase) resource() (name corev1.ResourceName, pool string) {
+func (s *podState) resource() (name corev1.ResourceName, pool string) {
 	for _, container := range slices.Concat(s.pod.Spec.InitContainers, s.pod.Spec.Containers) {
 		for name := range container.Resources.Limits {
-			if rest, ours := strings.CutPrefix(string(name), v1alpha1.Group+"/"); ours {
-				pool, _, _ = strings.Cut(rest, "-")
+			if pool := v1alpha1.ResourcePool(name); pool != "" {
 				return name, pool
 			}
 		}
@@ -55,20 +58,12 @@ func (s *podCase) resource() (name corev1.ResourceName, pool string) {
 	return "", ""
 }
 
-func (s *podCase) scheduling() []obstacle {
+func (s *podState) scheduling() []obstacle {
 	if s.pod.Spec.NodeName != "" {
 		return nil
 	}
-	if name, pool := s.resource(); name != "" && s.nodesKnown {
-		ports := portsOf(s.nodes, pool)
-		if len(ports) == 0 {
-			return blocked("see the pools with kubectl get rdmanodes, and name one in the annotation "+v1alpha1.AnnotationPool,
-				"pod %s needs %s, but no node has a port in pool %s", s.pod.Name, name, pool)
-		}
-		if !slices.ContainsFunc(ports, func(port nodePort) bool { return port.trouble() == "" }) {
-			return blocked("see why with kubectl dapl ports --pool "+pool,
-				"pod %s needs %s, but no port of pool %s can be used", s.pod.Name, name, pool)
-		}
+	if found := s.capacity(); len(found) > 0 {
+		return found
 	}
 	reason := "the scheduler has not looked at it"
 	for _, condition := range s.pod.Status.Conditions {
@@ -76,10 +71,47 @@ func (s *podCase) scheduling() []obstacle {
 			reason = cmp.Or(condition.Message, condition.Reason, reason)
 		}
 	}
-	return blocked("make room on a node that has a healthy port; kubectl dapl ports lists them", "pod %s has no node: %s", s.pod.Name, reason)
+	return blocked("make room on a node that has healthy ports; kubectl dapl ports lists them", "pod %s has no node: %s", s.pod.Name, reason)
 }
 
-func (s *podCase) ending() []obstacle {
+// capacity finds out whether no node at all could give the pod its ports.
+func (s *podState) capacity() []obstacle {
+	name, pool := s.resource()
+	if name == "" || !s.nodesKnown {
+		return nil
+	}
+	ports := portsOf(s.nodes, pool)
+	if len(ports) == 0 {
+		return append(blocked("see the pools with kubectl get rdmanodes, and name one in the annotation "+v1alpha1.AnnotationPool,
+			"pod %s needs %s, but no node has a port in pool %s", s.pod.Name, name, pool), s.selectors(pool)...)
+	}
+	seePorts := "see why with kubectl dapl ports --pool " + pool
+	if !slices.ContainsFunc(ports, func(port nodePort) bool { return port.trouble() == "" && !port.node.Status.Stale(s.now) }) {
+		return blocked(seePorts, "pod %s needs %s, but no port of pool %s can be used", s.pod.Name, name, pool)
+	}
+	offersAll := func(node v1alpha1.RDMANode) bool {
+		return !node.Status.Stale(s.now) && v1alpha1.OffersAll(node.Status.Ports, pool)
+	}
+	if name == v1alpha1.PoolAllResource(pool) && !slices.ContainsFunc(s.nodes, offersAll) {
+		return blocked(seePorts+"; to run on fewer rails, set the pool's minPorts",
+			"pod %s needs %s, but every node of pool %s lacks a healthy rail", s.pod.Name, name, pool)
+	}
+	return nil
+}
+
+// selectors quotes one node on why pool has no port there.
+func (s *podState) selectors(pool string) []obstacle {
+	mentionsPool := regexp.MustCompile(`\bpool ` + regexp.QuoteMeta(pool) + `\b`)
+	for _, node := range s.nodes {
+		matched := meta.FindStatusCondition(node.Status.Conditions, v1alpha1.ConditionSelectorsMatch)
+		if matched != nil && mentionsPool.MatchString(matched.Message) {
+			return blocked("correct the pool's selector in the chart's values", "node %s says: %s", node.Name, matched.Message)
+		}
+	}
+	return nil
+}
+
+func (s *podState) ending() []obstacle {
 	status := s.pod.Status
 	if status.Phase != corev1.PodSucceeded && status.Phase != corev1.PodFailed {
 		return nil
@@ -89,7 +121,7 @@ func (s *podCase) ending() []obstacle {
 }
 
 // held returns the ports that the pod was granted. One that its node no longer lists is unhealthy.
-func (s *podCase) held() []nodePort {
+func (s *podState) held() []nodePort {
 	var held []nodePort
 	for i := range s.nodes {
 		node := &s.nodes[i]
@@ -111,7 +143,7 @@ func (s *podCase) held() []nodePort {
 	return held
 }
 
-func (s *podCase) holdings() string {
+func (s *podState) describePorts() string {
 	var names []string
 	for _, port := range s.held() {
 		names = append(names, port.name())
@@ -122,39 +154,51 @@ func (s *podCase) holdings() string {
 	return fmt.Sprintf("%s (%s)", display.Plural(len(names), "port"), strings.Join(names, ", "))
 }
 
-func (s *podCase) granting() []obstacle {
+const checkPlugin = "check that the pod of kubedapl-device-plugin on that node is running, and read its log"
+
+func (s *podState) heartbeat() []obstacle {
+	for _, node := range s.nodes {
+		if node.Status.Stale(s.now) {
+			return blocked(checkPlugin, "the RDMANode of %s is stale: its device plugin last reported %s ago, so nothing is known of the ports of pod %s",
+				node.Name, duration.HumanDuration(s.now.Sub(node.Status.HeartbeatTime.Time)), s.pod.Name)
+		}
+	}
+	return nil
+}
+
+func (s *podState) granting() []obstacle {
 	if name, _ := s.resource(); name == "" || !s.nodesKnown || len(s.held()) > 0 {
 		return nil
 	}
-	return blocked("check that the pod of kubedapl-device-plugin on that node is running, and read its log",
-		"node %s has not reported giving pod %s a port", s.pod.Spec.NodeName, s.pod.Name)
+	return blocked(checkPlugin, "node %s has not reported giving pod %s a port", s.pod.Spec.NodeName, s.pod.Name)
 }
 
-func (s *podCase) ports() []obstacle {
+func (s *podState) ports() []obstacle {
 	var found []obstacle
-	overIP := false
+	var held []v1alpha1.Port
 	for _, port := range s.held() {
-		overIP = overIP || port.Transport == v1alpha1.TransportRoCE || port.Transport == v1alpha1.TransportIWARP
+		held = append(held, port.Port)
 		if trouble := port.trouble(); trouble != "" {
-			found = append(found, blocked("mend the port, or create the pod again to get another",
+			found = append(found, blocked("repair the port, or create the pod again to get another",
 				"pod %s holds %s on node %s: %s", s.pod.Name, port.name(), port.node.Name, trouble)...)
 		}
 	}
-	if overIP && !s.pod.Spec.HostNetwork && strings.TrimSpace(s.pod.Annotations[v1alpha1.AnnotationInterfaces]) == "" {
-		found = append(found, blocked("set hostNetwork: true, or give the pod an interface on the port and name it in "+v1alpha1.AnnotationInterfaces,
-			"pod %s has no address on its port, which RoCE and iWARP need", s.pod.Name)...)
+	for _, node := range s.nodes {
+		for _, problem := range podcheck.Check(s.pod, held, &node.Status) {
+			found = append(found, obstacle{problem.What, problem.Remedy})
+		}
 	}
 	return found
 }
 
-func (s *podCase) datConf() []obstacle {
+func (s *podState) datConf() []obstacle {
 	if !s.fileMissing {
 		return nil
 	}
 	return blocked("see the pod's events, and check that kubedapl-operator is running", "the dat.conf of pod %s has not been written", s.pod.Name)
 }
 
-func (s *podCase) starting() []obstacle {
+func (s *podState) starting() []obstacle {
 	var found []obstacle
 	for _, container := range slices.Concat(s.pod.Status.InitContainerStatuses, s.pod.Status.ContainerStatuses) {
 		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "PodInitializing" {
