@@ -26,6 +26,11 @@ const (
 	cdiKind    = v1alpha1.Group + "/port"
 	cdiVersion = "0.5.0"
 	cdiFile    = "kubedapl.json"
+
+	umadSuffix     = "-umad"
+	countersSuffix = "-counters"
+	// missingVariable is all that a container gets of a port that has no device node any more.
+	missingVariable = "KUBEDAPL_PORT_MISSING=1"
 )
 
 // cdiSince is the first version of each runtime that reads CDI devices from the kubelet without being configured to.
@@ -90,6 +95,10 @@ func describeCDI(inv inventory.Inventory) cdi.Spec {
 	devices := map[string]hostFiles{}
 	for _, port := range slices.Concat(inv.Ports, inv.Unpooled) {
 		maps.Copy(devices, cdiDevices(port, true, port.Status.Pool != ""))
+		// A runtime refuses to start a container again if a name that it was granted is unknown.
+		if name := cdiName(port); len(port.DeviceNodes) == 0 {
+			devices[name], devices[name+umadSuffix], devices[name+countersSuffix] = hostFiles{}, hostFiles{}, hostFiles{}
+		}
 	}
 	spec := cdi.Spec{Version: cdiVersion, Kind: cdiKind}
 	for _, name := range slices.Sorted(maps.Keys(devices)) {
@@ -102,26 +111,31 @@ func describeCDI(inv inventory.Inventory) cdi.Spec {
 			options := []string{"bind", "ro", "nosuid", "nodev", "noexec"}
 			edits.Mounts = []*cdi.Mount{{HostPath: files.sysfs, ContainerPath: files.mountPoint(), Type: "bind", Options: options}}
 		}
+		if len(files.nodes) == 0 && files.sysfs == "" {
+			edits.Env = []string{missingVariable} // CDI has no empty devices
+		}
 		spec.Devices = append(spec.Devices, cdi.Device{Name: name, ContainerEdits: edits})
 	}
 	return spec
 }
+
+func cdiName(port inventory.Port) string { return notInCDIName.ReplaceAllString(port.ID(), "x") }
 
 // cdiDevices returns the port's files under names that, like device IDs, must never change.
 func cdiDevices(port inventory.Port, umad, counters bool) map[string]hostFiles {
 	if len(port.DeviceNodes) == 0 {
 		return nil
 	}
-	name := notInCDIName.ReplaceAllString(port.ID(), "x")
+	name := cdiName(port)
 	devices := map[string]hostFiles{name: {nodes: port.DeviceNodes}}
 	if umad {
 		if node := port.UmadNode(); node != "" {
-			devices[name+"-umad"] = hostFiles{nodes: []string{node}}
+			devices[name+umadSuffix] = hostFiles{nodes: []string{node}}
 		}
 	}
 	if counters {
 		if dir := port.Sysfs.HostPath(); dir != "" {
-			devices[name+"-counters"] = hostFiles{sysfs: dir}
+			devices[name+countersSuffix] = hostFiles{sysfs: dir}
 		}
 	}
 	return devices

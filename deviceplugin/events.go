@@ -2,6 +2,7 @@ package deviceplugin
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,13 +20,16 @@ func changes(before, after v1alpha1.RDMANodeStatus) []event {
 	add := func(kind, reason string, port v1alpha1.Port, what string) {
 		events = append(events, event{kind, reason, fmt.Sprintf("%s port %d (pool %s) %s", port.Device, port.Port, port.Pool, what)})
 	}
-	earlier := map[v1alpha1.PortRef]v1alpha1.Port{}
+	earlier := map[string]v1alpha1.Port{} // by slot
 	for _, port := range before.Ports {
-		earlier[port.Ref("")] = port
+		earlier[port.Slot] = port
 	}
 	for _, port := range after.Ports {
-		old, known := earlier[port.Ref("")]
-		delete(earlier, port.Ref(""))
+		old, known := earlier[port.Slot]
+		delete(earlier, port.Slot)
+		if known && old.Device != port.Device && port.State != v1alpha1.PortStateMissing {
+			add(corev1.EventTypeNormal, "PortRenamed", port, "was called "+old.Device)
+		}
 		switch {
 		case !port.Healthy && port.Reason != old.Reason:
 			add(corev1.EventTypeWarning, "PortUnhealthy", port, "is kept from new pods: "+port.Reason)
@@ -34,10 +38,15 @@ func changes(before, after v1alpha1.RDMANodeStatus) []event {
 		case port.Healthy && !known && len(before.Ports) > 0:
 			add(corev1.EventTypeNormal, "PortAdded", port, "is offered")
 		}
+		for _, warning := range port.Warnings {
+			if !slices.Contains(old.Warnings, warning) {
+				add(corev1.EventTypeWarning, string(warning.Reason), port, "is held back: "+warning.Message)
+			}
+		}
 	}
 	for _, port := range before.Ports {
-		if _, gone := earlier[port.Ref("")]; gone {
-			add(corev1.EventTypeWarning, "PortRemoved", port, "is gone: unplugged, renamed, excluded, or its driver unloaded")
+		if _, gone := earlier[port.Slot]; gone {
+			add(corev1.EventTypeNormal, "PortRemoved", port, "has left its pool: it was forgotten, excluded or skipped")
 		}
 	}
 	for _, now := range after.Conditions {

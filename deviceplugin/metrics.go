@@ -10,14 +10,15 @@ import (
 )
 
 func portMetric(name, help string, more ...string) *prometheus.Desc {
-	return prometheus.NewDesc("kubedapl_port_"+name, help, append([]string{"node", "device", "port", "pool", "transport"}, more...), nil)
+	return prometheus.NewDesc("kubedapl_port_"+name, help, append([]string{"node", "device", "port", "slot", "pool", "transport"}, more...), nil)
 }
 
 var (
 	healthyMetric = portMetric("healthy", "1 if new pods may be given the port, else 0.")
 	rateMetric    = portMetric("rate_bits_per_second", "The link's rate. Absent while it is down.")
 	holdersMetric = portMetric("holders", "Containers that hold the port, not counting a DaplTest's runners.")
-	errorsMetric  = portMetric("errors_total", "The port's standard error counters.", "counter")
+	warningMetric = portMetric("warning", "1 for each thing that will hold the port back.", "reason")
+	errorsMetric  = portMetric("errors_total", "The port's standard error counters, and on Ethernet its netdev's.", "counter")
 	driverMetric  = portMetric("driver_counter_total", "The driver's own counters, from hw_counters in sysfs.", "counter")
 
 	trafficMetrics = []struct {
@@ -42,7 +43,7 @@ func (p *Plugin) Metrics() prometheus.Collector {
 		for _, port := range current.inventory.Ports {
 			s := port.Status
 			emit := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, more ...string) {
-				labels := append([]string{p.config.NodeName, s.Device, strconv.Itoa(int(s.Port)), s.Pool, string(s.Transport)}, more...)
+				labels := append([]string{p.config.NodeName, s.Device, strconv.Itoa(int(s.Port)), s.Slot, s.Pool, string(s.Transport)}, more...)
 				if metric, err := prometheus.NewConstMetric(desc, kind, value, labels...); err == nil { // a name may not be UTF-8
 					metrics <- metric
 				}
@@ -53,6 +54,13 @@ func (p *Plugin) Metrics() prometheus.Collector {
 			}
 			if held.known {
 				emit(holdersMetric, prometheus.GaugeValue, float64(len(containers[port.ID()])))
+			}
+			for _, warning := range s.Warnings {
+				emit(warningMetric, prometheus.GaugeValue, 1, string(warning.Reason))
+			}
+			// A hung adapter would hold up the scrape, and idle virtual functions would keep the firmware busy.
+			if s.State == inventory.StateUnknown || port.Virtual() && len(containers[port.ID()]) == 0 {
+				continue
 			}
 			for _, traffic := range trafficMetrics {
 				if value, ok := port.Sysfs.Counter(traffic.counter); ok {

@@ -19,9 +19,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/node/health"
-	"github.com/kubedapl/kubedapl/node/history"
-	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // startPatience is how long a new plugin waits for the API server and the runtime before it serves the kubelet without them.
@@ -50,13 +47,12 @@ type Plugin struct {
 	offers    *latest[offer]
 	holders   *latest[holders]
 	memlock   *latest[metav1.Condition]
+	heartbeat *latest[time.Time]
 	cdi       *cdiSpec
 	published atomic.Bool
 
-	// These belong to the goroutine that scans.
-	scanner inventory.Scanner
-	monitor health.Monitor
-	// historyErr says why the scanner began without the node's history.
+	// observer belongs to the goroutine that scans. historyErr says why it began without the node's history.
+	observer   *observer
 	historyErr error
 
 	mu        sync.Mutex
@@ -70,11 +66,11 @@ func New(config Config) (*Plugin, error) {
 		offers:    newLatest(offer{}),
 		holders:   newLatest(holders{}),
 		memlock:   newLatest(metav1.Condition{}),
+		heartbeat: newLatest(time.Time{}),
 		endpoints: map[corev1.ResourceName]*endpoint{},
 	}
 	p.cdi = &cdiSpec{dir: config.CDIDir, offers: p.offers}
-	p.scanner = inventory.Scanner{Root: config.Root, Layout: config.Settings.Layout}
-	p.scanner.History, p.historyErr = history.Load(config.Root)
+	p.observer, p.historyErr = newObserver(config.Root, config.Settings)
 	if err := p.refresh(nil); err != nil {
 		return nil, err
 	}

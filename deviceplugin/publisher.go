@@ -24,7 +24,7 @@ const (
 )
 
 // A publisher keeps one RDMANode equal to what the plugin knows. It compares with a watched copy,
-// so it writes nothing while idle and mends the object when someone edits or deletes it.
+// so it writes only heartbeats while idle, and repairs the object when someone edits or deletes it.
 type publisher struct {
 	node    string
 	api     *apiClient
@@ -81,8 +81,9 @@ func (p *publisher) run(ctx context.Context, plugin *Plugin) {
 		currentOffer, offerChanged := plugin.offers.get()
 		currentHolders, holdersChanged := plugin.holders.get()
 		memlock, memlockChanged := plugin.memlock.get()
+		heartbeat, heartbeatChanged := plugin.heartbeat.get()
 		var retry <-chan time.Time
-		switch err := p.publish(ctx, knowledge{currentOffer, currentHolders, memlock}); {
+		switch err := p.publish(ctx, knowledge{currentOffer, currentHolders, memlock, heartbeat}); {
 		case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 			// The watched copy is behind, and wakes us when it catches up.
 		case err != nil:
@@ -100,6 +101,7 @@ func (p *publisher) run(ctx context.Context, plugin *Plugin) {
 		case <-offerChanged:
 		case <-holdersChanged:
 		case <-memlockChanged:
+		case <-heartbeatChanged:
 		case <-p.edited:
 		case <-retry:
 		}

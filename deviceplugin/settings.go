@@ -35,6 +35,11 @@ func (s Settings) serves(resource string) bool {
 		slices.ContainsFunc(s.shared, func(shared shareddev.Resource) bool { return string(shared.Name) == resource })
 }
 
+// isShared reports whether a resource of the shared device plugin grants port.
+func (s Settings) isShared(port inventory.Port) bool {
+	return slices.ContainsFunc(s.shared, func(shared shareddev.Resource) bool { return shared.Selects(port) })
+}
+
 // ReadSettings reads the keys excludePorts, pools and sharedDevPlugin from a YAML or JSON file.
 // It ignores the chart's other keys, so that a values file will do, and refuses all else.
 func ReadSettings(path string) (Settings, error) {

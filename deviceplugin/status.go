@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,9 +15,10 @@ import (
 
 // knowledge is what the plugin knows at one moment.
 type knowledge struct {
-	offer   offer
-	holders holders
-	memlock metav1.Condition // without a type until the runtime has been asked
+	offer     offer
+	holders   holders
+	memlock   metav1.Condition // without a type until the runtime has been asked
+	heartbeat time.Time
 }
 
 // describe writes it into status. What it does not know yet, and what the operator writes, stay as they are.
@@ -27,20 +29,42 @@ func (k knowledge) describe(status *v1alpha1.RDMANodeStatus, node string) {
 			meta.SetStatusCondition(&status.Conditions, condition)
 		}
 	}
+	if status.HeartbeatTime == nil || heartbeatDue(status.HeartbeatTime.Time, k.heartbeat) {
+		status.HeartbeatTime = &metav1.Time{Time: k.heartbeat}
+	}
 	status.Ports = current.inventory.Statuses()
 	status.Skipped = current.inventory.Skipped
 	status.Summary = summarize(status.Ports)
 	if !held.known {
 		return
 	}
+	published := status.Grants
 	status.Grants = nil
 	for _, h := range held.list {
 		grant := h.grant
 		for _, port := range current.ports(grant.Resource, h.deviceIDs) {
 			grant.Ports = append(grant.Ports, port.Status.Ref(node))
 		}
+		if len(grant.Ports) == 0 {
+			grant.Ports = publishedPorts(grant, published, status.Ports, node)
+		}
 		status.Grants = append(status.Grants, grant)
 	}
+}
+
+// publishedPorts returns those of ports that a grant was last shown with. Its device IDs no longer
+// say, once a rail has been added or forgotten and the groups of neighbours are others.
+func publishedPorts(grant v1alpha1.Grant, published []v1alpha1.Grant, ports []v1alpha1.Port, node string) []v1alpha1.PortRef {
+	i := slices.IndexFunc(published, func(old v1alpha1.Grant) bool {
+		return old.PodUID == grant.PodUID && old.Container == grant.Container && old.Resource == grant.Resource
+	})
+	var refs []v1alpha1.PortRef
+	for _, port := range ports {
+		if i >= 0 && published[i].Has(port) {
+			refs = append(refs, port.Ref(node))
+		}
+	}
+	return refs
 }
 
 func summarize(ports []v1alpha1.Port) string {

@@ -85,6 +85,11 @@ func writeTable(w io.Writer, found discovery) error {
 		fmt.Fprintf(&text, "%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", port.Device, port.Port, port.Transport,
 			port.State, rate, cmp.Or(port.Netdev, "-"), numa, port.Pool, port.Rail, healthy)
 	}
+	for _, port := range found.Ports {
+		for _, warning := range port.Warnings {
+			fmt.Fprintf(&text, "Warning for %s port %d (%s): %s\n", port.Device, port.Port, warning.Reason, warning.Message)
+		}
+	}
 	if found.DefaultPool != "" {
 		fmt.Fprintf(&text, "This node would make %s the default pool.\n", found.DefaultPool)
 	}

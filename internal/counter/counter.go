@@ -22,7 +22,7 @@ const (
 	Discard
 )
 
-// KindOf returns the kind of a file in a port's counters/ or hw_counters/, or in its netdev's statistics/.
+// KindOf returns the kind of a file in a port's counters/ or hw_counters/, or of its netdev.
 func KindOf(name string) Kind {
 	if c, ok := standard[name]; ok {
 		return c.kind
@@ -32,6 +32,42 @@ func KindOf(name string) Kind {
 
 // Standard yields the names of InfiniBand's own error counters, which are in a port's counters/.
 func Standard() iter.Seq[string] { return maps.Keys(standard) }
+
+// OfKind yields the names of a kind's counters, in no order.
+func OfKind(kind Kind) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, names := range []iter.Seq[string]{Standard(), maps.Keys(others)} {
+			for name := range names {
+				if KindOf(name) == kind && !yield(name) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// CarrierDrops is the file in a netdev's directory that counts how often its link went down.
+const CarrierDrops = "carrier_down_count"
+
+// CountsDrops reports whether a counter counts the times that the link went down.
+func CountsDrops(name string) bool { return name == "link_downed" || name == CarrierDrops }
+
+// BlamesLink reports whether a rise within some ten seconds is more than a sound link shows.
+func BlamesLink(name string, rise uint64) bool {
+	limit, ok := linkLimits[name]
+	return ok && rise >= limit
+}
+
+// JudgesLink reports whether [CountsDrops] or [BlamesLink] can hold for a counter.
+func JudgesLink(name string) bool { return CountsDrops(name) || linkLimits[name] > 0 }
+
+// linkLimits leaves out port_rcv_errors, which also rises for a fault elsewhere in the fabric.
+var linkLimits = map[string]uint64{
+	"symbol_error":                10,
+	"link_error_recovery":         1,
+	"local_link_integrity_errors": 1,
+	"rx_crc_errors":               10,
+}
 
 // Saturated reports whether a file in counters/ has stuck at its maximum, and so can show no increase.
 func Saturated(name string, value uint64) bool {
@@ -66,6 +102,7 @@ var standard = map[string]struct {
 var others = map[string]Kind{
 	// netdev
 	"rx_crc_errors": Physical,
+	CarrierDrops:    Physical,
 
 	// mlx5
 	"req_transport_retries_exceeded": Loss,

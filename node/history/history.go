@@ -2,14 +2,14 @@
 package history
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
-	"maps"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
@@ -19,9 +19,16 @@ const Path = "/var/lib/kubedapl/ports.json"
 
 // A Port is what is known of one port. The zero value is a port that has never been seen.
 type Port struct {
+	// Transport, Device, Number, GUID, Model and Software are as they were last seen.
 	Transport v1alpha1.Transport `json:"transport"`
-	Slot      string             `json:"slot"`
-	// Pool is the last that the port was in.
+	Device    string             `json:"device"`
+	Number    int32              `json:"port"`
+	GUID      string             `json:"guid,omitempty"`
+	Model     string             `json:"model,omitempty"`
+	Software  bool               `json:"software,omitempty"`
+	// FirstName is the device's when the port was first seen. It orders ports that have no PCI address.
+	FirstName string `json:"firstName,omitempty"`
+	// Pool is where the port keeps its rail if its adapter goes missing. It is empty for a port in no pool.
 	Pool string `json:"pool,omitempty"`
 	// BeenUp says that the link has been up at some time.
 	BeenUp bool `json:"beenUp,omitempty"`
@@ -31,16 +38,18 @@ type Port struct {
 	BitsPerSecond int64 `json:"bitsPerSecond,omitempty"`
 	// DefaultRoute says that the port has carried the host's default route.
 	DefaultRoute bool `json:"defaultRoute,omitempty"`
+	// Drops are the latest times at which the link went down, oldest first.
+	Drops []time.Time `json:"drops,omitempty"`
 }
 
-// A Store holds a Port for each port's ID. The zero value is empty. It is not safe for concurrent use.
+// A Store is one node's history. The zero value is empty. It is not safe for concurrent use.
 type Store struct {
-	ports   map[string]Port
-	unsaved bool
-}
+	// Ports is keyed by slot, and includes those that the node no longer has.
+	Ports map[string]Port `json:"ports,omitempty"`
+	// Spec is the last of the node's RDMANode, whose requests to forget have been carried out.
+	Spec v1alpha1.RDMANodeSpec `json:"spec,omitzero"`
 
-type file struct {
-	Ports map[string]Port `json:"ports"`
+	saved []byte
 }
 
 // Load reads the file of the machine whose var/ is in root. Without one, or with an error, the Store is empty.
@@ -53,43 +62,45 @@ func Load(root string) (Store, error) {
 	if err != nil {
 		return Store{}, fmt.Errorf("read the ports' history: %w", err)
 	}
-	var stored file
-	if err := json.Unmarshal(data, &stored); err != nil {
+	store := Store{saved: data}
+	if err := json.Unmarshal(data, &store); err != nil {
 		return Store{}, fmt.Errorf("parse the ports' history (remove %s to start a new one): %w", path, err)
 	}
-	return Store{ports: stored.Ports}, nil
+	return store, nil
 }
 
-// Get returns what is known of a port.
-func (s *Store) Get(id string) Port { return s.ports[id] }
-
-// All yields every port by its ID, whether or not the node still has it.
-func (s *Store) All() iter.Seq2[string, Port] { return maps.All(s.ports) }
-
-// Set replaces what is known of a port.
-func (s *Store) Set(id string, port Port) {
-	if s.ports[id] == port {
-		return
+// Set replaces what is known of the port in slot.
+func (s *Store) Set(slot string, port Port) {
+	if s.Ports == nil {
+		s.Ports = map[string]Port{}
 	}
-	if s.ports == nil {
-		s.ports = map[string]Port{}
+	s.Ports[slot] = port
+}
+
+// Follow makes spec the stored one, and erases the ports that it newly asks the node to forget.
+func (s *Store) Follow(spec v1alpha1.RDMANodeSpec) {
+	done := make(map[string]time.Time, len(s.Spec.Forget))
+	for _, request := range s.Spec.Forget {
+		done[request.Slot] = request.Time.Time
 	}
-	s.ports[id], s.unsaved = port, true
+	for _, request := range spec.Forget {
+		if !done[request.Slot].Equal(request.Time.Time) {
+			delete(s.Ports, request.Slot)
+		}
+	}
+	s.Spec = spec
 }
 
 // Save writes the file if anything has changed. A crash leaves the old file or the new one.
 func (s *Store) Save(root string) error {
-	if !s.unsaved {
-		return nil
-	}
-	data, err := json.MarshalIndent(file{s.ports}, "", "  ")
-	if err == nil {
+	data, err := json.MarshalIndent(s, "", "  ")
+	if err == nil && !bytes.Equal(data, s.saved) {
 		err = replace(filepath.Join(root, Path), data)
 	}
 	if err != nil {
 		return fmt.Errorf("write the ports' history: %w", err)
 	}
-	s.unsaved = false
+	s.saved = data
 	return nil
 }
 

@@ -5,6 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
 func must(t *testing.T, err error) {
@@ -15,7 +21,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestOnlyAChangeIsWritten(t *testing.T) {
-	root, port := t.TempDir(), Port{Transport: "ib", Slot: "0000:18:00.0-p1", BeenUp: true, BitsPerSecond: 400e9}
+	root, port := t.TempDir(), Port{Transport: "ib", Device: "mlx5_0", BeenUp: true, BitsPerSecond: 400e9}
 	store, err := Load(root)
 	must(t, err)
 	store.Set("a", port)
@@ -28,7 +34,7 @@ func TestOnlyAChangeIsWritten(t *testing.T) {
 	}
 	must(t, os.Remove(obstacle))
 	must(t, store.Save(root))
-	if loaded, err := Load(root); err != nil || loaded.Get("a") != port {
+	if loaded, err := Load(root); err != nil || !cmp.Equal(loaded.Ports["a"], port) {
 		t.Errorf("loaded %+v, %v", loaded, err)
 	}
 
@@ -37,6 +43,24 @@ func TestOnlyAChangeIsWritten(t *testing.T) {
 	must(t, store.Save(root))
 	if _, err := os.Stat(filepath.Join(root, Path)); err == nil {
 		t.Error("an unchanged store was written")
+	}
+}
+
+func TestEachRequestToForgetIsCarriedOutOnce(t *testing.T) {
+	root, store := t.TempDir(), Store{}
+	for _, step := range []struct {
+		second    int64
+		forgotten bool
+	}{{10, true}, {10, false}, {5, true}} {
+		store.Set("a", Port{BeenUp: true})
+		must(t, store.Save(root))
+		var err error
+		store, err = Load(root)
+		must(t, err)
+		store.Follow(v1alpha1.RDMANodeSpec{Forget: []v1alpha1.ForgetRequest{{Slot: "a", Time: metav1.NewTime(time.Unix(step.second, 0))}}})
+		if _, kept := store.Ports["a"]; kept == step.forgotten {
+			t.Errorf("%+v: the port is kept: %t", step, kept)
+		}
 	}
 }
 

@@ -18,6 +18,9 @@ type device struct {
 	virtual  bool // an SR-IOV VF
 	software bool
 	nodeType string
+	model    string
+	guid     string // empty unless it is set
+	zeroGUID bool
 	pci      string // empty for a software device
 	key      string
 	numaNode *int32
@@ -30,7 +33,12 @@ type device struct {
 func (d *device) read() {
 	d.dir = sysfs.DeviceAt(d.root, d.name)
 	d.nodeType, d.virtual = d.dir.Label("node_type"), d.dir.Virtual()
-	d.software = d.dir.Software()
+	d.software, d.model = d.dir.Software(), d.dir.Model()
+	if guid := d.dir.Text("node_guid"); isZero(guid) {
+		d.zeroGUID = guid != ""
+	} else {
+		d.guid = strings.ReplaceAll(guid, ":", "")
+	}
 	d.locate()
 }
 
@@ -38,17 +46,15 @@ func (d *device) read() {
 func (d *device) locate() {
 	function, subfunction := d.dir.Function()
 	parent := d.dir.Sub("device")
-	switch guid := d.dir.Text("node_guid"); {
+	switch {
 	case subfunction:
 		d.pci = function.Name()
 		d.key = d.pci + "-sf" + cmp.Or(parent.Text("sfnum"), parent.Real().Name())
 	case function != "":
 		d.pci = function.Name()
 		d.key = d.pci
-	case !isZero(guid):
-		d.key = strings.ReplaceAll(guid, ":", "")
 	default:
-		d.key = d.name
+		d.key = cmp.Or(d.guid, d.name)
 	}
 	d.function = Function{dir: cmp.Or(function, parent), Borrowed: subfunction}
 	if node, ok := d.function.dir.Number("numa_node"); ok && node >= 0 {
@@ -56,28 +62,9 @@ func (d *device) locate() {
 	}
 }
 
+// compareDevices decides which of two devices in one place gets the plain key, and orders those that are skipped.
 func compareDevices(a, b device) int {
-	switch {
-	case a.pci == "" && b.pci == "":
-		return compareNumbered(a.name, b.name)
-	case a.pci == "":
-		return 1
-	case b.pci == "":
-		return -1
-	}
-	// A PCI domain may have more than four digits.
-	return cmp.Or(cmp.Compare(len(a.pci), len(b.pci)), cmp.Compare(a.pci, b.pci),
-		compareNumbered(a.key, b.key), compareNumbered(a.name, b.name))
-}
-
-// compareNumbered orders names that differ in a number: mlx5_2 comes before mlx5_10.
-func compareNumbered(a, b string) int {
-	const digits = "0123456789"
-	return cmp.Or(
-		cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)),
-		cmp.Compare(len(a), len(b)),
-		cmp.Compare(a, b),
-	)
+	return cmp.Or(cmp.Compare(a.pci, b.pci), compareNumbered(a.name, b.name))
 }
 
 // ports returns the ports that belong in a pool, and one entry for each reason why others do not.

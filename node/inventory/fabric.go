@@ -9,7 +9,7 @@ import (
 	"github.com/kubedapl/kubedapl/node/history"
 )
 
-// A kind is a node's like adapters of one transport, lost ones included.
+// A kind is a node's like adapters of one transport, missing ones included.
 type kind struct {
 	transport v1alpha1.Transport
 	name      string
@@ -42,23 +42,32 @@ type kinds struct {
 // newKinds takes all of the node's ports, and those that the configuration leaves to it.
 func newKinds(all, unclaimed []*Port, past *history.Store) kinds {
 	ks := kinds{past: past}
-	present, widths := map[string]bool{}, map[string]int{}
+	widths := map[string]int{}
+	missing := map[string]history.Port{} // a port of each card that has left the fabric
 	for _, port := range all {
-		if card, _ := splitSlot(port.Key); port.physical() {
-			present[port.ID()] = true
+		card, _ := splitSlot(port.Key)
+		if port.physical() {
 			widths[card]++
+		}
+		if known := past.Ports[port.Status.Slot]; port.Missing() && known.Kind != "" && known.Pool == string(known.Transport) {
+			ks.add(port.Key, known, true)
+			missing[card] = known
+		}
+	}
+	// Its empty cages still tell those of the other cards.
+	for slot, cage := range past.Ports {
+		card, _ := splitSlot(slot)
+		rail, left := missing[card]
+		if left && !cage.BeenUp && cage.Pool == "" && cage.Transport == rail.Transport &&
+			!slices.ContainsFunc(all, func(port *Port) bool { return port.Key == slot }) {
+			cage.Kind = rail.Kind
+			ks.add(slot, cage, false)
 		}
 	}
 	for _, port := range unclaimed {
-		if port.physical() {
-			known := past.Get(port.ID())
-			known.Transport, known.Slot, known.Kind = port.Status.Transport, port.Key, cmp.Or(known.Kind, port.kind)
-			ks.add(known, !port.Status.NeverUp)
-		}
-	}
-	for id, lost := range past.All() {
-		if !present[id] && lost.Kind != "" && lost.Pool == string(lost.Transport) {
-			ks.add(lost, true)
+		if known := past.Ports[port.Status.Slot]; port.physical() {
+			known.Kind = cmp.Or(known.Kind, port.kind)
+			ks.add(port.Key, known, !port.Status.NeverUp)
 		}
 	}
 	for _, k := range ks.list {
@@ -85,13 +94,13 @@ func (ks *kinds) find(transport v1alpha1.Transport, name string) *kind {
 	return nil
 }
 
-func (ks *kinds) add(port history.Port, used bool) {
+func (ks *kinds) add(slot string, port history.Port, used bool) {
 	k := ks.find(port.Transport, port.Kind)
 	if k == nil {
 		k = &kind{transport: port.Transport, name: port.Kind, cards: map[string]bool{}, places: map[string]place{}}
 		ks.list = append(ks.list, k)
 	}
-	card, at := splitSlot(port.Slot)
+	card, at := splitSlot(slot)
 	k.cards[card] = true
 	k.places[at] = place{k.places[at].ports + 1, k.places[at].used || used}
 	if port.BeenUp {
@@ -102,7 +111,7 @@ func (ks *kinds) add(port history.Port, used bool) {
 
 // of returns a port's kind, which for a subfunction is its adapter's. It is nil for a software device.
 func (ks *kinds) of(port *Port) *kind {
-	return ks.find(port.Status.Transport, cmp.Or(ks.past.Get(port.ID()).Kind, port.kind))
+	return ks.find(port.Status.Transport, cmp.Or(ks.past.Ports[port.Status.Slot].Kind, port.kind))
 }
 
 // pool names the pool of a port that the configuration leaves alone.

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 	"github.com/kubedapl/kubedapl/node/history"
@@ -63,11 +65,19 @@ func pools(inv Inventory) string {
 	return strings.Join(parts, "; ")
 }
 
-func wantPools(t *testing.T, s *Scanner, want string) {
+func scanWith(t *testing.T, s *Scanner) Inventory {
 	t.Helper()
 	inv, err := s.Scan(time.Now())
-	if got := pools(inv); err != nil || got != want {
-		t.Errorf("got %q, %v\nwant %q", got, err, want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return inv
+}
+
+func wantPools(t *testing.T, s *Scanner, want string) {
+	t.Helper()
+	if got := pools(scanWith(t, s)); got != want {
+		t.Errorf("got %q\nwant %q", got, want)
 	}
 }
 
@@ -165,16 +175,18 @@ func TestAPortThatHasBeenUpIsNeverAnEmptyCage(t *testing.T) {
 
 	for _, tc := range []struct {
 		published v1alpha1.Port
+		heartbeat *metav1.Time
 		want      string
 	}{
-		{v1alpha1.Port{State: "ACTIVE"}, pulled},
-		{v1alpha1.Port{State: "DOWN", Model: "a"}, pulled},
-		{v1alpha1.Port{State: "DOWN", Model: "a", NeverUp: true}, "ib: c0 c2; skipped: c1 c3"},
-		{v1alpha1.Port{State: "DOWN"}, "ib: c0 c2; skipped: c1 c3"},
+		{v1alpha1.Port{State: "ACTIVE"}, nil, pulled},
+		{v1alpha1.Port{State: "DOWN"}, &metav1.Time{}, pulled},
+		{v1alpha1.Port{State: "DOWN", NeverUp: true}, &metav1.Time{}, "ib: c0 c2; skipped: c1 c3"},
+		{v1alpha1.Port{State: "DOWN"}, nil, "ib: c0 c2; skipped: c1 c3"},
 	} {
 		tc.published.Transport, tc.published.Slot = v1alpha1.TransportIB, "0000:01:00.1-p1"
 		s := &Scanner{Root: tree.Root}
-		s.Recall([]v1alpha1.Port{tc.published})
+		wantPools(t, s, "ib: c0 c2; skipped: c1 c3")
+		s.Recall(v1alpha1.RDMANodeStatus{HeartbeatTime: tc.heartbeat, Ports: []v1alpha1.Port{tc.published}})
 		wantPools(t, s, tc.want)
 	}
 }

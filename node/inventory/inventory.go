@@ -8,7 +8,7 @@ import (
 
 // Inventory is one snapshot of a node's RDMA devices.
 type Inventory struct {
-	// Ports are those in a pool, in PCI order. Ports of software devices come last.
+	// Ports are those in a pool, missing ones too, in PCI order. Ports of software devices come last.
 	Ports []Port
 	// Unpooled are the VFs that no pool selects, empty cages and NVSwitch bridges. They are also in Skipped.
 	Unpooled []Port
@@ -17,34 +17,42 @@ type Inventory struct {
 	Unmatched []string
 	// ExclusiveNamespaces says that the kernel shows each device in one network namespace only.
 	ExclusiveNamespaces bool
+	GPUs                sysfs.GPUs
 }
 
 // Port is a port and what a container needs in order to use it.
 type Port struct {
 	Status v1alpha1.Port
-	// Key identifies the port among those of its transport, across reboots, renames and driver reloads.
+	// Key is the part of the port's slot that is in the kubelet's device IDs. It is unique among those of its transport.
 	Key string
 	// DeviceNodes are the host's paths of the character devices that open the port, if they exist.
 	DeviceNodes []string
 	Function    Function
+	Details     Details
 	// Withheld says that the port is unhealthy for a reason that a program which opens it would not see.
 	Withheld bool
-	// Sysfs has the port's counters. It is empty, like root, for the port of pool soft.
+	// Sysfs has the port's counters. It is empty, like root, for a missing port and that of pool soft.
 	Sysfs sysfs.Port
 
-	root     sysfs.Dir
-	virtual  bool
-	kind     string
-	nvSwitch bool
+	root sysfs.Dir
+	vf   bool
+	guid string
+	// kind is equal for like adapters. Its first word names the chip.
+	kind      string
+	firstName string
+	nvSwitch  bool
+	// showsUse says that a link which is down shows signs of having been up.
+	showsUse bool
 }
 
 // ID is Key made unique on the node.
-func (p Port) ID() string { return portID(p.Status.Transport, p.Key) }
+func (p Port) ID() string { return string(p.Status.Transport) + "-" + p.Key }
 
-func portID(transport v1alpha1.Transport, key string) string { return string(transport) + "-" + key }
+// Virtual reports whether the port is that of a virtual function or a subfunction.
+func (p Port) Virtual() bool { return p.vf || p.Function.Borrowed }
 
 // physical reports whether the port has a cable of its own.
-func (p Port) physical() bool { return !p.Status.Software && !p.virtual && !p.Function.Borrowed }
+func (p Port) physical() bool { return !p.Status.Software && !p.Virtual() }
 
 // Withhold makes the port unhealthy. The reason goes before any that it has.
 func (p *Port) Withhold(reason string) {

@@ -28,11 +28,7 @@ var ib, ethernet = sysfstest.IB, sysfstest.Ethernet
 
 func scan(t *testing.T, root string) Inventory {
 	t.Helper()
-	inv, err := (&Scanner{Root: root}).Scan(time.Now())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return inv
+	return scanWith(t, &Scanner{Root: root})
 }
 
 // lines shows each port as "device:port pool/rail Gb/s netdev numa key", then what was skipped.
@@ -161,6 +157,7 @@ func TestHealth(t *testing.T) {
 		"down":                  {port: ib().With(files{"state": "1: DOWN", "phys_state": "2: Polling"}), reason: "DOWN (physical state Polling)", nodes: both},
 		"InfiniBand in INIT":    {port: ib().With(files{"state": "2: INIT"}), reason: "subnet manager", nodes: both},
 		"Ethernet in INIT":      {port: ethernet("e").With(files{"state": "2: INIT"}), reason: "INIT (physical state LinkUp)", nodes: both},
+		"iWARP in INIT":         {nodeType: rnic, port: ethernet("e").With(files{"state": "2: INIT"}), reason: "needs an IPv4 address", nodes: both},
 		"no state":              {port: ib(), remove: "sys/class/infiniband/dev0/ports/1/state", reason: "cannot be read", nodes: both},
 		"no uverbs node":        {port: ib(), remove: "dev/infiniband/uverbs0", reason: "no uverbs device node"},
 		"no uverbs class":       {port: ib(), remove: "sys/class/infiniband_verbs", reason: "ib_uverbs"},

@@ -70,7 +70,7 @@ func (p Pool) selects(port *Port) bool {
 	case builtIn && p.Name != string(transport) && p.Name != v1alpha1.AuxPool(transport):
 		return false
 	case p.Selector.isEmpty():
-		return !builtIn && !port.virtual
+		return !builtIn && !port.vf
 	}
 	return p.Selector.matches(port)
 }
@@ -128,13 +128,16 @@ func (l Layout) place(port *Port, usedExclusions []bool) placement {
 	if i := l.exclusion(port, usedExclusions); i >= 0 {
 		return placement{reason: fmt.Sprintf("port %d: matched by excludePorts[%d]", port.Status.Port, i), excluded: true}
 	}
+	if port.Missing() {
+		return placement{}
+	}
 	if port.nvSwitch {
 		return placement{reason: "manages the node's NVSwitches, and reaches no other node"}
 	}
 	if i := slices.IndexFunc(l.Pools, func(p Pool) bool { return p.selects(port) }); i >= 0 {
 		return placement{pool: l.Pools[i].Name}
 	}
-	if port.virtual {
+	if port.vf {
 		return placement{reason: "an SR-IOV virtual function, left to the plugin that hands those out unless a pool selects it"}
 	}
 	return placement{}
@@ -145,13 +148,16 @@ func (l Layout) arrange(inv *Inventory, ports []*Port, past *history.Store) {
 	excluded, placements := make([]bool, len(l.ExcludePorts)), make([]placement, len(ports))
 	var unclaimed []*Port
 	for i, port := range ports {
-		if placements[i] = l.place(port, excluded); placements[i] == (placement{}) {
+		if placements[i] = l.place(port, excluded); placements[i] == (placement{}) && !port.Missing() {
 			unclaimed = append(unclaimed, port)
 		}
 	}
 	kinds, rails := newKinds(ports, unclaimed, past), map[string]int32{}
 	for i, port := range ports {
 		placed := placements[i]
+		if placed == (placement{}) && port.Missing() {
+			placed.pool = l.poolOfMissing(past.Ports[port.Status.Slot])
+		}
 		if placed == (placement{}) {
 			placed.pool = kinds.pool(port)
 			if why := kinds.emptyCage(port); why != "" {
@@ -159,14 +165,15 @@ func (l Layout) arrange(inv *Inventory, ports []*Port, past *history.Store) {
 			}
 		}
 		if placed.reason != "" {
-			inv.skip(port, placed.reason)
+			if !port.Missing() {
+				inv.skip(port, placed.reason)
+			}
 			if !placed.excluded {
 				inv.Unpooled = append(inv.Unpooled, *port)
 			}
 			continue
 		}
 		l.Pool(placed.pool).Admit(&port.Status, rails[placed.pool])
-		port.Status.Slot = port.Key
 		rails[placed.pool]++
 		inv.Ports = append(inv.Ports, *port)
 	}
@@ -180,6 +187,14 @@ func (l Layout) arrange(inv *Inventory, ports []*Port, past *history.Store) {
 			inv.Unmatched = append(inv.Unmatched, pool.Selector.unmatched("pool "+pool.Name, ports))
 		}
 	}
+}
+
+// poolOfMissing is the port's last, since its adapter cannot be matched against selectors any more.
+func (l Layout) poolOfMissing(known history.Port) string {
+	if slices.Contains(v1alpha1.BuiltInPools(), known.Pool) || slices.ContainsFunc(l.Pools, func(p Pool) bool { return p.Name == known.Pool }) {
+		return known.Pool
+	}
+	return string(known.Transport)
 }
 
 // exclusion returns the index of an exclusion that matches port, or -1, and marks all that do.

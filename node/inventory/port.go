@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,15 +9,10 @@ import (
 	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
-// StateActiveDefer is the state of an active link that is riding out an error.
-const StateActiveDefer = "ACTIVE_DEFER"
-
-const stateUnknown = "UNKNOWN"
-
-// readPort reads one of the device's total ports, or says why it belongs in no pool.
+// readPort identifies, without asking the adapter, one of the device's total ports, or says why it belongs in no pool.
 func (d device) readPort(number int32, total int) (port Port, skipReason string) {
 	attrs := d.dir.Port(number)
-	status := v1alpha1.Port{Device: d.name, Port: number, NUMANode: d.numaNode, Software: d.software}
+	status := v1alpha1.Port{Device: d.name, Port: number, NUMANode: d.numaNode, Software: d.software, Model: d.model, State: StateUnknown}
 	switch layer := attrs.Text("link_layer"); {
 	case d.nodeType == "RNIC":
 		status.Transport = v1alpha1.TransportIWARP
@@ -32,12 +26,11 @@ func (d device) readPort(number int32, total int) (port Port, skipReason string)
 		status.Transport = v1alpha1.TransportRoCE
 	}
 
-	state, rate := attrs.Link()
-	status.State, status.BitsPerSecond, status.Netdev = cmp.Or(state, stateUnknown), rate, attrs.Netdev()
-	status.Reason = d.fault(attrs, status)
-	status.Healthy = status.Reason == ""
-
-	port = Port{Status: status, Key: fmt.Sprintf("%s-p%d", d.key, number), Function: d.function, Sysfs: attrs, root: d.root, virtual: d.virtual}
+	status.Netdev = attrs.Netdev()
+	port = Port{
+		Status: status, Key: fmt.Sprintf("%s-p%d", d.key, number), Function: d.function, Sysfs: attrs, Details: Details{ZeroGUID: d.zeroGUID},
+		root: d.root, vf: d.virtual, guid: d.guid, kind: d.function.ids() + " " + d.model,
+	}
 	if d.uverbs != "" {
 		port.DeviceNodes = []string{d.uverbs}
 		if d.hasCM {
@@ -57,28 +50,4 @@ func isRepresentor(attrs sysfs.Port, total int) bool {
 	return !slices.ContainsFunc(gids.Names(), func(index string) bool {
 		return !isZero(strings.TrimPrefix(gids.Text(index), "fe80"))
 	})
-}
-
-// fault says why a new pod could not use the port, and what to do. It is empty for a healthy port.
-func (d device) fault(attrs sysfs.Port, port v1alpha1.Port) string {
-	switch port.State {
-	case v1alpha1.PortStateActive, StateActiveDefer:
-	case stateUnknown:
-		return "the link's state cannot be read; look for driver errors in the kernel log"
-	case "INIT", "ARMED":
-		if port.Transport == v1alpha1.TransportIB {
-			return "the link is " + port.State + ": no subnet manager has activated it; check that one is running"
-		}
-		fallthrough
-	default:
-		physical := cmp.Or(attrs.Label("phys_state"), "unknown")
-		return fmt.Sprintf("the link is %s (physical state %s); check that the interface is up, then its cable and switch port", port.State, physical)
-	}
-	switch {
-	case d.uverbs == "":
-		return "no uverbs device node in /dev/infiniband; load the ib_uverbs module"
-	case !d.hasCM && port.Transport == v1alpha1.TransportIWARP:
-		return "no device node " + rdmaCM + ", without which iWARP cannot connect; load the rdma_ucm module"
-	}
-	return ""
 }

@@ -2,60 +2,70 @@ package inventory
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
-// Recall adds to the history the ports that the node's RDMANode shows to have been up.
-// That is what remains after an upgrade from a release without a history, or a new disk.
-func (s *Scanner) Recall(published []v1alpha1.Port) {
-	for _, port := range published {
-		// A release that gave no model did not know which ports had never been up.
-		beenUp := isUp(port.State) || port.State == sysfs.StateDown && port.Model != "" && !port.NeverUp
-		id := portID(port.Transport, port.Slot)
-		if known := s.History.Get(id); beenUp && !known.BeenUp && port.Slot != "" && !port.Software {
-			known.Transport, known.Slot, known.BeenUp, known.BitsPerSecond = port.Transport, port.Slot, true, port.BitsPerSecond
-			s.History.Set(id, known)
+// Recall adds to the history what the node's RDMANode shows of its ports.
+// That is what remains after an upgrade from a release without a history, or with a new disk.
+func (s *Scanner) Recall(published v1alpha1.RDMANodeStatus) {
+	// Release 0.1.0, which sent no heartbeat, also listed management devices, and took every port for cabled.
+	current := published.HeartbeatTime != nil
+	for _, port := range published.Ports {
+		known, seen := s.History.Ports[port.Slot]
+		if port.Slot == "" || !seen && !current {
+			continue
 		}
+		if !seen {
+			known.Transport, known.Device, known.Number, known.FirstName = port.Transport, port.Device, port.Port, port.Device
+			known.Model, known.Software, known.Pool = port.Model, port.Software, port.Pool
+		}
+		if isUp(port.State) || current && port.State == sysfs.StateDown && !port.NeverUp {
+			known.BeenUp, known.BitsPerSecond = true, max(known.BitsPerSecond, port.BitsPerSecond)
+		}
+		s.History.Set(port.Slot, known)
 	}
 }
 
 // isUp reports whether a port in this state has a partner at the other end of its cable.
-func isUp(state string) bool { return state != sysfs.StateDown && state != stateUnknown }
+func isUp(state string) bool {
+	return state != sysfs.StateDown && state != StateUnknown && state != v1alpha1.PortStateMissing
+}
 
-// recordLinks notes the physical ports that have been up, and marks the others.
-func (s *Scanner) recordLinks(now time.Time, ports []*Port) {
+// recordPorts notes the ports that are present, and marks the physical ones that have never been up.
+func (s *Scanner) recordPorts(ports []*Port) {
 	for _, port := range ports {
-		if !port.physical() {
-			continue
+		status := &port.Status
+		known, seen := s.History.Ports[status.Slot]
+		known.Transport, known.Device, known.Number = status.Transport, status.Device, status.Port
+		known.GUID, known.Model, known.Software = port.guid, status.Model, status.Software
+		known.FirstName = cmp.Or(known.FirstName, status.Device)
+		port.firstName = known.FirstName
+		if port.physical() {
+			known.BeenUp = known.BeenUp || isUp(status.State) || port.showsUse
+			// An empty cage does not become a rail because its adapter hangs.
+			status.NeverUp = !known.BeenUp && (status.State == sysfs.StateDown || seen && known.Pool == "")
 		}
-		id, status := port.ID(), &port.Status
-		known := s.History.Get(id)
-		known.BeenUp = known.BeenUp || isUp(status.State)
-		if facts := s.adapters[id]; !known.BeenUp && now.Sub(facts.countersRead) >= slowInterval {
-			known.BeenUp, facts.countersRead = port.Sysfs.HasBeenUp(), now
+		if port.physical() && known.BeenUp {
+			known.Kind = cmp.Or(known.Kind, port.kind)
+			known.BitsPerSecond = max(known.BitsPerSecond, status.BitsPerSecond)
+			known.DefaultRoute = known.DefaultRoute || s.host.defaultRoutes[status.Netdev]
 		}
-		if !known.BeenUp {
-			status.NeverUp = status.State == sysfs.StateDown
-			continue
-		}
-		if now.Sub(s.routesRead) >= slowInterval {
-			s.routes, s.routesRead = sysfs.DefaultRouteNetdevs(port.root), now
-		}
-		known.Transport, known.Slot, known.Kind = status.Transport, port.Key, cmp.Or(known.Kind, port.kind)
-		known.BitsPerSecond = max(known.BitsPerSecond, status.BitsPerSecond)
-		known.DefaultRoute = known.DefaultRoute || s.routes[status.Netdev]
-		s.History.Set(id, known)
+		s.History.Set(status.Slot, known)
 	}
 }
 
-func (s *Scanner) recordPools(ports []Port) {
+// recordPools notes where each port has its rail, and drops the records that could never be of use.
+func (s *Scanner) recordPools(ports []*Port) {
 	for _, port := range ports {
-		if known := s.History.Get(port.ID()); known.BeenUp {
+		known := s.History.Ports[port.Status.Slot]
+		// Until the verbs are loaded, a management device looks like any other.
+		if port.Status.Pool == "" || len(port.DeviceNodes) > 0 {
 			known.Pool = port.Status.Pool
-			s.History.Set(port.ID(), known)
+		}
+		if s.History.Set(port.Status.Slot, known); known.Pool == "" && !port.physical() {
+			delete(s.History.Ports, port.Status.Slot)
 		}
 	}
 }

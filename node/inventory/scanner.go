@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,12 +22,26 @@ type Scanner struct {
 	// Root holds the node's sys/, dev/ and proc/net/.
 	Root   string
 	Layout Layout
+	// AlsoGranted, if set, reports whether a virtual function that is in no pool can be granted all the same.
+	AlsoGranted func(Port) bool
 	// History is updated by each scan. The caller loads and saves it.
 	History history.Store
+	// Wait bounds a scan's wait for the adapters. Zero is long enough for any that has not hung.
+	Wait time.Duration
 
-	adapters   map[string]*adapterFacts // by port ID
-	routes     map[string]bool          // the netdevs with a default route
-	routesRead time.Time
+	pollers map[string]*poller // by slot
+	host    host
+}
+
+// slowInterval is how often a Scanner reads what seldom changes and is costly to read.
+const slowInterval = time.Minute
+
+// host is what a Scanner knows of the machine around its adapters.
+type host struct {
+	read          time.Time
+	defaultRoutes map[string]bool         // by netdev
+	addresses     map[string][]netip.Addr // by netdev
+	gpus          sysfs.GPUs
 }
 
 // rdmamap is configured through package variables, so scans take turns.
@@ -48,15 +63,38 @@ func (s *Scanner) Scan(now time.Time) (Inventory, error) {
 		found = append(found, ports...)
 		inv.Skipped = append(inv.Skipped, skipped...)
 	}
-	separateKeys(found)
-	s.identify(found)
-	s.recordLinks(now, found)
-	s.Layout.arrange(&inv, found, &s.History)
-	s.recordPools(inv.Ports)
+	assignSlots(found)
+	if len(found) > 0 && now.Sub(s.host.read) >= slowInterval {
+		s.host = host{now, sysfs.DefaultRouteNetdevs(root), sysfs.Addresses(root), sysfs.ReadGPUs(root)}
+	}
+	inv.GPUs = s.host.gpus
+	s.readLinks(now, found)
+
+	missing := s.missing(found)
+	s.recordPorts(found)
+	ports := slices.SortedFunc(slices.Values(slices.Concat(found, missing)), compareRails)
+	s.Layout.arrange(&inv, ports, &s.History)
+	s.recordPools(ports)
 	return inv, nil
 }
 
-// readDevices returns the devices in PCI order.
+// readLinks asks the adapters about those of ports that could be granted. The others' states stay unknown.
+func (s *Scanner) readLinks(now time.Time, ports []*Port) {
+	unused := make([]bool, len(s.Layout.ExcludePorts))
+	ports = slices.DeleteFunc(slices.Clone(ports), func(port *Port) bool {
+		placed := s.Layout.place(port, unused)
+		return placed.excluded || placed.reason != "" && (s.AlsoGranted == nil || !s.AlsoGranted(*port))
+	})
+	s.poll(now, ports)
+	for _, port := range ports {
+		if p := s.pollers[port.Status.Slot]; p.hung(now) {
+			port.describeHung(p.last)
+		} else {
+			port.describe(p.last, s.host.addresses)
+		}
+	}
+}
+
 func readDevices(root sysfs.Dir) ([]device, error) {
 	class := filepath.Join(string(root), "sys", "class")
 	if _, err := os.Stat(class); err != nil {
@@ -103,15 +141,4 @@ func deviceNames(class string) ([]string, error) {
 		}
 	}
 	return names, nil
-}
-
-// separateKeys tells apart the software devices on VLANs of one interface, which share a GUID.
-func separateKeys(ports []*Port) {
-	taken := map[string]bool{}
-	for _, port := range ports {
-		if taken[port.ID()] {
-			port.Key += "-" + port.Status.Device
-		}
-		taken[port.ID()] = true
-	}
 }

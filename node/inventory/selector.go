@@ -55,13 +55,13 @@ func (s Selector) lists() []list {
 	lists = appendList(lists, "devices", s.Devices, func(pattern string, p *Port) bool { return glob(pattern, p.Status.Device) })
 	lists = appendList(lists, "netdevs", s.Netdevs, func(pattern string, p *Port) bool { return glob(pattern, p.Status.Netdev) })
 	lists = appendList(lists, "slots", s.Slots, func(pattern string, p *Port) bool {
-		address, _, _ := strings.Cut(p.Key, "-")
-		return glob(pattern, p.Key) || glob(strings.ToLower(pattern), address)
+		pattern = strings.ToLower(pattern)
+		return glob(pattern, strings.ToLower(p.Status.Slot)) || glob(pattern, pciAddressOf(p.Key))
 	})
 	lists = appendList(lists, "drivers", s.Drivers, func(driver string, p *Port) bool { return driver == p.Function.Driver() })
 	lists = appendList(lists, "vendors", s.Vendors, func(id string, p *Port) bool { return plainID(id) == p.Function.Vendor() })
 	lists = appendList(lists, "deviceIDs", s.DeviceIDs, func(id string, p *Port) bool { return plainID(id) == p.Function.DeviceID() })
-	return appendList(lists, "boardIDs", s.BoardIDs, func(id string, p *Port) bool { return id == p.Sysfs.Device().BoardID() })
+	return appendList(lists, "boardIDs", s.BoardIDs, func(id string, p *Port) bool { return strings.EqualFold(id, p.Status.Model) })
 }
 
 func (s Selector) isEmpty() bool { return len(s.lists()) == 0 }

@@ -13,15 +13,39 @@ func (p Port) Counter(name string) (value uint64, ok bool) {
 	return value, ok && !counter.Saturated(name, value)
 }
 
-// StandardErrors reads those of InfiniBand's own error counters for which Counter is ok.
-func (p Port) StandardErrors() map[string]uint64 {
+// StandardErrors reads what it can of InfiniBand's own error counters and, on Ethernet, of the netdev's.
+func (p Port) StandardErrors() map[string]uint64 { return p.standardErrors(everyCounter) }
+
+// LinkErrors reads those of StandardErrors by which the port's own link is judged.
+func (p Port) LinkErrors() map[string]uint64 { return p.standardErrors(counter.JudgesLink) }
+
+func (p Port) standardErrors(wanted func(name string) bool) map[string]uint64 {
 	values := map[string]uint64{}
 	for name := range counter.Standard() {
+		if !wanted(name) {
+			continue
+		}
 		if value, ok := p.Counter(name); ok {
 			values[name] = value
 		}
 	}
+	p.statistics().errors(values, wanted)
+	if drops, ok := p.ethernet().count(counter.CarrierDrops); ok && wanted(counter.CarrierDrops) {
+		values[counter.CarrierDrops] = drops
+	}
 	return values
+}
+
+// errors adds to values the wanted error counters in d.
+func (d Dir) errors(values map[string]uint64, wanted func(name string) bool) {
+	for _, name := range d.Names() {
+		if counter.KindOf(name) == counter.None || !wanted(name) {
+			continue
+		}
+		if value, ok := d.count(name); ok {
+			values[name] = value
+		}
+	}
 }
 
 // DriverCounters reads what it can of the port's hw_counters/, whose names depend on the driver.
@@ -42,15 +66,8 @@ func (p Port) Errors() map[string]uint64 {
 	if !p.Has("hw_counters") {
 		driver = p.device.Sub("hw_counters") // cxgb4 counts for the whole adapter
 	}
-	for _, dir := range []Dir{driver, p.statistics()} {
-		for _, name := range dir.Names() {
-			if counter.KindOf(name) == counter.None {
-				continue
-			}
-			if value, ok := dir.count(name); ok {
-				values[name] = value
-			}
-		}
-	}
+	driver.errors(values, everyCounter)
 	return values
 }
+
+func everyCounter(string) bool { return true }

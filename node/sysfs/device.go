@@ -59,6 +59,14 @@ func (d Device) Software() bool {
 // BoardID returns the maker's name for the card and its firmware settings, if the driver shows one.
 func (d Device) BoardID() string { return d.Text("board_id") }
 
+// Firmware returns the adapter's firmware version, if the driver shows one.
+func (d Device) Firmware() string {
+	if d.Software() {
+		return ""
+	}
+	return d.Text("fw_ver")
+}
+
 // Model identifies the kind of adapter by its board ID, or else by its PCI IDs, as in 8086:1592.
 func (d Device) Model() string {
 	if d.Software() {

@@ -52,10 +52,21 @@ func (p Port) netdev() Dir {
 	return p.device.root.Sub("sys", "class", "net", name) // a bond, or under a software device
 }
 
-// statistics returns the counters of an Ethernet port's netdev. An InfiniBand port's own include IPoIB.
-func (p Port) statistics() Dir {
+// MTU returns that of the port's network interface, or 0.
+func (p Port) MTU() int32 {
+	mtu, _ := p.netdev().Number("mtu")
+	return mtu
+}
+
+// NetdevState returns the operational state of the port's network interface, which the adapter is not asked for.
+func (p Port) NetdevState() string { return p.netdev().Text("operstate") }
+
+// ethernet is netdev for an Ethernet port. An InfiniBand port's own counters include IPoIB.
+func (p Port) ethernet() Dir {
 	if p.infiniBand() {
 		return ""
 	}
-	return p.netdev().Sub("statistics")
+	return p.netdev()
 }
+
+func (p Port) statistics() Dir { return p.ethernet().Sub("statistics") }

@@ -31,19 +31,31 @@ func (p Port) Device() Device { return p.device }
 // Link returns the link's state and its rate in bits per second. Each read is a firmware command on
 // some adapters, and takes the kernel's lock on all network interfaces on others.
 func (p Port) Link() (state string, bitsPerSecond int64) {
-	if state = p.Label("state"); state == StateDown {
-		return state, 0 // its rate is a placeholder
+	state = p.State()
+	return state, p.Rate(state)
+}
+
+// State is the first half of Link.
+func (p Port) State() string { return p.Label("state") }
+
+// Rate is the second half of Link, for a link in this state.
+func (p Port) Rate(state string) int64 {
+	if state == StateDown {
+		return 0 // its rate is a placeholder
 	}
 	number, _, _ := strings.Cut(p.Text("rate"), " Gb/sec") // as in "2.5 Gb/sec (1X SDR)"
 	gigabits, _ := strconv.ParseFloat(number, 64)
-	return state, int64(gigabits * 1e9)
+	return int64(gigabits * 1e9)
 }
+
+// PhysicalState returns the state of the link's lowest layer, such as Polling or LinkUp.
+func (p Port) PhysicalState() string { return p.Label("phys_state") }
 
 // HasBeenUp reports whether a port that is down shows signs of having had a link since its driver loaded.
 func (p Port) HasBeenUp() bool {
 	drops, _ := p.Sub("counters").count("link_downed")
 	carriers, _ := p.netdev().count("carrier_up_count")
-	return drops > 0 || carriers > 0 || p.Label("phys_state") == "LinkUp"
+	return drops > 0 || carriers > 0 || p.PhysicalState() == "LinkUp"
 }
 
 // HostPath returns the directory to mount under [HostMount] for the port's counters, as a path on the host.

@@ -1,11 +1,13 @@
 package sysfs
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 )
@@ -114,19 +116,19 @@ func TestPCIeLinksUpToTheRootPort(t *testing.T) {
 	}{
 		"healthy": {
 			map[string]link{function: gen5, downstream: gen5, upstream: gen5, rootPort: gen5},
-			[]PCIeLink{{"0000:13:00", 400e9, 400e9}, {"0000:11:00", 400e9, 400e9}},
+			[]PCIeLink{{Slot: "0000:13:00", BitsPerSecond: 400e9, MaxBitsPerSecond: 400e9}, {Slot: "0000:11:00", BitsPerSecond: 400e9, MaxBitsPerSecond: 400e9}},
 		},
 		"narrow uplink": {
 			map[string]link{function: gen5, downstream: gen5, upstream: {"8.0 GT/s PCIe", "8", "32.0 GT/s PCIe", "16"}, rootPort: gen5},
-			[]PCIeLink{{"0000:13:00", 400e9, 400e9}, {"0000:11:00", 50e9, 400e9}},
+			[]PCIeLink{{Slot: "0000:13:00", BitsPerSecond: 400e9, MaxBitsPerSecond: 400e9}, {Slot: "0000:11:00", BitsPerSecond: 50e9, MaxBitsPerSecond: 400e9}},
 		},
 		"older slot": {
 			map[string]link{function: {"16.0 GT/s PCIe", "16", "32.0 GT/s PCIe", "16"}, downstream: gen4},
-			[]PCIeLink{{"0000:13:00", 200e9, 200e9}},
+			[]PCIeLink{{Slot: "0000:13:00", BitsPerSecond: 200e9, MaxBitsPerSecond: 200e9}},
 		},
 		"a hypervisor's bridges": {
 			map[string]link{function: gen4, upstream: {"2.5 GT/s PCIe", "1", "2.5 GT/s PCIe", "1"}},
-			[]PCIeLink{{"0000:13:00", 200e9, 200e9}},
+			[]PCIeLink{{Slot: "0000:13:00", BitsPerSecond: 200e9, MaxBitsPerSecond: 200e9}},
 		},
 		"unknown": {map[string]link{function: {"Unknown", "0", "Unknown", "255"}, upstream: gen5, rootPort: gen5}, nil},
 	} {
@@ -137,7 +139,39 @@ func TestPCIeLinksUpToTheRootPort(t *testing.T) {
 				tree.Write(filepath.Join("sys/devices/pci0000:00", dir, file), value)
 			}
 		}
-		same(t, name, c.want, DeviceAt(Dir(tree.Root), "pf").PCIe())
-		same(t, name+", VF", c.want, DeviceAt(Dir(tree.Root), "vf").PCIe())
+		for _, device := range []string{"pf", "vf"} {
+			if diff := cmp.Diff(c.want, DeviceAt(Dir(tree.Root), device).PCIe(), cmpopts.IgnoreTypes(Lanes{})); diff != "" {
+				t.Errorf("%s, %s (-want +got):\n%s", name, device, diff)
+			}
+		}
 	}
+}
+
+func TestAddressesOfInterfaces(t *testing.T) {
+	tree := sysfstest.New(t)
+	tree.Write("proc/net/route", `Iface Destination Gateway Flags RefCnt Use Metric Mask
+eth0 00000000 010000C0 0003 0 0 0 00000000
+eth0 0000000A 00000000 0001 0 0 0 0000FFFF
+ib0 0001000A 00000000 0001 0 0 0 00FFFFFF
+ib1 0002000A 00000000 0001 0 0 0 00FFFFFF
+ib2 0002000A 00000000 0001 0 0 0 00FFFFFF`)
+	var trie string
+	for _, address := range []string{"10.0.0.7", "10.0.1.7", "10.0.2.7", "127.0.0.1", "10.0.1.7"} {
+		trie += "  +-- 10.0.0.0/8 2 0 2\n     |-- 10.0.1.255\n        /32 link BROADCAST\n     |-- " + address + "\n        /32 host LOCAL\n"
+	}
+	tree.Write("proc/net/fib_trie", "Main:\n"+trie)
+	tree.Write("proc/net/if_inet6", "fe800000000000000000000000000001 03 40 20 80 ib0\nfd000000000000000000000000000001 04 40 00 80 ib1")
+	same(t, "addresses", "map[eth0:[10.0.0.7] ib0:[10.0.1.7] ib1:[fd00::1]]", fmt.Sprint(Addresses(Dir(tree.Root))))
+}
+
+func TestAddressesInAGIDTable(t *testing.T) {
+	const mapped = "0000:0000:0000:0000:0000:ffff:0a00:00"
+	tree := sysfstest.New(t, sysfstest.Device{Name: "dev", Ports: []files{sysfstest.Ethernet("eth1").With(files{
+		"gids/2": mapped + "01", "gid_attrs/ndevs/2": "eth1", "gids/3": mapped + "01", "gid_attrs/ndevs/3": "eth1",
+		"gids/4": mapped + "02", "gid_attrs/ndevs/4": "in-a-pod", "gids/5": "0000:0000:0000:0000:0000:0000:0000:0000",
+		"gids/20": mapped + "03", "gid_attrs/ndevs/20": "eth1.7",
+	})}})
+	tree.Write("sys/class/net/eth1/mtu", "9000")
+	tree.Write("sys/class/net/eth1.7/mtu", "9000")
+	same(t, "addresses", "[10.0.0.1 10.0.0.3] true", fmt.Sprint(DeviceAt(Dir(tree.Root), "dev").Port(1).GIDAddresses()))
 }

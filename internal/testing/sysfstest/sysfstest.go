@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -97,6 +98,38 @@ func (tree *Tree) Add(device Device) {
 	}
 	tree.uverbs++
 	tree.link(filepath.Join("../..", home), filepath.Join("sys/class/infiniband", device.Name))
+}
+
+// Rename gives a device another name, as udev or `rdma dev set` does.
+func (tree *Tree) Rename(from, to string) {
+	tree.t.Helper()
+	class := filepath.Join(tree.Root, "sys/class")
+	files, err := filepath.Glob(filepath.Join(class, "infiniband_*/*/ibdev"))
+	tree.check(err)
+	for _, file := range files {
+		if name, _ := os.ReadFile(file); string(name) == from+"\n" {
+			tree.Write(strings.TrimPrefix(file, tree.Root), to)
+		}
+	}
+	tree.check(os.Rename(filepath.Join(class, "infiniband", from), filepath.Join(class, "infiniband", to)))
+}
+
+// Unplug removes a device with its verbs and management nodes.
+func (tree *Tree) Unplug(name string) {
+	tree.t.Helper()
+	link := filepath.Join(tree.Root, "sys/class/infiniband", name)
+	home, err := filepath.EvalSymlinks(link)
+	tree.check(err)
+	tree.check(os.Remove(link))
+	tree.check(os.RemoveAll(home))
+	files, err := filepath.Glob(filepath.Join(tree.Root, "sys/class/infiniband_*/*/ibdev"))
+	tree.check(err)
+	for _, file := range files {
+		if owner, _ := os.ReadFile(file); string(owner) == name+"\n" {
+			tree.check(os.RemoveAll(filepath.Dir(file)))
+			tree.Remove(filepath.Join("dev/infiniband", filepath.Base(filepath.Dir(file))))
+		}
+	}
 }
 
 // SetState changes a port's link state to a value such as "1: DOWN".
