@@ -99,6 +99,7 @@ func TestWithAnAPIServer(t *testing.T) {
 	t.Run("ports", w.testPorts)
 	t.Run("why", w.testWhy)
 	t.Run("quarantine", w.testQuarantine)
+	t.Run("a fleet", w.testFleet)
 	t.Run("run and report", w.testRunAndReport)
 	t.Run("run without a verdict", w.testRunWithoutAVerdict)
 }

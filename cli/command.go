@@ -48,7 +48,7 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	p.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(p.portsCommand(), p.runCommand(), p.reportCommand(), p.whyCommand(), p.quarantineCommand(), p.releaseCommand())
+	root.AddCommand(p.portsCommand(), p.runCommand(), p.reportCommand(), p.whyCommand(), p.quarantineCommand(), p.releaseCommand(), p.forgetCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)

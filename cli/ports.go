@@ -2,155 +2,111 @@ package cli
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/display"
+	"github.com/kubedapl/kubedapl/internal/survey"
 )
 
 func (p *plugin) portsCommand() *cobra.Command {
-	command := &cobra.Command{Use: "ports [NODE...]", Short: "List RDMA ports, those in trouble first"}
+	command := &cobra.Command{Use: "ports [NODE...]", Short: "List RDMA ports and their warnings, those in trouble first"}
 	pool := command.Flags().String("pool", "", "list only this pool (default: all but soft)")
+	output := command.Flags().StringP("output", "o", "", "wide adds each port's slot, addresses, MTU, firmware and PCIe link")
 	command.RunE = func(command *cobra.Command, names []string) error {
+		wide := strings.EqualFold(*output, "wide")
+		if !wide && *output != "" {
+			return errors.New("--output takes only wide; kubectl get rdmanodes -o json has the same facts")
+		}
 		c, err := p.connect()
 		if err != nil {
 			return err
 		}
-		nodes, err := c.rdmaNodes(command.Context(), names...)
+		// What is unused or odd follows from the whole cluster, whichever nodes are listed.
+		all, err := c.rdmaNodes(command.Context())
+		nodes := all
+		if err == nil && len(names) > 0 {
+			nodes, err = c.rdmaNodes(command.Context(), names...)
+		}
 		if err != nil {
 			return err
 		}
-		return p.printPorts(nodes, *pool)
+		return p.printPorts(nodes, portRows(portsOf(nodes, *pool), survey.Of(all), time.Now()), *pool, wide)
 	}
 	return command
 }
 
-// rdmaNodes returns the named RDMANodes, or all.
-func (c *cluster) rdmaNodes(ctx context.Context, names ...string) ([]v1alpha1.RDMANode, error) {
-	var list v1alpha1.RDMANodeList
-	if len(names) == 0 {
-		if err := c.List(ctx, &list); err != nil {
-			return nil, fmt.Errorf("list RDMANodes: %w", err)
-		}
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		var node v1alpha1.RDMANode
-		if err := c.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil {
-			return nil, fmt.Errorf("read the ports of node %s: %w", name, err)
-		}
-		list.Items = append(list.Items, node)
-	}
-	return list.Items, nil
+// A portGrade is how a port fares. The worst is the least.
+type portGrade int
+
+const (
+	portUnhealthy portGrade = iota
+	portStale
+	portWarned
+	portHealthy
+	portUnused
+)
+
+// A portRow is a port as the whole cluster shows it.
+type portRow struct {
+	nodePort
+
+	grade    portGrade
+	note     string
+	warnings []v1alpha1.PortWarning
 }
 
-// nodePort is a port with its node.
-type nodePort struct {
-	v1alpha1.Port
-
-	node *v1alpha1.RDMANode
-}
-
-// portsOf returns the ports of pool, or of every hardware pool.
-func portsOf(nodes []v1alpha1.RDMANode, pool string) []nodePort {
-	var ports []nodePort
-	for i := range nodes {
-		for _, port := range nodes[i].Status.Ports {
-			if port.Pool == pool || pool == "" && port.Transport != v1alpha1.TransportSoft {
-				ports = append(ports, nodePort{port, &nodes[i]})
+// portRows returns the worst first.
+func portRows(ports []nodePort, cluster survey.Nodes, now time.Time) []portRow {
+	unused, outliers := cluster.Unused(), cluster.Outliers()
+	rows := make([]portRow, len(ports))
+	for i, port := range ports {
+		row, status := portRow{nodePort: port, grade: portHealthy}, &port.node.Status
+		switch {
+		case status.Stale(now):
+			row.grade = portStale
+			row.note = "stale: its device plugin has been silent for " + duration.HumanDuration(now.Sub(status.HeartbeatTime.Time))
+		case unused.Has(port.Port, status.Ports):
+			row.grade, row.note = portUnused, "unused: never up on any like node"
+		default:
+			row.warnings = outliers.Warnings(port.Port)
+			if row.note = port.trouble(); row.note != "" {
+				row.grade = portUnhealthy
+			} else if len(row.warnings) > 0 {
+				row.grade, row.note = portWarned, "warning: "+warningReasons(row.warnings)
 			}
 		}
+		rows[i] = row
 	}
-	return ports
+	slices.SortStableFunc(rows, func(a, b portRow) int { return cmp.Compare(a.grade, b.grade) })
+	return rows
 }
 
-func (port nodePort) name() string { return portName(port.Device, port.Port.Port) }
-
-func (port nodePort) is(entry v1alpha1.QuarantinedPort) bool {
-	return entry.Device == port.Device && entry.Port == port.Port.Port
+func warningReasons(warnings []v1alpha1.PortWarning) string {
+	reasons := make([]string, len(warnings))
+	for i, warning := range warnings {
+		reasons[i] = string(warning.Reason)
+	}
+	return strings.Join(reasons, ", ")
 }
 
-func (port nodePort) quarantine() (reason string, quarantined bool) {
-	i := slices.IndexFunc(port.node.Spec.Quarantine, port.is)
-	if i < 0 {
-		return "", false
-	}
-	return port.node.Spec.Quarantine[i].Reason, true
-}
-
-// trouble says why new pods cannot have the port, or is empty.
-func (port nodePort) trouble() string {
-	if !port.Healthy {
-		return cmp.Or(port.Reason, "the port is "+port.State)
-	}
-	// The node's device plugin may not have caught up.
-	if reason, quarantined := port.quarantine(); quarantined {
-		return "quarantined: " + reason
-	}
-	return ""
-}
-
-// holders counts the containers that hold the port, apart from a test's runners.
-func (port nodePort) holders() int {
-	holders := 0
-	for _, grant := range port.node.Status.Grants {
-		if grant.Resource != v1alpha1.ResourceProbe && grant.Has(port.Port) {
-			holders++
-		}
-	}
-	return holders
-}
-
-func (p *plugin) printPorts(nodes []v1alpha1.RDMANode, pool string) error {
-	var sick, sound []nodePort
-	equipped := map[string]bool{}
-	for _, port := range portsOf(nodes, pool) {
-		if equipped[port.node.Name] = true; port.trouble() != "" {
-			sick = append(sick, port)
-		} else {
-			sound = append(sound, port)
-		}
-	}
-	ports := slices.Concat(sick, sound)
-	switch {
-	case len(nodes) == 0:
-		p.say("NOT READY: no node has reported its ports; check that the DaemonSet kubedapl-device-plugin is running.")
-	case len(ports) == 0 && pool != "":
-		p.say("NOT READY: pool %s has no port on %s; kubectl get rdmanodes lists the pools.", pool, display.Plural(len(nodes), "node"))
-	case len(ports) == 0:
-		p.say("NOT READY: there is no RDMA adapter on %s; pool soft works without one.", display.Plural(len(nodes), "node"))
-	case len(sick) > 0:
-		p.say("NOT READY: %d of %s on %s cannot be used.", len(sick), display.Plural(len(ports), "port"), display.Plural(len(equipped), "node"))
-	default:
-		p.say("READY: %s on %s, all healthy.", display.Plural(len(ports), "port"), display.Plural(len(equipped), "node"))
-	}
-
-	table := printers.GetNewTabWriter(p.Out)
-	row := func(cells ...string) {
-		for i := range cells {
-			cells[i] = display.Line(cmp.Or(cells[i], "-"))
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	if len(ports) > 0 {
-		row("NODE", "PORT", "POOL", "RAIL", "STATE", "RATE", "NETDEV", "HOLDERS", "TROUBLE")
-	}
-	for _, port := range ports {
-		rate := ""
-		if port.BitsPerSecond > 0 {
-			rate = display.Rate(port.BitsPerSecond)
-		}
-		row(port.node.Name, port.name(), port.Pool, fmt.Sprint(port.Rail), port.State, rate, port.Netdev, fmt.Sprint(port.holders()), port.trouble())
-	}
-	if err := table.Flush(); err != nil {
+func (p *plugin) printPorts(nodes []v1alpha1.RDMANode, rows []portRow, pool string, wide bool) error {
+	verdict, ready := portsVerdict(len(nodes), rows, pool)
+	p.say("%s", verdict)
+	if err := p.printPortTable(rows, wide); err != nil {
 		return err
 	}
+	p.printPortWarnings(rows)
+	equipped := nodesOf(rows)
 	for _, node := range nodes {
 		// Beside working ports, skipped devices are mostly virtual functions, by the dozen.
 		if pool == "" && (!equipped[node.Name] || len(nodes) == 1) {
@@ -159,8 +115,96 @@ func (p *plugin) printPorts(nodes []v1alpha1.RDMANode, pool string) error {
 			}
 		}
 	}
-	if len(sick) > 0 || len(ports) == 0 {
+	if !ready {
 		return errTrouble
 	}
 	return nil
+}
+
+func nodesOf(rows []portRow) map[string]bool {
+	nodes := map[string]bool{}
+	for _, row := range rows {
+		nodes[row.node.Name] = true
+	}
+	return nodes
+}
+
+func portsVerdict(nodes int, rows []portRow, pool string) (verdict string, ready bool) {
+	switch {
+	case nodes == 0:
+		return "NOT READY: no node has reported its ports; check that the DaemonSet kubedapl-device-plugin is running.", false
+	case len(rows) == 0 && pool != "":
+		return fmt.Sprintf("NOT READY: pool %s has no port on %s; kubectl get rdmanodes lists the pools.", pool, display.Plural(nodes, "node")), false
+	case len(rows) == 0:
+		return fmt.Sprintf("NOT READY: there is no RDMA adapter on %s; pool soft works without one.", display.Plural(nodes, "node")), false
+	}
+	count := map[portGrade]int{}
+	for _, row := range rows {
+		count[row.grade]++
+	}
+	used := display.Plural(len(rows)-count[portUnused], "port") + " on " + display.Plural(len(nodesOf(rows)), "node")
+	bad := count[portUnhealthy] + count[portStale]
+	verdict = "READY: " + used + ", all healthy."
+	if bad > 0 {
+		verdict = fmt.Sprintf("NOT READY: %d of %s cannot be used.", bad, used)
+	}
+	if n := count[portStale]; n > 0 {
+		verdict += " Nothing is known of " + display.Plural(n, "stale port") + "; check their nodes' kubedapl-device-plugin pods."
+	}
+	if n := count[portWarned]; n > 0 {
+		verdict += " See the warnings on " + display.Plural(n, "healthy port") + "."
+	}
+	return verdict, bad == 0
+}
+
+func (p *plugin) printPortTable(rows []portRow, wide bool) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	table := printers.GetNewTabWriter(p.Out)
+	line := func(narrow, more []string, last string) {
+		if wide {
+			narrow = append(narrow, more...)
+		}
+		for _, cell := range narrow {
+			fmt.Fprint(table, display.Line(cmp.Or(cell, "-")), "\t")
+		}
+		fmt.Fprintln(table, display.Line(cmp.Or(last, "-")))
+	}
+	line([]string{"NODE", "PORT", "POOL", "RAIL", "STATE", "RATE", "NETDEV", "HOLDERS"}, []string{"SLOT", "ADDRESSES", "MTU", "FIRMWARE", "PCIE"}, "TROUBLE")
+	for _, row := range rows {
+		var rate, mtu string
+		if row.BitsPerSecond > 0 {
+			rate = display.Rate(row.BitsPerSecond)
+		}
+		if row.MTU > 0 {
+			mtu = fmt.Sprint(row.MTU)
+		}
+		line([]string{row.node.Name, row.name(), row.Pool, fmt.Sprint(row.Rail), row.State, rate, row.Netdev, strconv.Itoa(row.holders())},
+			[]string{row.Slot, strings.Join(row.Addresses, ","), mtu, row.Firmware, row.PCIe.String()}, row.note)
+	}
+	return table.Flush()
+}
+
+// printPortWarnings gives each warning once, since one mistake in a node's image puts it on every port of a cluster.
+func (p *plugin) printPortWarnings(rows []portRow) {
+	const named = 3
+	var warnings []v1alpha1.PortWarning
+	ports := map[v1alpha1.PortWarning][]string{}
+	for _, row := range rows {
+		for _, warning := range row.warnings {
+			if ports[warning] == nil {
+				warnings = append(warnings, warning)
+			}
+			ports[warning] = append(ports[warning], row.node.Name+" "+row.name())
+		}
+	}
+	for _, warning := range warnings {
+		names := ports[warning]
+		list := strings.Join(names[:min(len(names), named)], ", ")
+		if len(names) > named {
+			list += fmt.Sprintf(" and %d more", len(names)-named)
+		}
+		p.say("%s on %s: %s.", warning.Reason, list, warning.Message)
+	}
 }

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"context"
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -79,4 +82,61 @@ func (w *world) testQuarantine(t *testing.T) {
 	w.dapl(t, "release", "a").want(exitWell, "Released a mlx5_7:1.")
 	w.dapl(t, "release", "a", "mlx5_0:1").want(exitWell, "Nothing to release")
 	check()
+}
+
+// addFleet adds nodes f0 to f3 for one test, each with three InfiniBand ports of which the last has never been up.
+func (w *world) addFleet(t *testing.T, change func(node int, status *v1alpha1.RDMANodeStatus)) {
+	for i := range 4 {
+		node := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("f", i)}}
+		must(t, w.Create(t.Context(), node))
+		t.Cleanup(func() { must(t, w.Delete(context.WithoutCancel(t.Context()), node)) })
+		node.Status.HeartbeatTime = new(metav1.Now())
+		for rail := range int32(3) {
+			node.Status.Ports = append(node.Status.Ports, v1alpha1.Port{
+				Device: fmt.Sprint("mlx5_", rail), Port: 1, Slot: fmt.Sprintf("0000:%d0:00.0-p1", rail), Transport: v1alpha1.TransportIB, Pool: "ib", Rail: rail,
+				State: "ACTIVE", Healthy: rail < 2, NeverUp: rail == 2, Model: "MT_838", MTU: 4092, Firmware: "28.41",
+			})
+		}
+		change(i, &node.Status)
+		must(t, w.Status().Update(t.Context(), node))
+	}
+}
+
+func (w *world) testFleet(t *testing.T) {
+	w.addFleet(t, func(node int, status *v1alpha1.RDMANodeStatus) {
+		switch port := &status.Ports[0]; node {
+		case 1:
+			port.Firmware, port.Addresses, port.PCIe = "28.39", []string{"10.0.0.1"}, v1alpha1.PCIeLink{Generation: 5, Width: 8}
+			port.Warnings = []v1alpha1.PortWarning{{Reason: v1alpha1.WarningPCIeDowngraded, Message: "reseat it"}}
+		case 2:
+			status.HeartbeatTime.Time = time.Now().Add(-48 * time.Hour)
+		case 3:
+			port.State, port.Healthy, port.Reason = v1alpha1.PortStateMissing, false, "it is missing"
+		}
+	})
+	w.dapl(t, "ports", "f0").want(exitWell, "READY: 2 ports on 1 node, all healthy. NODE", "mlx5_2:1 ib 2 ACTIVE - - 0 unused")
+	w.dapl(t, "ports", "f1", "-o", "Wide").want(exitWell, "READY: 2 ports on 1 node, all healthy. See the warnings on 1 healthy port.",
+		"0000:00:00.0-p1 10.0.0.1 4092 28.39 Gen5 x8 warning: PCIeDowngraded, OddFirmware",
+		"PCIeDowngraded on f1 mlx5_0:1: reseat it. OddFirmware on f1 mlx5_0:1: the firmware is 28.39, and that of most like adapters 28.41")
+	w.dapl(t, "ports", "f2").want(exitTrouble, "NOT READY: 3 of 3 ports on 1 node cannot be used. Nothing is known of 3 stale ports", "silent for 2d")
+	w.dapl(t, "ports", "-o", "json").want(exitError, "error: --output takes only wide")
+
+	t.Log("a quarantine is released by the name that its port has now")
+	w.dapl(t, "quarantine", "f0", "0000:00:00.0-p1", "--reason", "x").want(exitWell, "Quarantined f0 mlx5_0:1.")
+	node := w.node(t, "f0")
+	node.Status.Ports[0].Device, node.Status.Ports[1].Device = "mlx5_1", "mlx5_0"
+	must(t, w.Status().Update(t.Context(), node))
+	w.dapl(t, "release", "f0", "mlx5_0").want(exitWell, "Nothing to release")
+	w.dapl(t, "quarantine", "f0", "mlx5_0", "--reason", "y").want(exitWell, "Quarantined f0 mlx5_0:1.")
+	w.dapl(t, "ports", "f0").want(exitTrouble, "NOT READY: 2 of 2", "mlx5_1:1 ib 0 ACTIVE - - 0 quarantined: x")
+	w.dapl(t, "release", "f0", "mlx5_1").want(exitWell, "Released f0 mlx5_1:1.")
+
+	w.dapl(t, "forget", "f0").want(exitWell, "No port of node f0 is missing.")
+	w.dapl(t, "forget", "f3", "mlx5_9").want(exitError, "error: node f3 has no port mlx5_9")
+	w.dapl(t, "quarantine", "f3", "mlx5_0", "mlx5_1", "--reason", "x").want(exitWell, "Quarantined")
+	w.dapl(t, "forget", "f3").want(exitWell, "Forgot f3 mlx5_0:1, which was rail 0 of pool ib.")
+	w.dapl(t, "forget", "f3", "mlx5_0", "mlx5_1").want(exitWell, "Forgot f3", "Forgot the flaps of f3 mlx5_1:1.")
+	if spec := w.node(t, "f3").Spec; len(spec.Forget) != 2 || len(spec.Quarantine) != 1 || spec.Quarantine[0].Device != "mlx5_1" {
+		t.Errorf("want two requests, and only the port that is present in quarantine: %+v", spec)
+	}
 }

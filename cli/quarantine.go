@@ -17,9 +17,9 @@ import (
 
 func (p *plugin) quarantineCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "quarantine NODE DEVICE[:PORT]... --reason TEXT",
+		Use:     "quarantine NODE PORT... --reason TEXT",
 		Short:   "Keep ports from new pods",
-		Long:    "Keep ports from new pods. Pods that hold them keep them, and tests still use them. A device stands for all of its ports.",
+		Long:    "Keep ports from new pods. Pods that hold them keep them, and tests still use them.\n\n" + portHelp,
 		Example: `  kubectl dapl quarantine gpu-17 mlx5_2:1 --reason "waiting for a new cable"`,
 		Args:    cobra.MinimumNArgs(2),
 	}
@@ -37,8 +37,9 @@ func (p *plugin) quarantineCommand() *cobra.Command {
 
 func (p *plugin) releaseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "release NODE [DEVICE[:PORT]...]",
+		Use:   "release NODE [PORT...]",
 		Short: "End the quarantine of ports, or of all of a node's",
+		Long:  "End the quarantine of ports, or of all of a node's.\n\n" + portHelp,
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, words []string) error {
 			return p.amend(command.Context(), words[0], func(node *v1alpha1.RDMANode) ([]string, error) {
@@ -65,7 +66,7 @@ func (p *plugin) amend(ctx context.Context, name string, change func(*v1alpha1.R
 			return err
 		}
 		if err := c.Patch(ctx, node, client.MergeFromWithOptions(&nodes[0], client.MergeFromWithOptimisticLock{})); err != nil {
-			return fmt.Errorf("change the quarantine of node %s: %w", name, err)
+			return fmt.Errorf("change RDMANode %s: %w", name, err)
 		}
 		return nil
 	})
@@ -78,59 +79,45 @@ func (p *plugin) amend(ctx context.Context, name string, change func(*v1alpha1.R
 	return nil
 }
 
-func portName(device string, port int32) string { return fmt.Sprintf("%s:%d", device, port) }
-
-// standsFor reports whether word, a DEVICE or a DEVICE:PORT, stands for the port.
-func standsFor(word, device string, port int32) bool {
-	return word == device || word == portName(device, port)
-}
-
 // quarantine replaces any entry of a test's, so that no later test releases the port.
 func quarantine(node *v1alpha1.RDMANode, words []string, reason string) ([]string, error) {
-	var lines, all []string
-	matched := map[string]bool{}
-	for _, port := range node.Status.Ports {
-		all = append(all, portName(port.Device, port.Port))
-		chosen := false
-		for _, word := range words {
-			if standsFor(word, port.Device, port.Port) {
-				chosen, matched[word] = true, true
-			}
-		}
-		if !chosen {
-			continue
-		}
-		held := nodePort{port, node}
-		entry := v1alpha1.QuarantinedPort{Device: port.Device, Port: port.Port, Reason: reason}
-		node.Spec.Quarantine = append(slices.DeleteFunc(node.Spec.Quarantine, held.is), entry)
-		line := fmt.Sprintf("Quarantined %s %s.", node.Name, held.name())
-		if holders := held.holders(); holders > 0 {
+	ports, err := namedPorts(node, words)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for _, port := range ports {
+		entry := v1alpha1.QuarantinedPort{Device: port.Device, Port: port.Port.Port, Slot: port.Slot, Reason: reason}
+		node.Spec.Quarantine = append(slices.DeleteFunc(node.Spec.Quarantine, port.is), entry)
+		line := fmt.Sprintf("Quarantined %s %s.", node.Name, port.name())
+		if holders := port.holders(); holders > 0 {
 			line += fmt.Sprintf(" It stays with the %s now holding it.", display.Plural(holders, "container"))
 		}
 		lines = append(lines, line)
 	}
-	for _, word := range words {
-		if !matched[word] {
-			return nil, fmt.Errorf("node %s has no port %s; it has: %s", node.Name, word, strings.Join(all, ", "))
-		}
-	}
 	return lines, nil
 }
 
-// release also takes ports that the node no longer has.
+// release goes by the names that ports have now, and by an entry's own if the node no longer has its port.
 func release(node *v1alpha1.RDMANode, words []string) ([]string, error) {
-	var lines []string
-	for _, word := range words {
-		listed := slices.ContainsFunc(node.Spec.Quarantine, func(q v1alpha1.QuarantinedPort) bool { return standsFor(word, q.Device, q.Port) })
-		exists := slices.ContainsFunc(node.Status.Ports, func(p v1alpha1.Port) bool { return standsFor(word, p.Device, p.Port) })
-		if !listed && !exists {
-			return nil, fmt.Errorf("node %[1]s has no port %[2]s; kubectl dapl ports %[1]s lists them", node.Name, word)
+	portOf := func(entry v1alpha1.QuarantinedPort) v1alpha1.PortRef {
+		if i := slices.IndexFunc(node.Status.Ports, entry.Names); i >= 0 {
+			return node.Status.Ports[i].Ref(node.Name)
 		}
+		return entry.Ref(node.Name)
 	}
-	node.Spec.Quarantine = slices.DeleteFunc(node.Spec.Quarantine, func(q v1alpha1.QuarantinedPort) bool {
-		chosen := len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return standsFor(word, q.Device, q.Port) })
+	unlisted := slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		return slices.ContainsFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool { return standsFor(word, portOf(entry)) })
+	})
+	if _, err := namedPorts(node, unlisted); err != nil {
+		return nil, err
+	}
+	var lines []string
+	node.Spec.Quarantine = slices.DeleteFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool {
+		port := portOf(entry)
+		chosen := len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return standsFor(word, port) })
 		if chosen {
-			lines = append(lines, fmt.Sprintf("Released %s %s.", node.Name, portName(q.Device, q.Port)))
+			lines = append(lines, fmt.Sprintf("Released %s %s.", node.Name, portName(port.Device, port.Port)))
 		}
 		return chosen
 	})

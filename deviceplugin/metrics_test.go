@@ -16,7 +16,7 @@ func TestMetricsLeaveOutWhatCannotBeRead(t *testing.T) {
 	for name, value := range map[string]string{
 		"counters/port_xmit_data": "1000", "counters/port_rcv_data": "N/A (no PMA)", "counters/port_rcv_packets/unreadable": "",
 		"counters/port_xmit_packets": "4294967295", "counters/link_downed": "0", "counters/symbol_error": "65535",
-		"hw_counters/out_of_buffer": "7", "hw_counters/lifespan": "10",
+		"hw_counters/out_of_buffer": "7", "hw_counters/lifespan": "10", "../../node_guid": "0000:0000:0000:0000",
 	} {
 		tree.Write("sys/class/infiniband/mlx5_0/ports/1/"+name, value)
 	}
@@ -43,6 +43,6 @@ func TestMetricsLeaveOutWhatCannotBeRead(t *testing.T) {
 	must(t, differs([]string{
 		"driver_counter_total out_of_buffer 7", "errors_total link_downed 0",
 		"healthy mlx5_0 1", "healthy mlx5_1 0", "healthy soft 1", "holders mlx5_0 2", "holders mlx5_1 1", "holders soft 0",
-		"rate_bits_per_second mlx5_0 4e+11", "transmit_bytes_total mlx5_0 4000",
+		"rate_bits_per_second mlx5_0 4e+11", "transmit_bytes_total mlx5_0 4000", "warning mlx5_0 1",
 	}, got))
 }

@@ -68,6 +68,7 @@ func TestARunKeepsItsPortsAndItsNUMANode(t *testing.T) {
 	must(t, err)
 	must(t, differs("[rdma_cm uverbs4 uverbs5 uverbs6 uverbs7] map[KUBEDAPL_PORTS_IB:mlx5_4:1,mlx5_5:1,mlx5_6:1,mlx5_7:1]", got))
 
+	// Without a history, the pool closes up.
 	first := current.groups["kubedapl.io/ib-x2"][0].deviceID(0)
 	tree.Remove("sys/class/infiniband/mlx5_1")
 	if got, err := allocate(t, offerOf(t, tree), "ib-x2", first); err == nil {

@@ -3,7 +3,9 @@ package deviceplugin
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -60,13 +62,27 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
-func TestTheKubeletIsServedWithoutAnAPIServer(t *testing.T) {
-	t.Parallel()
-	away := &rest.Config{Host: "http://127.0.0.1", Transport: roundTripper(func(*http.Request) (*http.Response, error) {
+var heartbeatPatch = regexp.MustCompile(`"status":\{"heartbeatTime":"[^"]*"\}`)
+
+func isHeartbeat(req *http.Request) bool {
+	body, err := req.GetBody()
+	if err != nil {
+		return false
+	}
+	patch, _ := io.ReadAll(body)
+	return heartbeatPatch.Match(patch)
+}
+
+func apiAway() *rest.Config {
+	return &rest.Config{Host: "http://127.0.0.1", Transport: roundTripper(func(*http.Request) (*http.Response, error) {
 		return nil, errors.New("the API server is away")
 	})}
+}
+
+func TestTheKubeletIsServedWithoutAnAPIServer(t *testing.T) {
+	t.Parallel()
 	tree, kubelet := sysfstest.New(t), kubelettest.New(t)
-	plugin, _ := startPlugin(t, away, tree, kubelet)
+	plugin, _ := startPlugin(t, apiAway(), tree, kubelet)
 	kubelet.AwaitHealthy(map[string]int{"probe": 1, "soft": 1, "soft-all": 1})
 	await := func(one, all int) {
 		t.Helper()
@@ -113,7 +129,7 @@ func TestRDMANodeFollowsTheNode(t *testing.T) {
 	counted := rest.CopyConfig(config)
 	counted.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(req *http.Request) (*http.Response, error) {
-			if req.Method != http.MethodGet && !strings.Contains(req.URL.Path, "/events") {
+			if req.Method != http.MethodGet && !strings.Contains(req.URL.Path, "/events") && !isHeartbeat(req) {
 				writes.Add(1)
 			}
 			return next.RoundTrip(req)
@@ -185,7 +201,7 @@ func TestRDMANodeFollowsTheNode(t *testing.T) {
 	must(t, api.Delete(t.Context(), published))
 	await(settled...)
 
-	t.Log("a restart while the kubelet is away writes nothing, and nor does an idle plugin")
+	t.Log("a restart while the kubelet is away writes only heartbeats, as an idle plugin does")
 	stop()
 	kubelet.Stop()
 	before := writes.Load()

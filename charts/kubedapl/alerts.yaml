@@ -16,18 +16,25 @@ groups:
       summary: "Running pods hold the unhealthy {{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }}."
       description: "status.grants of RDMANode {{ $labels.node }} names them."
   - alert: RDMAPortFlapping
-    expr: increase(kubedapl_port_errors_total{counter="link_downed"}[1h]) > 2.5
+    expr: increase(kubedapl_port_errors_total{counter=~"carrier_down_count|link_downed"}[1h]) > 2.5
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }} went down three times or more within an hour."
       description: Check its cable and transceivers.
   - alert: RDMAPortErrors
-    expr: increase(kubedapl_port_errors_total{counter=~"symbol_error|port_rcv_errors|local_link_integrity_errors|link_error_recovery"}[5m]) > 0
+    expr: increase(kubedapl_port_errors_total{counter=~"link_error_recovery|local_link_integrity_errors|port_rcv_errors|rx_crc_errors|symbol_error"}[5m]) > 0
     for: 30m
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.counter }} has risen for half an hour on {{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }}."
       description: Run a DaplTest on the node, and check the port's cable.
+  - alert: RDMAPortWarning
+    expr: kubedapl_port_warning == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.reason }} will hold back {{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }}."
+      description: "kubectl dapl ports {{ $labels.node }} gives the figures and the remedy."
   - alert: RDMAPortSlow
     expr: kubedapl_port_rate_bits_per_second < on (pool) group_left () quantile by (pool) (0.5, kubedapl_port_rate_bits_per_second)
     for: 15m

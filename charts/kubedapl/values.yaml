@@ -9,7 +9,7 @@ image:
 # For the operator and the device plugin, as in [{name: registry-login}].
 imagePullSecrets: []
 
-# The pool of pods and tests that name none. Empty means the first of ib, roce and iwarp that the cluster has.
+# The pool of pods and tests that name none. Empty means that of ib, roce and iwarp with the most healthy bandwidth.
 defaultPool: ""
 
 # Selectors for ports that are never offered, as in [{devices: [mlx5_bond_*]}].

@@ -23,6 +23,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/poddatconf"
 	"github.com/kubedapl/kubedapl/controllers/podwebhook"
+	"github.com/kubedapl/kubedapl/controllers/rdmanode"
 	"github.com/kubedapl/kubedapl/controllers/schedule"
 	"github.com/kubedapl/kubedapl/controllers/testrun"
 	"github.com/kubedapl/kubedapl/controllers/testwebhook"
@@ -45,6 +46,7 @@ func run(ctx context.Context, cluster *rest.Config, opts options) error {
 		certificate.setup(ctx, mgr),
 		podwebhook.Setup(ctx, mgr, podwebhook.Pools{Default: opts.tests.DefaultPool, Shares: opts.poolShares}),
 		poddatconf.Setup(ctx, mgr),
+		rdmanode.Setup(mgr),
 		testrun.Setup(ctx, mgr, opts.tests),
 		schedule.Setup(ctx, mgr, opts.namespace),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

@@ -64,3 +64,35 @@ func TestUnused(t *testing.T) {
 		}
 	}
 }
+
+func TestOutliers(t *testing.T) {
+	usual := v1alpha1.Port{Pool: "roce", Model: "a", MTU: 9000, Firmware: "28.41", BitsPerSecond: 400e9}
+	for name, tc := range map[string]struct {
+		change func(*v1alpha1.Port)
+		others int
+		want   string
+	}{
+		"like the rest":    {func(*v1alpha1.Port) {}, 2, "[]"},
+		"MTU and firmware": {func(p *v1alpha1.Port) { p.MTU, p.Firmware = 1500, "28.39" }, 2, "[OddMTU OddFirmware]"},
+		"no majority":      {func(p *v1alpha1.Port) { p.MTU, p.Firmware = 1500, "28.39" }, 1, "[]"},
+		"another model":    {func(p *v1alpha1.Port) { p.Model, p.MTU, p.Firmware, p.BitsPerSecond = "b", 1500, "22.1", 1e9 }, 2, "[OddMTU]"},
+		"another pool":     {func(p *v1alpha1.Port) { p.Pool, p.MTU = "roceaux", 1500 }, 2, "[]"},
+		"unknown":          {func(p *v1alpha1.Port) { p.MTU, p.Firmware, p.BitsPerSecond = 0, "", 0 }, 2, "[]"},
+		"slower":           {func(p *v1alpha1.Port) { p.BitsPerSecond = 200e9 }, 2, "[LowLinkRate]"},
+		"faster":           {func(p *v1alpha1.Port) { p.BitsPerSecond = 800e9 }, 2, "[]"},
+		"its node said so": {func(p *v1alpha1.Port) {
+			p.BitsPerSecond, p.Warnings = 200e9, []v1alpha1.PortWarning{{Reason: v1alpha1.WarningLowLinkRate}}
+		}, 2, "[LowLinkRate]"},
+	} {
+		port := usual
+		tc.change(&port)
+		outliers := Nodes(slices.Chunk(append(slices.Repeat([]v1alpha1.Port{usual}, tc.others), port), 1)).Outliers()
+		var got []v1alpha1.WarningReason
+		for _, warning := range outliers.Warnings(port) {
+			got = append(got, warning.Reason)
+		}
+		if fmt.Sprint(got) != tc.want || len(outliers.Warnings(usual)) > 0 {
+			t.Errorf("%s: got %v, want %s; the others got %v", name, got, tc.want, outliers.Warnings(usual))
+		}
+	}
+}

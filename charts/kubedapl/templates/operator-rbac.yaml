@@ -11,9 +11,10 @@ metadata:
   name: kubedapl-operator
   labels: {{- include "kubedapl.labels" . | nindent 4 }}
 rules:
+# An RDMANode that a quarantine has kept after its Node is deleted when that ends.
 - apiGroups: [kubedapl.io]
   resources: [rdmanodes]
-  verbs: [get, list, watch, patch]
+  verbs: [get, list, watch, patch, delete]
 - apiGroups: [kubedapl.io]
   resources: [rdmanodes/status]
   verbs: [patch]

@@ -1,0 +1,95 @@
+package rdmanode
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAQuarantineOutlivesItsNodeAndItsDeviceName(t *testing.T) {
+	cluster := testenv.Start(t)
+	api, ctx := testenv.Client(t, cluster), t.Context()
+	mgr, err := manager.New(cluster, manager.Options{
+		Scheme: testenv.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
+	})
+	must(t, err)
+	must(t, Setup(mgr))
+	testenv.Background(t, mgr.Start)
+
+	join := func() *corev1.Node {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+		must(t, api.Create(ctx, node))
+		return node
+	}
+	node := join()
+	rdma := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{
+		Name: "a", OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: "a", UID: node.UID}},
+	}}
+	must(t, api.Create(ctx, rdma))
+	merge := func(text string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(text)) }
+	quarantine := func(list string) { must(t, api.Patch(ctx, rdma, merge(`{"spec": {"quarantine": `+list+`}}`))) }
+	await := func(want string) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			var now v1alpha1.RDMANode
+			err := api.Get(ctx, client.ObjectKeyFromObject(rdma), &now)
+			var got []string
+			for _, owner := range now.OwnerReferences {
+				got = append(got, string(owner.UID))
+			}
+			for _, entry := range now.Spec.Quarantine {
+				got = append(got, entry.Device+"@"+entry.Slot)
+			}
+			if err == nil && fmt.Sprint(got) != want {
+				err = fmt.Errorf("got %v, want %s", got, want)
+			}
+			return err
+		})
+	}
+
+	t.Log("entries as release 0.1.0 stored them get their slots once its plugin is replaced")
+	const entries = `[{"device": "mlx5_0", "port": 1, "reason": "bent pin"}, {"device": "typo", "port": 1, "reason": "?"}]`
+	must(t, api.Status().Patch(ctx, rdma, merge(`{"status": {"ports": [{"device": "mlx5_0", "port": 1, "slot": "0000:18:00.0-p1",
+		"transport": "ib", "state": "ACTIVE", "pool": "ib", "rail": 0, "healthy": true}]}}`)))
+	quarantine(entries)
+	await("[mlx5_0@ typo@]")
+	must(t, api.Status().Patch(ctx, rdma, merge(`{"status": {"heartbeatTime": "2026-01-01T00:00:00Z"}}`)))
+	await("[mlx5_0@0000:18:00.0-p1 typo@]")
+
+	t.Log("released, it belongs to the Node that has joined since")
+	must(t, api.Delete(ctx, node))
+	node = join()
+	quarantine("null")
+	await("[" + string(node.UID) + "]")
+
+	t.Log("released with no Node, it goes")
+	quarantine(entries)
+	await("[mlx5_0@0000:18:00.0-p1 typo@]")
+	must(t, api.Delete(ctx, node))
+	quarantine("null")
+	testenv.Eventually(t, func() error {
+		if err := api.Get(ctx, client.ObjectKeyFromObject(rdma), rdma); !apierrors.IsNotFound(err) {
+			return errors.Join(errors.New("the RDMANode is still there"), err)
+		}
+		return nil
+	})
+}
