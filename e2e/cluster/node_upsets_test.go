@@ -140,10 +140,14 @@ func portsComeAndGo(t *testing.T, ns namespace, node *lab.Guest) {
 	})
 
 	wantText(t, namespace("default").kubectl(t, "events", "--for=rdmanode/"+node.Name),
-		"rxe0 port 1 (pool roce) is kept from new pods: the link is DOWN", "a bent pin", "PortHealthy", "PortRemoved", "PortAdded")
+		"rxe0 port 1 (pool roce) is kept from new pods: the link is DOWN", "a bent pin", "PortHealthy", "is missing")
 	plugin := namespace("kubedapl").kubectl(t, "get", "pods", "--selector=app.kubernetes.io/component=device-plugin",
 		"--field-selector=spec.nodeName="+node.Name, "--output=jsonpath={..metadata.name}")
-	labels := fmt.Sprintf(`device="rxe0",node=%q,pool="roce",port="1",transport="roce"}`, node.Name)
+	port, err := getPort(t.Context(), node, lab.RoCE)
+	if err != nil {
+		t.Fatal(err)
+	}
+	labels := fmt.Sprintf(`device="rxe0",node=%q,pool="roce",port="1",slot=%q,transport="roce"}`, node.Name, port.Slot)
 	wantText(t, ns.kubectl(t, "get", "--raw=/api/v1/namespaces/kubedapl/pods/"+plugin+":8081/proxy/metrics"),
 		"kubedapl_port_healthy{"+labels+" 1", "kubedapl_port_holders{"+labels, `kubedapl_port_driver_counter_total{counter="sent_pkts",`+labels)
 }

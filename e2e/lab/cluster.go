@@ -95,7 +95,8 @@ func (c *Cluster) startNode(ctx, lifetime context.Context, g *Guest) error {
 		"--kubeconfig="+filepath.Join(ShareMount, g.Name+".kubeconfig")); err != nil {
 		return err
 	}
-	if err := c.serveIn(lifetime, g, "kube-proxy", "kube-proxy", "--proxy-mode=nftables", "--conntrack-max-per-core=0",
+	if err := c.serveIn(lifetime, g, "kube-proxy", "sh", "-c", restartAfterLongRun, "sh",
+		"kube-proxy", "--proxy-mode=nftables", "--conntrack-max-per-core=0",
 		"--kubeconfig="+filepath.Join(ShareMount, "kube-proxy.kubeconfig")); err != nil {
 		return err
 	}
@@ -106,6 +107,9 @@ func (c *Cluster) startNode(ctx, lifetime context.Context, g *Guest) error {
 }
 
 const restartAfterCleanExit = `while "$@"; do :; done; exit 1`
+
+// restartAfterLongRun is for kube-proxy, some versions of which exit when their Node is deleted.
+const restartAfterLongRun = `while began=$(date +%s); "$@"; [ $(($(date +%s) - began)) -ge 20 ]; do :; done; exit 1`
 
 // RestartKubelet stops a node's kubelet, and returns once a new one is starting.
 func (c *Cluster) RestartKubelet(ctx context.Context, g *Guest) error {

@@ -35,14 +35,14 @@ func TestDefaultPool(t *testing.T) {
 func TestUnused(t *testing.T) {
 	// Each word is a model and a node's slots: u is up, d is down, and n has never been up. In the answer, - is unused.
 	for text, want := range map[string]string{
-		"Aun Aun":     "Au- Au-",
-		"Aun":         "Aun",
-		"Aun Aun Auu": "Aun Aun Auu",
-		"Aun Aun Aud": "Aun Aun Aud",
-		"Aun Aun Buu": "Au- Au- Buu",
-		"Aun Bun":     "Aun Bun",
-		"Ann Ann":     "Ann Ann",
-		"Ann Adn":     "Ann Ad-",
+		"Xun Xun":     "Xu- Xu-",
+		"Xun":         "Xun",
+		"Xun Xun Xuu": "Xun Xun Xuu",
+		"Xun Xun Xud": "Xun Xun Xud",
+		"Xun Xun Buu": "Xu- Xu- Buu",
+		"Xun Bun":     "Xun Bun",
+		"Xnn Xnn":     "Xnn Xnn",
+		"Xnn Xdn":     "Xnn Xd-",
 	} {
 		words := strings.Fields(text)
 		nodes := make([][]v1alpha1.Port, len(words))

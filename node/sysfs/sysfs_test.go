@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -155,11 +156,11 @@ eth0 0000000A 00000000 0001 0 0 0 0000FFFF
 ib0 0001000A 00000000 0001 0 0 0 00FFFFFF
 ib1 0002000A 00000000 0001 0 0 0 00FFFFFF
 ib2 0002000A 00000000 0001 0 0 0 00FFFFFF`)
-	var trie string
+	var trie strings.Builder
 	for _, address := range []string{"10.0.0.7", "10.0.1.7", "10.0.2.7", "127.0.0.1", "10.0.1.7"} {
-		trie += "  +-- 10.0.0.0/8 2 0 2\n     |-- 10.0.1.255\n        /32 link BROADCAST\n     |-- " + address + "\n        /32 host LOCAL\n"
+		fmt.Fprintf(&trie, "  +-- 10.0.0.0/8 2 0 2\n     |-- 10.0.1.255\n        /32 link BROADCAST\n     |-- %s\n        /32 host LOCAL\n", address)
 	}
-	tree.Write("proc/net/fib_trie", "Main:\n"+trie)
+	tree.Write("proc/net/fib_trie", "Main:\n"+trie.String())
 	tree.Write("proc/net/if_inet6", "fe800000000000000000000000000001 03 40 20 80 ib0\nfd000000000000000000000000000001 04 40 00 80 ib1")
 	same(t, "addresses", "map[eth0:[10.0.0.7] ib0:[10.0.1.7] ib1:[fd00::1]]", fmt.Sprint(Addresses(Dir(tree.Root))))
 }
