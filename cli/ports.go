@@ -105,7 +105,7 @@ func (p *plugin) printPorts(nodes []v1alpha1.RDMANode, rows []portRow, pool stri
 	if err := p.printPortTable(rows, wide); err != nil {
 		return err
 	}
-	p.printPortWarnings(rows)
+	p.printGroupedWarnings(rows)
 	equipped := nodesOf(rows)
 	for _, node := range nodes {
 		// Beside working ports, skipped devices are mostly virtual functions, by the dozen.
@@ -186,8 +186,8 @@ func (p *plugin) printPortTable(rows []portRow, wide bool) error {
 	return table.Flush()
 }
 
-// printPortWarnings gives each warning once, since one mistake in a node's image puts it on every port of a cluster.
-func (p *plugin) printPortWarnings(rows []portRow) {
+// printGroupedWarnings gives each warning once, since one mistake in a node's image puts it on every port of a cluster.
+func (p *plugin) printGroupedWarnings(rows []portRow) {
 	const named = 3
 	var warnings []v1alpha1.PortWarning
 	ports := map[v1alpha1.PortWarning][]string{}
