@@ -43,11 +43,11 @@ var notInCDIName = regexp.MustCompile(`[^\w.:-]|[^[:alnum:]]$`)
 // The kubelet replays our answer whenever it starts a container again, also after a reboot or a driver
 // reload has renumbered the uverbs nodes. A path would then open another adapter; a CDI name does not.
 type cdiSpec struct {
-	dir    string // empty turns CDI off
-	offers *latest[offer]
-	// understood says that the runtime is known to read the file.
-	understood atomic.Bool
-	writing    sync.Mutex
+	dir       string // empty turns CDI off
+	resources *latest[resourceSet]
+	// supported says that the runtime is known to read the file.
+	supported atomic.Bool
+	writing   sync.Mutex
 }
 
 // hasCDI judges a Node's containerRuntimeVersion, such as containerd://2.1.4.
@@ -59,17 +59,17 @@ func hasCDI(runtime string) bool {
 
 // usable reports whether an answer may name CDI devices now.
 func (s *cdiSpec) usable() bool {
-	return s.dir != "" && s.understood.Load() && s.write() == nil
+	return s.dir != "" && s.supported.Load() && s.write() == nil
 }
 
-// write makes the file describe the current offer.
+// write makes the file describe the current resources.
 func (s *cdiSpec) write() error {
 	if s.dir == "" {
 		return nil
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	current, _ := s.offers.get()
+	current, _ := s.resources.get()
 	spec, path := describeCDI(current.inventory), filepath.Join(s.dir, cdiFile)
 	if len(spec.Devices) == 0 { // a runtime would complain of such a file
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {

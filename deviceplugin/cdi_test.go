@@ -13,10 +13,10 @@ import (
 )
 
 func TestACDINameFollowsItsPortToAnotherNode(t *testing.T) {
-	offers := newLatest(offerOf(t, twoRails(t)))
-	spec := &cdiSpec{dir: t.TempDir(), offers: offers}
+	resources := newLatest(resourcesOf(t, twoRails(t)))
+	spec := &cdiSpec{dir: t.TempDir(), resources: resources}
 	grant := func() *pluginapi.ContainerAllocateResponse {
-		response, err := (&service{resource: "kubedapl.io/ib", offers: offers, cdi: spec}).Allocate(t.Context(),
+		response, err := (&service{resource: "kubedapl.io/ib", resources: resources, cdi: spec}).Allocate(t.Context(),
 			&pluginapi.AllocateRequest{ContainerRequests: []*pluginapi.ContainerAllocateRequest{{DevicesIds: []string{"0000:3b:00.0-p1/0"}}}})
 		must(t, err)
 		return response.GetContainerResponses()[0]
@@ -37,12 +37,12 @@ func TestACDINameFollowsItsPortToAnotherNode(t *testing.T) {
 	}
 	wantPaths()
 
-	spec.understood.Store(true)
+	spec.supported.Store(true)
 	if got := grant(); len(got.GetDevices()) > 0 || len(got.GetCdiDevices()) != 1 || got.GetCdiDevices()[0].GetName() != "kubedapl.io/port=ib-0000:3b:00.0-p1" {
 		t.Errorf("want one CDI name, got %v", got)
 	}
 	wantNode("uverbs0")
-	offers.set(offerOf(t, sysfstest.New(t, adapter("mlx5_0", "0000:af:00.0"), adapter("ibp59s0", "0000:3b:00.0"))))
+	resources.set(resourcesOf(t, sysfstest.New(t, adapter("mlx5_0", "0000:af:00.0"), adapter("ibp59s0", "0000:3b:00.0"))))
 	must(t, spec.write())
 	wantNode("uverbs1")
 
@@ -62,10 +62,10 @@ func TestWhichRuntimesHaveCDI(t *testing.T) {
 }
 
 func TestOnlyAProbeGetsTheHostsCounters(t *testing.T) {
-	offers := newLatest(offerOf(t, twoRails(t)))
-	spec := &cdiSpec{dir: t.TempDir(), offers: offers}
+	resources := newLatest(resourcesOf(t, twoRails(t)))
+	spec := &cdiSpec{dir: t.TempDir(), resources: resources}
 	grant := func(resource corev1.ResourceName) *pluginapi.ContainerAllocateResponse {
-		response, err := (&service{resource: resource, offers: offers, cdi: spec}).Allocate(t.Context(),
+		response, err := (&service{resource: resource, resources: resources, cdi: spec}).Allocate(t.Context(),
 			&pluginapi.AllocateRequest{ContainerRequests: []*pluginapi.ContainerAllocateRequest{{DevicesIds: []string{"all/0"}}}})
 		must(t, err)
 		return response.GetContainerResponses()[0]
@@ -79,7 +79,7 @@ func TestOnlyAProbeGetsTheHostsCounters(t *testing.T) {
 		t.Errorf("a workload got %v", mounts)
 	}
 
-	spec.understood.Store(true)
+	spec.supported.Store(true)
 	const name = "ib-0000:3b:00.0-p1-counters"
 	if probe, workload := grant("kubedapl.io/probe").String(), grant("kubedapl.io/ib-all").String(); !strings.Contains(probe, name) || strings.Contains(workload, name) {
 		t.Errorf("want %s only for the probe: %s and %s", name, probe, workload)

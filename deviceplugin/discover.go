@@ -18,7 +18,7 @@ func Discover(root string, settings Settings) (inventory.Inventory, []SharedReso
 	if err != nil {
 		return inventory.Inventory{}, nil, err
 	}
-	current := newOffer(inv, settings)
+	current := newResourceSet(inv, settings)
 	inv.Unmatched = current.inventory.Unmatched
 	var shared []SharedResource
 	for _, resource := range settings.shared {

@@ -31,11 +31,11 @@ const (
 
 // An endpoint keeps one resource registered with the kubelet.
 type endpoint struct {
-	resource corev1.ResourceName
-	dir      string // the kubelet's device-plugins folder
-	offers   *latest[offer]
-	cdi      *cdiSpec
-	watched  atomic.Bool // the kubelet is listening
+	resource  corev1.ResourceName
+	dir       string // the kubelet's device-plugins folder
+	resources *latest[resourceSet]
+	cdi       *cdiSpec
+	watched   atomic.Bool // the kubelet is listening
 }
 
 // run serves the resource until ctx ends. A restarting kubelet closes its stream and deletes our
@@ -75,7 +75,7 @@ func (e *endpoint) serve(ctx context.Context, registered func()) error {
 
 	server := grpc.NewServer(grpc.WaitForHandlers(true))
 	defer server.Stop()
-	pluginapi.RegisterDevicePluginServer(server, &service{resource: e.resource, offers: e.offers, cdi: e.cdi, watched: func(open bool) {
+	pluginapi.RegisterDevicePluginServer(server, &service{resource: e.resource, resources: e.resources, cdi: e.cdi, watched: func(open bool) {
 		unwatched.Stop()
 		e.watched.Store(open)
 		if !open {

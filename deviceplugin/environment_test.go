@@ -11,7 +11,7 @@ import (
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 )
 
-func variablesOf(t *testing.T, current offer, resource corev1.ResourceName) map[string]string {
+func variablesOf(t *testing.T, current resourceSet, resource corev1.ResourceName) map[string]string {
 	t.Helper()
 	variables, err := environment(t.Context(), resource, current.groups[resource])
 	must(t, err)
@@ -21,7 +21,7 @@ func variablesOf(t *testing.T, current offer, resource corev1.ResourceName) map[
 func TestVariablesNameTheHealthyPortsWithTheirPoolsSettings(t *testing.T) {
 	tree := rails(t, 3)
 	tree.SetState("mlx5_1", 1, "1: DOWN")
-	current := offerOf(t, tree, "pools: [{name: ib, minPorts: 2, params: sl=3}]")
+	current := resourcesOf(t, tree, "pools: [{name: ib, minPorts: 2, params: sl=3}]")
 	must(t, differs(map[string]string{
 		"KUBEDAPL_PORTS": "mlx5_0:1,mlx5_2:1", "KUBEDAPL_PORTS_IB": "mlx5_0:1,mlx5_2:1", "KUBEDAPL_NETDEVS": ",", "KUBEDAPL_ADDRESSES": ",",
 		"NCCL_IB_HCA": "=mlx5_0:1,mlx5_2:1", "NCCL_IB_SL": "3", "UCX_IB_SL": "3", "DAPL_IB_SL": "3",
@@ -57,7 +57,7 @@ func TestNCCLGetsThePartitionsIndexOnlyIfAllPortsAgree(t *testing.T) {
 			}
 		}
 		c.change(tree)
-		got := variablesOf(t, offerOf(t, tree, "pools: [{name: ib, params: pkey=0x8005}]"), "kubedapl.io/ib-all")
+		got := variablesOf(t, resourcesOf(t, tree, "pools: [{name: ib, params: pkey=0x8005}]"), "kubedapl.io/ib-all")
 		if got["NCCL_IB_PKEY"] != c.index || got["NCCL_IB_PKEY_VALUE"] != c.value {
 			t.Errorf("%s: got %v", name, got)
 		}

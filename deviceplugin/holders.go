@@ -25,7 +25,7 @@ const (
 
 // A holder is a container and the device IDs that it has of one resource.
 type holder struct {
-	grant     v1alpha1.Grant // without ports, which depend on the current offer
+	grant     v1alpha1.Grant // without ports, which depend on the current resources
 	deviceIDs []string
 }
 

@@ -37,7 +37,7 @@ var (
 // Metrics returns a collector that reads the ports' counters when it is scraped. What cannot be read is left out.
 func (p *Plugin) Metrics() prometheus.Collector {
 	return uncheckedCollector(func(metrics chan<- prometheus.Metric) {
-		current, _ := p.offers.get()
+		current, _ := p.resources.get()
 		held, _ := p.holders.get()
 		containers := holdersByPort(current, held)
 		for _, port := range current.inventory.Ports {
@@ -84,7 +84,7 @@ func (uncheckedCollector) Describe(chan<- *prometheus.Desc)           {}
 func (f uncheckedCollector) Collect(metrics chan<- prometheus.Metric) { f(metrics) }
 
 // holdersByPort returns the set of containers on each port, by the port's ID.
-func holdersByPort(current offer, held holders) map[string]map[string]bool {
+func holdersByPort(current resourceSet, held holders) map[string]map[string]bool {
 	containers := map[string]map[string]bool{}
 	for _, h := range held.list {
 		if h.grant.Resource == v1alpha1.ResourceProbe {

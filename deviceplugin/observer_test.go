@@ -29,8 +29,8 @@ func TestRailsGrantsAndAQuarantineStayPut(t *testing.T) {
 	want := func(published *v1alpha1.RDMANode, lines ...string) {
 		t.Helper()
 		must(t, plugin.refresh(published))
-		current, _ := plugin.offers.get()
-		knowledge{offer: current, holders: held, heartbeat: time.Now()}.describe(&node.Status, "a")
+		current, _ := plugin.resources.get()
+		nodeState{resources: current, holders: held, heartbeat: time.Now()}.describe(&node.Status, "a")
 		var ports []string
 		for _, port := range node.Status.Ports[:len(node.Status.Ports)-1] {
 			ports = append(ports, fmt.Sprint(port.Rail, "=", port.Device, map[bool]string{false: "!"}[port.Healthy]))
@@ -42,7 +42,7 @@ func TestRailsGrantsAndAQuarantineStayPut(t *testing.T) {
 		must(t, differs(lines, got))
 	}
 	restart()
-	first, _ := plugin.offers.get()
+	first, _ := plugin.resources.get()
 	held.known = true
 	for _, g := range first.groups["kubedapl.io/ib-x2"] {
 		held.list = append(held.list, holder{v1alpha1.Grant{Container: g.key, Resource: "kubedapl.io/ib-x2"}, []string{g.deviceID(0)}})
@@ -58,7 +58,7 @@ func TestRailsGrantsAndAQuarantineStayPut(t *testing.T) {
 	want(nil, "[0=mlx5_0 1=mlx5_1-missing! 2=mlx5_1! 3=mlx5_2]", "mlx5_0 mlx5_1-missing", "mlx5_1 mlx5_2")
 
 	t.Log("the containers that hold it can start again, and get no other's device")
-	current, _ := plugin.offers.get()
+	current, _ := plugin.resources.get()
 	spec := describeCDI(current.inventory)
 	for _, was := range describeCDI(first.inventory).Devices {
 		i := slices.IndexFunc(spec.Devices, func(device cdi.Device) bool { return device.Name == was.Name })
@@ -79,7 +79,7 @@ func TestAHeartbeatIsWrittenOnlyWhenItIsDue(t *testing.T) {
 	var status v1alpha1.RDMANodeStatus
 	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, step := range []struct{ at, want time.Duration }{{0, 0}, {59 * time.Second, 0}, {time.Minute, time.Minute}, {-time.Hour, -time.Hour}} {
-		knowledge{heartbeat: start.Add(step.at)}.describe(&status, "a")
+		nodeState{heartbeat: start.Add(step.at)}.describe(&status, "a")
 		must(t, differs(step.want, status.HeartbeatTime.Sub(start)))
 	}
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// startPatience is how long a new plugin waits for the API server and the runtime before it serves the kubelet without them.
-const startPatience = 10 * time.Second
+// startTimeout is how long a new plugin waits for the API server and the runtime before it serves the kubelet without them.
+const startTimeout = 10 * time.Second
 
 // Config says where a Plugin runs.
 type Config struct {
@@ -44,7 +44,7 @@ type Config struct {
 // Plugin is the device plugin of one node.
 type Plugin struct {
 	config    Config
-	offers    *latest[offer]
+	resources *latest[resourceSet]
 	holders   *latest[holders]
 	memlock   *latest[metav1.Condition]
 	heartbeat *latest[time.Time]
@@ -63,13 +63,13 @@ type Plugin struct {
 func New(config Config) (*Plugin, error) {
 	p := &Plugin{
 		config:    config,
-		offers:    newLatest(offer{}),
+		resources: newLatest(resourceSet{}),
 		holders:   newLatest(holders{}),
 		memlock:   newLatest(metav1.Condition{}),
 		heartbeat: newLatest(time.Time{}),
 		endpoints: map[corev1.ResourceName]*endpoint{},
 	}
-	p.cdi = &cdiSpec{dir: config.CDIDir, offers: p.offers}
+	p.cdi = &cdiSpec{dir: config.CDIDir, resources: p.resources}
 	p.observer, p.historyErr = newObserver(config.Root, config.Settings)
 	if err := p.refresh(nil); err != nil {
 		return nil, err
@@ -99,7 +99,7 @@ func (p *Plugin) Run(ctx context.Context) error {
 	})
 
 	// The first pods should neither get a quarantined port nor miss their limit.
-	_ = wait.PollUntilContextTimeout(ctx, fastestPoll, startPatience, true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, fastestPoll, startTimeout, true, func(context.Context) (bool, error) {
 		memlock, _ := p.memlock.get()
 		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "", nil
 	})
@@ -119,14 +119,14 @@ func (p *Plugin) learnRuntime(ctx context.Context, publisher *publisher) {
 	_ = wait.PollUntilContextCancel(ctx, slowestRetry, true, func(ctx context.Context) (bool, error) {
 		runtime, err := publisher.runtime(ctx)
 		failures.note(err)
-		p.cdi.understood.Store(hasCDI(runtime))
+		p.cdi.supported.Store(hasCDI(runtime))
 		return err == nil, nil
 	})
 }
 
 // Ready says what keeps an annotated pod from starting on this node, or returns nil.
 func (p *Plugin) Ready() error {
-	current, _ := p.offers.get()
+	current, _ := p.resources.get()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for resource := range current.groups {
@@ -153,13 +153,13 @@ func (p *Plugin) serve(ctx context.Context) {
 	defer running.Wait()
 	cdiFailures := newFailureLog(ctx, "Write the CDI file")
 	for {
-		current, changed := p.offers.get()
+		current, changed := p.resources.get()
 		cdiFailures.note(p.cdi.write())
 		logPorts(logr.FromContextOrDiscard(ctx), current.inventory.Statuses())
 		p.mu.Lock()
 		for resource := range current.groups {
 			if p.endpoints[resource] == nil {
-				e := &endpoint{resource: resource, dir: p.pluginDir(), offers: p.offers, cdi: p.cdi}
+				e := &endpoint{resource: resource, dir: p.pluginDir(), resources: p.resources, cdi: p.cdi}
 				p.endpoints[resource] = e
 				running.Go(func() { e.run(ctx) })
 			}

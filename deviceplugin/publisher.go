@@ -78,12 +78,12 @@ func (p *publisher) run(ctx context.Context, plugin *Plugin) {
 	failures := newFailureLog(ctx, "Publish RDMANode "+p.node)
 	delay := fastestRetry
 	for {
-		currentOffer, offerChanged := plugin.offers.get()
+		resources, resourcesChanged := plugin.resources.get()
 		currentHolders, holdersChanged := plugin.holders.get()
 		memlock, memlockChanged := plugin.memlock.get()
 		heartbeat, heartbeatChanged := plugin.heartbeat.get()
 		var retry <-chan time.Time
-		switch err := p.publish(ctx, knowledge{currentOffer, currentHolders, memlock, heartbeat}); {
+		switch err := p.publish(ctx, nodeState{resources, currentHolders, memlock, heartbeat}); {
 		case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 			// The watched copy is behind, and wakes us when it catches up.
 		case err != nil:
@@ -98,7 +98,7 @@ func (p *publisher) run(ctx context.Context, plugin *Plugin) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-offerChanged:
+		case <-resourcesChanged:
 		case <-holdersChanged:
 		case <-memlockChanged:
 		case <-heartbeatChanged:
@@ -108,7 +108,7 @@ func (p *publisher) run(ctx context.Context, plugin *Plugin) {
 	}
 }
 
-func (p *publisher) publish(ctx context.Context, known knowledge) (err error) {
+func (p *publisher) publish(ctx context.Context, known nodeState) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	if !cache.WaitForCacheSync(ctx.Done(), p.watch.HasSynced) {

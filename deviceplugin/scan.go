@@ -39,7 +39,7 @@ func (p *Plugin) refresh(published *v1alpha1.RDMANode) error {
 	if err != nil {
 		return err
 	}
-	p.offers.set(newOffer(inv, p.config.Settings))
+	p.resources.set(newResourceSet(inv, p.config.Settings))
 	if last, _ := p.heartbeat.get(); heartbeatDue(last, now) {
 		p.heartbeat.set(now.Truncate(time.Second)) // as the API server stores it
 	}

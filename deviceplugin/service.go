@@ -17,9 +17,9 @@ import (
 type service struct {
 	pluginapi.UnimplementedDevicePluginServer
 
-	resource corev1.ResourceName
-	offers   *latest[offer]
-	cdi      *cdiSpec
+	resource  corev1.ResourceName
+	resources *latest[resourceSet]
+	cdi       *cdiSpec
 	// watched is told when the kubelet opens its stream, and when that stream ends.
 	watched func(open bool)
 }
@@ -36,7 +36,7 @@ func (s *service) ListAndWatch(_ *pluginapi.Empty, stream pluginapi.DevicePlugin
 	s.watched(true)
 	defer s.watched(false)
 	for {
-		current, changed := s.offers.get()
+		current, changed := s.resources.get()
 		if err := stream.Send(&pluginapi.ListAndWatchResponse{Devices: devices(current.groups[s.resource])}); err != nil {
 			return fmt.Errorf("send the devices of %s: %w", s.resource, err)
 		}
@@ -76,7 +76,7 @@ func (g group) topology() *pluginapi.TopologyInfo {
 }
 
 func (s *service) GetPreferredAllocation(_ context.Context, req *pluginapi.PreferredAllocationRequest) (*pluginapi.PreferredAllocationResponse, error) {
-	current, _ := s.offers.get()
+	current, _ := s.resources.get()
 	response := &pluginapi.PreferredAllocationResponse{}
 	for _, container := range req.GetContainerRequests() {
 		ids := prefer(current.groups[s.resource], container.GetAvailableDeviceIDs(),
@@ -87,7 +87,7 @@ func (s *service) GetPreferredAllocation(_ context.Context, req *pluginapi.Prefe
 }
 
 func (s *service) Allocate(ctx context.Context, req *pluginapi.AllocateRequest) (*pluginapi.AllocateResponse, error) {
-	current, _ := s.offers.get()
+	current, _ := s.resources.get()
 	response := &pluginapi.AllocateResponse{}
 	for _, container := range req.GetContainerRequests() {
 		for _, id := range container.GetDevicesIds() {

@@ -16,22 +16,22 @@ import (
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
-// offerOf takes settings in YAML.
-func offerOf(t *testing.T, tree *sysfstest.Tree, settings ...string) offer {
+// resourcesOf takes settings in YAML.
+func resourcesOf(t *testing.T, tree *sysfstest.Tree, settings ...string) resourceSet {
 	t.Helper()
 	parsed, err := parseSettings([]byte(strings.Join(settings, "\n")))
 	must(t, err)
 	inv, err := (&inventory.Scanner{Root: tree.Root, Layout: parsed.Layout}).Scan(time.Now())
 	must(t, err)
-	return newOffer(inv, parsed)
+	return newResourceSet(inv, parsed)
 }
 
-func allocate(t *testing.T, current offer, resource string, ids ...string) (string, error) {
+func allocate(t *testing.T, current resourceSet, resource string, ids ...string) (string, error) {
 	t.Helper()
 	if !strings.Contains(resource, "/") {
 		resource = "kubedapl.io/" + resource
 	}
-	s := &service{resource: corev1.ResourceName(resource), offers: newLatest(current), cdi: &cdiSpec{}}
+	s := &service{resource: corev1.ResourceName(resource), resources: newLatest(current), cdi: &cdiSpec{}}
 	response, err := s.Allocate(t.Context(), &pluginapi.AllocateRequest{ContainerRequests: []*pluginapi.ContainerAllocateRequest{{DevicesIds: ids}}})
 	if err != nil {
 		return "", err
@@ -50,7 +50,7 @@ func TestAllocate(t *testing.T) {
 	tree := twoRails(t)
 	tree.Add(adapter("mlx5_2", "0000:d8:00.0"))
 	tree.SetState("mlx5_2", 1, "1: DOWN")
-	current := offerOf(t, tree)
+	current := resourcesOf(t, tree)
 	for name, tc := range map[string]struct {
 		resource string
 		ids      []string
@@ -77,10 +77,10 @@ func TestAllocate(t *testing.T) {
 }
 
 func TestAnIDKeepsItsPortWhenNamesAndNumbersSwap(t *testing.T) {
-	id := devices(offerOf(t, twoRails(t)).groups["kubedapl.io/ib"])[0].GetID()
+	id := devices(resourcesOf(t, twoRails(t)).groups["kubedapl.io/ib"])[0].GetID()
 	must(t, differs("0000:3b:00.0-p1/0", id))
 	rebooted := sysfstest.New(t, adapter("mlx5_0", "0000:af:00.0"), adapter("ibp59s0", "0000:3b:00.0"))
-	got, err := allocate(t, offerOf(t, rebooted), "ib", id)
+	got, err := allocate(t, resourcesOf(t, rebooted), "ib", id)
 	must(t, err)
 	must(t, differs("[rdma_cm uverbs1] map[KUBEDAPL_PORTS_IB:ibp59s0:1]", got))
 }
@@ -88,7 +88,7 @@ func TestAnIDKeepsItsPortWhenNamesAndNumbersSwap(t *testing.T) {
 func TestOnlySinglePortsCarryANUMANode(t *testing.T) {
 	tree := twoRails(t)
 	tree.Write("sys/class/infiniband/mlx5_0/device/numa_node", "1")
-	groups := offerOf(t, tree).groups
+	groups := resourcesOf(t, tree).groups
 	must(t, differs(1, devices(groups["kubedapl.io/ib"])[0].GetTopology().GetNodes()[0].GetID()))
 	if topology := devices(groups["kubedapl.io/ib-all"])[0].GetTopology(); topology != nil {
 		t.Errorf("the whole pool has topology %v", topology)

@@ -39,7 +39,7 @@ func TestTheSharedPluginsResources(t *testing.T) {
 		`"devices": ["ib1", "bond0"]`:                                 "",
 		`"selectors": {"vendors": ["15B3", "0x15b3"]}`:                "",
 	} {
-		current := offerOf(t, tree, sharedConfig(`{"resourceName": "hca", "rdmaHcaMax": 3, `+selection+`}`))
+		current := resourcesOf(t, tree, sharedConfig(`{"resourceName": "hca", "rdmaHcaMax": 3, `+selection+`}`))
 		groups, registered := current.groups["rdma/hca"]
 		var ids []string
 		for _, device := range devices(groups) {

@@ -13,24 +13,24 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// knowledge is what the plugin knows at one moment.
-type knowledge struct {
-	offer     offer
+// nodeState is what the plugin knows at one moment.
+type nodeState struct {
+	resources resourceSet
 	holders   holders
 	memlock   metav1.Condition // without a type until the runtime has been asked
 	heartbeat time.Time
 }
 
 // describe writes it into status. What it does not know yet, and what the operator writes, stay as they are.
-func (k knowledge) describe(status *v1alpha1.RDMANodeStatus, node string) {
-	current, held := k.offer, k.holders
-	for _, condition := range []metav1.Condition{namespacesCondition(current.inventory), selectorsCondition(current.inventory), k.memlock} {
+func (s nodeState) describe(status *v1alpha1.RDMANodeStatus, node string) {
+	current, held := s.resources, s.holders
+	for _, condition := range []metav1.Condition{namespacesCondition(current.inventory), selectorsCondition(current.inventory), s.memlock} {
 		if condition.Type != "" {
 			meta.SetStatusCondition(&status.Conditions, condition)
 		}
 	}
-	if status.HeartbeatTime == nil || heartbeatDue(status.HeartbeatTime.Time, k.heartbeat) {
-		status.HeartbeatTime = &metav1.Time{Time: k.heartbeat}
+	if status.HeartbeatTime == nil || heartbeatDue(status.HeartbeatTime.Time, s.heartbeat) {
+		status.HeartbeatTime = &metav1.Time{Time: s.heartbeat}
 	}
 	status.Ports = current.inventory.Statuses()
 	status.Skipped = current.inventory.Skipped

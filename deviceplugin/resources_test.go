@@ -24,7 +24,7 @@ func rails(t *testing.T, count int) *sysfstest.Tree {
 }
 
 // counts gives "healthy/all" devices of each resource but soft and probe.
-func counts(current offer) map[string]string {
+func counts(current resourceSet) map[string]string {
 	got := map[string]string{}
 	for resource, groups := range current.groups {
 		list, healthy := devices(groups), 0
@@ -50,7 +50,7 @@ func TestResourcesOfAPool(t *testing.T) {
 		"pools: [{name: a, shares: 1}]":              {"a": "8/9"},
 		`excludePorts: [{devices: ["mlx5_[^0]"]}]`:   {"ib": "128/128", "ib-all": "128/128"},
 	} {
-		if err := differs(want, counts(offerOf(t, tree, settings))); err != nil {
+		if err := differs(want, counts(resourcesOf(t, tree, settings))); err != nil {
 			t.Errorf("%s %v", settings, err)
 		}
 	}
@@ -58,7 +58,7 @@ func TestResourcesOfAPool(t *testing.T) {
 
 func TestARunKeepsItsPortsAndItsNUMANode(t *testing.T) {
 	tree := rails(t, 8)
-	current := offerOf(t, tree)
+	current := resourcesOf(t, tree)
 	run := current.groups["kubedapl.io/ib-x4"][1]
 	must(t, differs(1, run.topology().GetNodes()[0].GetID()))
 	if topology := current.groups["kubedapl.io/ib-x8"][0].topology(); topology != nil {
@@ -71,13 +71,13 @@ func TestARunKeepsItsPortsAndItsNUMANode(t *testing.T) {
 	// Without a history, the pool closes up.
 	first := current.groups["kubedapl.io/ib-x2"][0].deviceID(0)
 	tree.Remove("sys/class/infiniband/mlx5_1")
-	if got, err := allocate(t, offerOf(t, tree), "ib-x2", first); err == nil {
+	if got, err := allocate(t, resourcesOf(t, tree), "ib-x2", first); err == nil {
 		t.Errorf("the ID of rails 0 and 1 now grants %s", got)
 	}
 }
 
 func TestUmadIsGivenOnRequestAndIssmNever(t *testing.T) {
-	current := offerOf(t, twoRails(t), "pools: [{name: ib, umad: true}]")
+	current := resourcesOf(t, twoRails(t), "pools: [{name: ib, umad: true}]")
 	for resource, want := range map[string]string{"ib-all": "[rdma_cm umad0 umad1 uverbs0 uverbs1]", "probe": "[rdma_cm uverbs0 uverbs1]"} {
 		got, err := allocate(t, current, resource, "all/0")
 		must(t, err)
@@ -94,7 +94,7 @@ func TestOnlyAProbeCanOpenAWithheldPort(t *testing.T) {
 		"ib-all": "[rdma_cm uverbs1] map[KUBEDAPL_PORTS_IB:mlx5_1:1]",
 		"probe":  "[rdma_cm uverbs0 uverbs1] map[KUBEDAPL_PORTS_IB:mlx5_0:1,mlx5_1:1 KUBEDAPL_PORTS_SOFT:soft:1]",
 	} {
-		got, err := allocate(t, newOffer(inv, Settings{}), resource, "all/0")
+		got, err := allocate(t, newResourceSet(inv, Settings{}), resource, "all/0")
 		must(t, err)
 		must(t, differs(want, got))
 	}

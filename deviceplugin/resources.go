@@ -32,25 +32,25 @@ type group struct {
 	umad    bool
 }
 
-// An offer is every resource that follows from one snapshot of the node. It is never changed.
-type offer struct {
+// A resourceSet is every resource that follows from one snapshot of the node. It is never changed.
+type resourceSet struct {
 	inventory inventory.Inventory
 	groups    map[corev1.ResourceName][]group
 }
 
-func newOffer(inv inventory.Inventory, settings Settings) offer {
-	o := offer{inventory: inv, groups: map[corev1.ResourceName][]group{}}
-	o.addShared(settings)
-	o.inventory.Ports = append(slices.Clip(inv.Ports), softPort(settings.Layout))
-	o.groups[v1alpha1.ResourceProbe] = []group{{key: allKey, ports: o.inventory.Ports, shares: probeShares, healthy: true}}
+func newResourceSet(inv inventory.Inventory, settings Settings) resourceSet {
+	r := resourceSet{inventory: inv, groups: map[corev1.ResourceName][]group{}}
+	r.addShared(settings)
+	r.inventory.Ports = append(slices.Clip(inv.Ports), softPort(settings.Layout))
+	r.groups[v1alpha1.ResourceProbe] = []group{{key: allKey, ports: r.inventory.Ports, shares: probeShares, healthy: true}}
 	pools := map[string][]inventory.Port{}
-	for _, port := range o.inventory.Ports {
+	for _, port := range r.inventory.Ports {
 		pools[port.Status.Pool] = append(pools[port.Status.Pool], port)
 	}
 	for name, ports := range pools {
-		o.addPool(settings.Layout.Pool(name), ports)
+		r.addPool(settings.Layout.Pool(name), ports)
 	}
-	return o
+	return r
 }
 
 // softPort stands for the pod network, which every node has.
@@ -60,9 +60,9 @@ func softPort(layout inventory.Layout) inventory.Port {
 	return inventory.Port{Key: v1alpha1.SoftDevice, Status: status}
 }
 
-func (o *offer) addPool(pool inventory.Pool, ports []inventory.Port) {
+func (r *resourceSet) addPool(pool inventory.Pool, ports []inventory.Port) {
 	add := func(resource corev1.ResourceName, key string, members []inventory.Port, healthy bool) {
-		o.groups[resource] = append(o.groups[resource],
+		r.groups[resource] = append(r.groups[resource],
 			group{key: key, ports: members, shares: *pool.Shares, healthy: healthy, umad: pool.Umad})
 	}
 	for single := range slices.Chunk(ports, 1) {
@@ -78,7 +78,7 @@ func (o *offer) addPool(pool inventory.Pool, ports []inventory.Port) {
 			}
 		}
 	}
-	add(v1alpha1.PoolAllResource(pool.Name), allKey, ports, v1alpha1.OffersAll(o.inventory.Statuses(), pool.Name))
+	add(v1alpha1.PoolAllResource(pool.Name), allKey, ports, v1alpha1.OffersAll(r.inventory.Statuses(), pool.Name))
 }
 
 // runKey depends on every member, so that an ID never comes to mean other ports when one is unplugged.
@@ -91,16 +91,16 @@ func runKey(run []inventory.Port) string {
 }
 
 // addShared registers a resource that selects nothing too, with no devices, as the original does.
-func (o *offer) addShared(settings Settings) {
+func (r *resourceSet) addShared(settings Settings) {
 	for _, resource := range settings.shared {
-		ports := slices.DeleteFunc(slices.Concat(o.inventory.Ports, o.inventory.Unpooled),
+		ports := slices.DeleteFunc(slices.Concat(r.inventory.Ports, r.inventory.Unpooled),
 			func(port inventory.Port) bool { return !resource.Selects(port) })
 		if len(ports) == 0 {
-			o.groups[resource.Name] = nil
-			o.inventory.Unmatched = append(slices.Clip(o.inventory.Unmatched), "resource "+string(resource.Name))
+			r.groups[resource.Name] = nil
+			r.inventory.Unmatched = append(slices.Clip(r.inventory.Unmatched), "resource "+string(resource.Name))
 			continue
 		}
-		o.groups[resource.Name] = []group{{key: sharedKey, ports: ports, shares: resource.Slots, healthy: countHealthy(ports) > 0, umad: settings.sharedUmad}}
+		r.groups[resource.Name] = []group{{key: sharedKey, ports: ports, shares: resource.Slots, healthy: countHealthy(ports) > 0, umad: settings.sharedUmad}}
 	}
 }
 
@@ -131,15 +131,15 @@ func groupKey(deviceID string) string {
 
 // granted returns the groups behind device IDs, each once and in the inventory's order.
 // An ID whose group has left the node adds none.
-func (o offer) granted(resource corev1.ResourceName, deviceIDs []string) []group {
-	return slices.DeleteFunc(slices.Clone(o.groups[resource]), func(g group) bool {
+func (r resourceSet) granted(resource corev1.ResourceName, deviceIDs []string) []group {
+	return slices.DeleteFunc(slices.Clone(r.groups[resource]), func(g group) bool {
 		return !slices.ContainsFunc(deviceIDs, func(id string) bool { return groupKey(id) == g.key })
 	})
 }
 
-func (o offer) ports(resource corev1.ResourceName, deviceIDs []string) []inventory.Port {
+func (r resourceSet) ports(resource corev1.ResourceName, deviceIDs []string) []inventory.Port {
 	var ports []inventory.Port
-	for _, g := range o.granted(resource, deviceIDs) {
+	for _, g := range r.granted(resource, deviceIDs) {
 		ports = append(ports, g.ports...)
 	}
 	return ports
