@@ -76,7 +76,7 @@ func portRows(ports []nodePort, cluster survey.Nodes, now time.Time) []portRow {
 			row.grade = portStale
 			row.note = "stale: its device plugin has been silent for " + duration.HumanDuration(now.Sub(status.HeartbeatTime.Time))
 		case unused.Has(port.Port, status.Ports):
-			row.grade, row.note = portUnused, "unused: never up on any like node"
+			row.grade, row.note = portUnused, "unused: it has never been up on any like node"
 		default:
 			row.warnings = outliers.Warnings(port.Port)
 			if row.note = port.trouble(); row.note != "" {

@@ -31,7 +31,7 @@ func changes(before, after v1alpha1.RDMANodeStatus) []event {
 			add(corev1.EventTypeNormal, "PortRenamed", port, "was called "+old.Device)
 		}
 		switch {
-		case !port.Healthy && port.Reason != old.Reason:
+		case !port.Healthy && !port.Unused && port.Reason != old.Reason:
 			add(corev1.EventTypeWarning, "PortUnhealthy", port, "is kept from new pods: "+port.Reason)
 		case port.Healthy && known && !old.Healthy:
 			add(corev1.EventTypeNormal, "PortHealthy", port, "is offered again")

@@ -42,6 +42,9 @@ func (p *Plugin) Metrics() prometheus.Collector {
 		containers := holdersByPort(current, held)
 		for _, port := range current.inventory.Ports {
 			s := port.Status
+			if s.Unused {
+				continue
+			}
 			emit := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, more ...string) {
 				labels := append([]string{p.config.NodeName, s.Device, strconv.Itoa(int(s.Port)), s.Slot, s.Pool, string(s.Transport)}, more...)
 				if metric, err := prometheus.NewConstMetric(desc, kind, value, labels...); err == nil { // a name may not be UTF-8

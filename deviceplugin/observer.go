@@ -50,6 +50,11 @@ func (o *observer) observe(now time.Time) (inventory.Inventory, error) {
 	ports := inv.All()
 	o.monitor.Judge(now, &o.scanner, ports)
 	audit.Node(inv)
+	for _, port := range ports {
+		if status := &port.Status; status.NeverUp && slices.Contains(o.scanner.History.Spec.UnusedSlots, status.Slot) {
+			status.Unused, status.Reason = true, "unused: it has never been up on any like node"
+		}
+	}
 	for _, entry := range o.scanner.History.Spec.Quarantine {
 		i := slices.IndexFunc(ports, func(port *inventory.Port) bool { return entry.Names(port.Status) })
 		if i < 0 {

@@ -75,6 +75,30 @@ func TestRailsGrantsAndAQuarantineStayPut(t *testing.T) {
 	want(node, "[0=mlx5_0 1=mlx5_1! 2=mlx5_2]", "mlx5_0 mlx5_0", "mlx5_1 mlx5_2")
 }
 
+func TestAnUnusedSlotDoesNotWithholdTheWholePool(t *testing.T) {
+	tree := rails(t, 3)
+	tree.SetState("mlx5_2", 1, "1: DOWN")
+	tree.Write("sys/class/infiniband/mlx5_2/ports/1/phys_state", "3: Disabled")
+	plugin, err := New(Config{Root: tree.Root})
+	must(t, err)
+	node := &v1alpha1.RDMANode{}
+	want := func(summary, all string) {
+		t.Helper()
+		must(t, plugin.refresh(node))
+		current, _ := plugin.resources.get()
+		must(t, differs([]string{summary, all}, []string{summarize(current.inventory.Statuses()), counts(current)["ib-all"]}))
+	}
+	want("ib 2/3, soft 1/1", "0/128")
+	node.Spec.UnusedSlots = []string{"0000:20:00.0-p1"}
+	want("ib 2/2, soft 1/1", "128/128")
+
+	t.Log("once it has been up, it is a rail like the others")
+	tree.SetState("mlx5_2", 1, "4: ACTIVE")
+	want("ib 3/3, soft 1/1", "128/128")
+	tree.SetState("mlx5_2", 1, "1: DOWN")
+	want("ib 2/3, soft 1/1", "0/128")
+}
+
 func TestAHeartbeatIsWrittenOnlyWhenItIsDue(t *testing.T) {
 	var status v1alpha1.RDMANodeStatus
 	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

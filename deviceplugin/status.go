@@ -70,7 +70,9 @@ func publishedPorts(grant v1alpha1.Grant, published []v1alpha1.Grant, ports []v1
 func summarize(ports []v1alpha1.Port) string {
 	healthy, total := map[string]int{}, map[string]int{}
 	for _, port := range ports {
-		total[port.Pool]++
+		if !port.Unused {
+			total[port.Pool]++
+		}
 		if port.Healthy {
 			healthy[port.Pool]++
 		}

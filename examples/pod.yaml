@@ -8,7 +8,7 @@ metadata:
   name: rdma-pod
   annotations:
     kubedapl.io/rdma: "1"
-    # Without a pool, the port is from the first of ib, roce and iwarp that the cluster has.
+    # Without a pool, the port is from that of ib, roce and iwarp with the most healthy bandwidth.
     # kubedapl.io/pool: soft
 spec:
   # RoCE and iWARP need this, or an interface of the pod's own. InfiniBand and soft do not.

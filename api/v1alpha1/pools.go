@@ -42,11 +42,11 @@ func PoolAllResource(pool string) corev1.ResourceName {
 }
 
 // OffersAll reports whether a node with ports may grant [PoolAllResource] to a new pod. A job runs at the
-// pace of its slowest node, so unless the pool has MinPorts, every rail that this node has must be healthy.
+// pace of its slowest node, so unless the pool has MinPorts, every rail that this node uses must be healthy.
 func OffersAll(ports []Port, pool string) bool {
 	var rails, healthy, minPorts int32
 	for _, port := range ports {
-		if port.Pool != pool {
+		if port.Pool != pool || port.Unused {
 			continue
 		}
 		rails, minPorts = rails+1, port.MinPorts

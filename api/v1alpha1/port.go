@@ -71,6 +71,9 @@ type Port struct {
 	// NeverUp says that the link is down, and that the node has no record of its ever being up.
 	// +optional
 	NeverUp bool `json:"neverUp,omitempty"`
+	// Unused says that the same holds on every like node, so that the port has no cable on purpose.
+	// +optional
+	Unused bool `json:"unused,omitempty"`
 	// Pool is the pool that the port belongs to.
 	Pool string `json:"pool"`
 	// Rail is the port's index in its pool, in PCI order, counting dead and missing ports.

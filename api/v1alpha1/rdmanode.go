@@ -51,6 +51,10 @@ type RDMANodeSpec struct {
 	// +listMapKey=slot
 	// +kubebuilder:validation:MaxItems=256
 	Forget []ForgetRequest `json:"forget,omitempty"`
+	// UnusedSlots are those that have never been up on any like node. The operator keeps the list current.
+	// +optional
+	// +listType=atomic
+	UnusedSlots []string `json:"unusedSlots,omitempty"`
 }
 
 // QuarantineOf returns the entry that keeps port from new pods, if there is one.
@@ -120,7 +124,7 @@ type RDMANodeStatus struct {
 	// After five minutes they are stale: nothing is known of their health.
 	// +optional
 	HeartbeatTime *metav1.Time `json:"heartbeatTime,omitempty"`
-	// Summary counts the healthy ports and all ports of each pool, as in "ib 7/8, soft 1/1".
+	// Summary counts the healthy ports and all but the unused ones of each pool, as in "ib 7/8, soft 1/1".
 	// +optional
 	Summary string `json:"summary,omitempty"`
 	// Ports lists every port that is in a pool, healthy or not. The last is the port of pool soft.

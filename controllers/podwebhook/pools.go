@@ -1,6 +1,7 @@
 package podwebhook
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ import (
 // Pools is what the administrator has configured. It comes from there rather than
 // from the nodes, since a pod may be what makes an autoscaler add a pool's first node.
 type Pools struct {
-	// Default is the pool of a pod that names none. Empty means the first of v1alpha1.DefaultPools that the cluster has.
+	// Default is the pool of a pod that names none. Empty means that of v1alpha1.DefaultPools with the most healthy bandwidth.
 	Default string
 	// Shares holds each configured pool, and how many containers may hold one of its ports.
 	Shares map[string]int
@@ -33,7 +34,7 @@ func (p Pools) names() []string {
 	return names
 }
 
-// factIndex finds an RDMANode by each fact that holds for it, so that an admission never walks over all nodes.
+// factIndex finds an RDMANode by each fact that holds for it, so that an admission seldom walks over all nodes.
 const factIndex = "podwebhook.fact"
 
 func hasPool(pool string) string                            { return pool }
@@ -67,10 +68,11 @@ func facts(object client.Object) []string {
 type clusterPools struct {
 	Pools
 	someNode func(fact string) bool
+	// largest walks over all nodes to choose between several default pools.
+	largest func() string
 }
 
-// choose finds the pod's pool. Health plays no part, so that the pods of one job
-// do not end up on different fabrics because a link flapped between their admissions.
+// choose finds the pod's pool.
 func (p clusterPools) choose(request podrequest.Request, containers []*corev1.Container) (string, error) {
 	names := p.names()
 	if request.Pool != "" {
@@ -89,10 +91,12 @@ func (p clusterPools) choose(request podrequest.Request, containers []*corev1.Co
 	if p.Default != "" {
 		return p.Default, nil
 	}
-	for _, pool := range v1alpha1.DefaultPools() {
-		if p.someNode(hasPool(pool)) {
-			return pool, nil
-		}
+	present := slices.DeleteFunc(v1alpha1.DefaultPools(), func(pool string) bool { return !p.someNode(hasPool(pool)) })
+	if len(present) > 1 {
+		return cmp.Or(p.largest(), present[0]), nil
+	}
+	if len(present) == 1 {
+		return present[0], nil
 	}
 	return "", fmt.Errorf("no node has an RDMA port in a default pool (see `kubectl get rdmanodes`); set annotation %s to one of: %s (soft needs no adapter)",
 		v1alpha1.AnnotationPool, strings.Join(names, ", "))

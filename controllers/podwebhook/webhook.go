@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/survey"
 )
 
 // Setup serves the webhook at /mutate-pod.
@@ -51,8 +52,15 @@ func (h *handler) Handle(ctx context.Context, req admission.Request) admission.R
 		}
 		return len(list.Items) > 0
 	}
+	largest := func() string {
+		var list v1alpha1.RDMANodeList
+		if lookup == nil {
+			lookup = h.nodes.List(ctx, &list, client.UnsafeDisableDeepCopy)
+		}
+		return survey.Of(list.Items).DefaultPool()
+	}
 	mutated := pod.DeepCopy()
-	warnings, err := mutate(mutated, clusterPools{h.pools, someNode})
+	warnings, err := mutate(mutated, clusterPools{h.pools, someNode, largest})
 	if lookup != nil {
 		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("look for nodes with the pool (try again shortly): %w", lookup))
 	}

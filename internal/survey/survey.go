@@ -23,8 +23,8 @@ func Of(nodes []v1alpha1.RDMANode) Nodes {
 }
 
 // DefaultPool returns that of [v1alpha1.DefaultPools] with the most healthy bandwidth, or "" if none has a port.
-// A tie goes to the pool with the most ports that have been up, and then to the first. Software devices
-// count for neither, since their rates mean nothing.
+// Within a tenth is a tie, so that one bad link does not move half of a job to an equal fabric. A tie goes to the pool
+// with the most ports that have been up, and then to the first. Software devices count for neither.
 func (nodes Nodes) DefaultPool() string {
 	type size struct{ bandwidth, ports int64 }
 	sizes := map[string]size{}
@@ -43,9 +43,16 @@ func (nodes Nodes) DefaultPool() string {
 	best := ""
 	for _, pool := range v1alpha1.DefaultPools() {
 		s, exists := sizes[pool]
-		if exists && (best == "" || cmp.Or(cmp.Compare(s.bandwidth, sizes[best].bandwidth), cmp.Compare(s.ports, sizes[best].ports)) > 0) {
+		if exists && (best == "" || cmp.Or(compareRoughly(s.bandwidth, sizes[best].bandwidth), cmp.Compare(s.ports, sizes[best].ports)) > 0) {
 			best = pool
 		}
 	}
 	return best
+}
+
+func compareRoughly(a, b int64) int {
+	if min(a, b) >= max(a, b)-max(a, b)/10 {
+		return 0
+	}
+	return cmp.Compare(a, b)
 }

@@ -22,6 +22,7 @@ func TestDefaultPool(t *testing.T) {
 		"the sum over nodes":                   {[]v1alpha1.Port{up("ib", 400), up("roce", 300), up("roce", 300)}, "roce"},
 		"only what is healthy":                 {[]v1alpha1.Port{{Pool: "ib", BitsPerSecond: 400e9}, up("roce", 100)}, "roce"},
 		"a tie":                                {[]v1alpha1.Port{up("roce", 100), up("ib", 100)}, "ib"},
+		"one bad link in equal fabrics":        {[]v1alpha1.Port{up("roce", 1900), up("roce", 100), up("ib", 1900), {Pool: "ib"}}, "ib"},
 		"a dead fabric beside an empty cage":   {[]v1alpha1.Port{{Pool: "ib", NeverUp: true}, {Pool: "roce"}}, "roce"},
 		"software devices go by order":         {[]v1alpha1.Port{siw, siw, {Pool: "roce", Software: true}}, "roce"},
 		"hardware before software":             {[]v1alpha1.Port{{Pool: "roce", Software: true, Healthy: true, BitsPerSecond: 100e9}, up("iwarp", 10)}, "iwarp"},

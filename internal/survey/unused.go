@@ -11,6 +11,11 @@ type position struct{ pool, slot, model string }
 
 func positionOf(port v1alpha1.Port) position { return position{port.Pool, port.Slot, port.Model} }
 
+// SameUse reports whether putting one port in the other's place leaves [Nodes.Unused] as it is.
+func SameUse(a, b v1alpha1.Port) bool {
+	return positionOf(a) == positionOf(b) && a.NeverUp == b.NeverUp
+}
+
 // Unused knows the slots that a site has left without a cable. The zero value knows of none.
 type Unused struct{ positions map[position]bool }
 

@@ -25,16 +25,50 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestAQuarantineOutlivesItsNodeAndItsDeviceName(t *testing.T) {
+func TestWithAnAPIServer(t *testing.T) {
 	cluster := testenv.Start(t)
-	api, ctx := testenv.Client(t, cluster), t.Context()
 	mgr, err := manager.New(cluster, manager.Options{
 		Scheme: testenv.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	must(t, err)
 	must(t, Setup(mgr))
 	testenv.Background(t, mgr.Start)
+	api := testenv.Client(t, cluster)
+	t.Run("a quarantine outlives its Node and its device's name", func(t *testing.T) { testQuarantine(t, api) })
+	t.Run("a slot is unused until it comes up on some node", func(t *testing.T) { testUnused(t, api) })
+}
 
+func testUnused(t *testing.T, api client.Client) {
+	nodes := []*v1alpha1.RDMANode{{ObjectMeta: metav1.ObjectMeta{Name: "b"}}, {ObjectMeta: metav1.ObjectMeta{Name: "c"}}}
+	publish := func(node *v1alpha1.RDMANode, neverUp bool) {
+		before := node.DeepCopy()
+		node.Status.Ports = []v1alpha1.Port{{Transport: "ib", Pool: "ib", Slot: "first"}, {Transport: "ib", Pool: "ib", Slot: "second", NeverUp: neverUp}}
+		must(t, api.Status().Patch(t.Context(), node, client.MergeFrom(before)))
+	}
+	await := func(want string) {
+		t.Helper()
+		for _, node := range nodes {
+			testenv.Eventually(t, func() error {
+				var now v1alpha1.RDMANode
+				err := api.Get(t.Context(), client.ObjectKeyFromObject(node), &now)
+				if got := fmt.Sprint(now.Spec.UnusedSlots); err == nil && got != want {
+					err = fmt.Errorf("%s has %s, want %s", node.Name, got, want)
+				}
+				return err
+			})
+		}
+	}
+	for _, node := range nodes {
+		must(t, api.Create(t.Context(), node))
+		publish(node, true)
+	}
+	await("[second]")
+	publish(nodes[0], false)
+	await("[]")
+}
+
+func testQuarantine(t *testing.T, api client.Client) {
+	ctx := t.Context()
 	join := func() *corev1.Node {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
 		must(t, api.Create(ctx, node))

@@ -1,11 +1,9 @@
-// Package rdmanode makes a quarantine last: through the renaming of devices, and the deletion of the Node.
 package rdmanode
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -24,25 +22,25 @@ import (
 // annotationKept marks an RDMANode that its Node does not own for now, and says why.
 const annotationKept = v1alpha1.Group + "/kept-for"
 
-// Setup adds the reconciler to mgr.
-func Setup(mgr manager.Manager) error {
+func setupQuarantine(mgr manager.Manager) error {
 	concerned := predicate.NewPredicateFuncs(func(object client.Object) bool {
 		node, ok := object.(*v1alpha1.RDMANode)
 		return ok && (len(node.Spec.Quarantine) > 0 || metav1.HasAnnotation(node.ObjectMeta, annotationKept))
 	})
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.RDMANode{}, builder.WithPredicates(concerned)).
-		WithOptions(controller.Options{ReconciliationTimeout: time.Minute}).
-		Complete(&reconciler{mgr.GetClient(), mgr.GetAPIReader()})
+		WithOptions(controller.Options{ReconciliationTimeout: reconcileTimeout}).
+		Complete(&quarantineReconciler{mgr.GetClient(), mgr.GetAPIReader()})
 }
 
-type reconciler struct {
+// quarantineReconciler makes a quarantine outlast the renaming of devices, and the deletion of the Node.
+type quarantineReconciler struct {
 	client client.Client
 	// live reads Nodes, since the cache may lack one that has just joined again.
 	live client.Reader
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (r *quarantineReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var seen v1alpha1.RDMANode
 	err := r.client.Get(ctx, request.NamespacedName, &seen)
 	if err == nil {
@@ -55,7 +53,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{}, fmt.Errorf("keep the quarantine of node %s: %w", request.Name, err)
 }
 
-func (r *reconciler) update(ctx context.Context, seen *v1alpha1.RDMANode) error {
+func (r *quarantineReconciler) update(ctx context.Context, seen *v1alpha1.RDMANode) error {
 	want := seen.DeepCopy()
 	switch {
 	case len(seen.Spec.Quarantine) > 0:
