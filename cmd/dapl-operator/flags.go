@@ -52,7 +52,7 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 	flags.StringVar(&o.mutatingWebhook, "mutating-webhook", "kubedapl", "the MutatingWebhookConfiguration that is to trust it")
 	flags.StringVar(&o.validatingWebhook, "validating-webhook", "kubedapl", "the ValidatingWebhookConfiguration that is to trust it")
 	flags.StringVar(&o.runnerKeySecret, "runner-key-secret", "kubedapl-runner-key", "the Secret in which to keep the key that runners obey")
-	flags.StringVar(&o.tests.DefaultPool, "default-pool", "", "the pool of pods and tests that name none (default: the first of ib, roce and iwarp in the cluster)")
+	flags.StringVar(&o.tests.DefaultPool, "default-pool", "", "the pool of pods and tests that name none (default: that of ib, roce and iwarp with the most healthy bandwidth)")
 	flags.Func("pool", "a configured pool and its shares, as `NAME=SHARES`; repeat it for each", func(value string) (err error) {
 		name, shares, _ := strings.Cut(value, "=")
 		if o.poolShares[name], err = strconv.Atoi(shares); err != nil {

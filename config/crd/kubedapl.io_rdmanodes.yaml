@@ -135,6 +135,13 @@ spec:
                 - port
                 - slot
                 x-kubernetes-list-type: map
+              unusedSlots:
+                description: UnusedSlots are those that have never been up on any
+                  like node. The operator keeps the list current.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
           status:
             description: Status is what the device plugin last saw.
@@ -479,6 +486,10 @@ spec:
                       - iwarp
                       - soft
                       type: string
+                    unused:
+                      description: Unused says that the same holds on every like node,
+                        so that the port has no cable on purpose.
+                      type: boolean
                     warnings:
                       description: Warnings name what will hold the port back. They
                         do not keep it from pods.
@@ -530,8 +541,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               summary:
-                description: Summary counts the healthy ports and all ports of each
-                  pool, as in "ib 7/8, soft 1/1".
+                description: Summary counts the healthy ports and all but the unused
+                  ones of each pool, as in "ib 7/8, soft 1/1".
                 type: string
             type: object
         type: object

@@ -57,7 +57,8 @@ func file(container string) string { return container + ">/etc/dat.conf DAT_OVER
 
 // mixedCluster has a node with four ports in ib, one in roce, and three in the exclusive pool vf. Pool later has no node yet.
 var mixedCluster = clusterPools{
-	Pools: Pools{Shares: map[string]int{"vf": 1, "later": 128, "roce": 16}},
+	Pools:   Pools{Shares: map[string]int{"vf": 1, "later": 128, "roce": 16}},
+	largest: func() string { return "ib" },
 	someNode: func(fact string) bool {
 		node := &v1alpha1.RDMANode{}
 		for port := range strings.FieldsSeq("ib/ib ib/ib ib/ib ib/ib roce/roce vf/iwarp vf/iwarp vf/iwarp soft/soft") {

@@ -61,17 +61,18 @@ func TestAdmissionInARestrictedNamespace(t *testing.T) {
 	t.Log("soft is never a fallback")
 	node := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: "node-a"}}
 	must(t, admin.Create(t.Context(), node))
-	offer := func(transport v1alpha1.Transport) {
-		node.Status.Ports = append(node.Status.Ports, v1alpha1.Port{Transport: transport, Pool: string(transport), Healthy: true})
+	offer := func(transport v1alpha1.Transport) { // each is faster than the last
+		rate := int64(len(node.Status.Ports)) * 100e9
+		node.Status.Ports = append(node.Status.Ports, v1alpha1.Port{Transport: transport, Pool: string(transport), Healthy: true, BitsPerSecond: rate})
 		must(t, admin.Status().Update(t.Context(), node))
 	}
 	offer("soft")
 	testenv.Eventually(t, func() error { return refused(`@rdma: "1"`, "no node has an RDMA port") })
 	must(t, refused(`@rdma: "yes"`, `"yes" is not one of: 1, 2, 4, 8`))
 
-	t.Log("the default pool is the first that the cluster has")
+	t.Log("the default pool is the one with the most bandwidth")
 	var pod *corev1.Pod
-	for _, pool := range []v1alpha1.Transport{"iwarp", "roce"} {
+	for _, pool := range []v1alpha1.Transport{"ib", "iwarp", "roce"} {
 		offer(pool)
 		testenv.Eventually(t, func() error {
 			pod = newPod(t, `@rdma: "1"`, "")
