@@ -21,6 +21,8 @@ type poller struct {
 	// asked is when the latest read began. answer is nil unless that is under way.
 	asked  time.Time
 	answer chan reading
+	// waited is how long the scan that began the read was to wait for it.
+	waited time.Duration
 	// hints is what was known, without asking the adapter, when it was last asked.
 	hints string
 }
@@ -49,14 +51,15 @@ func (p *poller) collectIfAnswered() {
 	}
 }
 
-// hung reports whether the last reading is too old to go by, or there is none.
+// hung reports whether the adapter has taken too long over the read that is under way.
 func (p *poller) hung(now time.Time) bool {
-	return p.answer != nil && (p.last.state == "" || now.Sub(p.asked) >= hungAfter)
+	return p.answer != nil && max(p.waited, now.Sub(p.asked)) >= hungAfter
 }
 
 // poll renews the readings of ports. It waits only for reads that it has begun itself.
 func (s *Scanner) poll(now time.Time, ports []*Port) {
-	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(s.Wait, hungAfter))
+	wait := cmp.Or(s.Wait, hungAfter)
+	ctx, cancel := context.WithTimeout(context.Background(), wait)
 	defer cancel()
 	pollers := make(map[string]*poller, len(ports))
 	var asked []*poller
@@ -87,6 +90,7 @@ func (s *Scanner) poll(now time.Time, ports []*Port) {
 	}
 	for _, p := range asked {
 		p.collect(ctx)
+		p.waited = wait
 	}
 	s.pollers = pollers
 }

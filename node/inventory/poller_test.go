@@ -60,6 +60,13 @@ func TestAHungAdapterDelaysNoOther(t *testing.T) {
 	}
 	answer()
 	await("ib: c0 c1 c2")
+
+	t.Log("one that hangs from the start is listed once that is clear")
+	tree.Add(cards("x", 0x50, 1, "1021", "MT_838", ib())[0])
+	hang(t, tree, "x0")
+	wantPools(t, s, "ib: c0 c1 c2")
+	now = now.Add(hungAfter)
+	await("ib: c0 c1 c2 x0!")
 }
 
 func TestVirtualFunctionsAreSeldomAsked(t *testing.T) {

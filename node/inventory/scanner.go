@@ -68,7 +68,7 @@ func (s *Scanner) Scan(now time.Time) (Inventory, error) {
 		s.host = host{now, sysfs.DefaultRouteNetdevs(root), sysfs.Addresses(root), sysfs.ReadGPUs(root)}
 	}
 	inv.GPUs = s.host.gpus
-	s.readLinks(now, found)
+	found = s.readLinks(now, found)
 
 	missing := s.missing(found)
 	s.recordPorts(found)
@@ -78,21 +78,29 @@ func (s *Scanner) Scan(now time.Time) (Inventory, error) {
 	return inv, nil
 }
 
-// readLinks asks the adapters about those of ports that could be granted. The others' states stay unknown.
-func (s *Scanner) readLinks(now time.Time, ports []*Port) {
-	unused := make([]bool, len(s.Layout.ExcludePorts))
-	ports = slices.DeleteFunc(slices.Clone(ports), func(port *Port) bool {
-		placed := s.Layout.place(port, unused)
+// readLinks asks the adapters about those of ports that could be granted; the others' states stay unknown.
+// It returns ports without those that have just appeared and are yet to answer, as their pools are not known.
+func (s *Scanner) readLinks(now time.Time, ports []*Port) []*Port {
+	exclusions := make([]bool, len(s.Layout.ExcludePorts))
+	s.poll(now, slices.DeleteFunc(slices.Clone(ports), func(port *Port) bool {
+		placed := s.Layout.place(port, exclusions)
 		return placed.excluded || placed.reason != "" && (s.AlsoGranted == nil || !s.AlsoGranted(*port))
-	})
-	s.poll(now, ports)
+	}))
+	known := make([]*Port, 0, len(ports))
 	for _, port := range ports {
-		if p := s.pollers[port.Status.Slot]; p.hung(now) {
-			port.describeHung(p.last)
-		} else {
-			port.describe(p.last, s.host.addresses)
+		if p, polled := s.pollers[port.Status.Slot]; polled {
+			switch {
+			case p.hung(now):
+				port.describeHung(p.last)
+			case p.last.state == "":
+				continue
+			default:
+				port.describe(p.last, s.host.addresses)
+			}
 		}
+		known = append(known, port)
 	}
+	return known
 }
 
 func readDevices(root sysfs.Dir) ([]device, error) {
