@@ -43,7 +43,6 @@ func (p *plugin) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		r.Conclude()
 		return output.print(p.Out, r)
 	}
 	return command
@@ -63,6 +62,7 @@ func (p *plugin) readFile(path string) (*report.Report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
+	r.Conclude()
 	return r, nil
 }
 
@@ -89,7 +89,7 @@ func (p *plugin) readCluster(ctx context.Context, names []string) (*report.Repor
 	return c.gather(ctx, &newest)
 }
 
-// gather collects a test's status and results.
+// gather collects what the operator has stored of a test, and judges nothing.
 func (c *cluster) gather(ctx context.Context, test *v1alpha1.DaplTest) (*report.Report, error) {
 	var parts []v1alpha1.DaplTestReport
 	for next, more := "", true; more; more = next != "" {
@@ -108,10 +108,30 @@ func (c *cluster) gather(ctx context.Context, test *v1alpha1.DaplTest) (*report.
 		Name: test.Name, Namespace: test.Namespace, Pool: status.Pool, Planned: status.Planned, NotTested: status.NotTested,
 		Counts: status.Counts, Tests: status.Tests, Findings: status.Findings,
 	}
+	markSlow(parts)
 	for _, part := range parts {
 		r.Results = append(r.Results, part.Results...)
+		if status.Phase.Finished() { // they are stored just before the status that they add to
+			r.Findings = append(r.Findings, part.Findings...)
+		}
 	}
 	return r, nil
+}
+
+// markSlow applies the final diagnosis in some of a test's reports to the results in the others.
+func markSlow(parts []v1alpha1.DaplTestReport) {
+	results := map[string][]v1alpha1.Result{}
+	for _, part := range parts {
+		results[part.Name] = part.Results
+	}
+	for _, part := range parts {
+		for _, slow := range part.Slow {
+			if stored := results[slow.Report]; int(slow.Index) < len(stored) {
+				result := &stored[slow.Index]
+				result.Outcome, result.Cause, result.Message = v1alpha1.OutcomeSlow, slow.Cause, slow.Message
+			}
+		}
+	}
 }
 
 const unclaimed = "The operator has not taken the test up yet; if this lasts, check that kubedapl-operator is running."

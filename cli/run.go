@@ -20,8 +20,8 @@ import (
 
 const (
 	pollInterval = 500 * time.Millisecond
-	// claimPatience is how long a new test may lack a status before that is worth a word.
-	claimPatience = 15 * time.Second
+	// noStatusTimeout is how long a new test may lack a status before that is worth a word.
+	noStatusTimeout = 15 * time.Second
 )
 
 func (p *plugin) runCommand() *cobra.Command {
@@ -99,7 +99,6 @@ func (p *plugin) run(ctx context.Context, test *v1alpha1.DaplTest, timeout time.
 	if err != nil {
 		return err
 	}
-	r.Conclude()
 	return output.print(p.Out, r)
 }
 
@@ -131,7 +130,7 @@ func (p *plugin) follow(ctx context.Context, c *cluster, test *v1alpha1.DaplTest
 		if status.Phase.Finished() {
 			return true, nil
 		}
-		if status.Phase != "" || time.Since(start) > claimPatience {
+		if status.Phase != "" || time.Since(start) > noStatusTimeout {
 			show(progress(status))
 		}
 		for _, node := range status.NotTested {

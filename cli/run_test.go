@@ -51,7 +51,7 @@ func (w *world) record(t *testing.T, test *v1alpha1.DaplTest, dead string) (plan
 		}
 		must(t, w.Create(t.Context(), &v1alpha1.DaplTestReport{
 			ObjectMeta: metav1.ObjectMeta{
-				Namespace: test.Namespace, GenerateName: "report-", Labels: map[string]string{v1alpha1.LabelTestUID: string(test.UID)},
+				Namespace: test.Namespace, Name: fmt.Sprint(test.Name, "-", round), Labels: map[string]string{v1alpha1.LabelTestUID: string(test.UID)},
 			},
 			Round: round + 1, Results: []v1alpha1.Result{result},
 		}))
@@ -81,13 +81,18 @@ func (w *world) testRunAndReport(t *testing.T) {
 	run.awaitProgress("Node d is not being tested (Cordoned)")
 	w.dapl(t, "report", "sick").want(exitTrouble, "RUNNING: Running round 2 of 3. NOT TESTED")
 
-	test.Status.Phase = v1alpha1.PhaseFailed
+	// No diagnosis would give these words, so they can only have been read.
+	test.Status.Phase, test.Status.Summary = v1alpha1.PhaseFailed, "As the operator put it."
+	test.Status.Findings = []v1alpha1.Finding{{Kind: v1alpha1.FindingPortFault, Summary: "The first finding"}}
+	must(t, w.Create(t.Context(), &v1alpha1.DaplTestReport{
+		ObjectMeta: metav1.ObjectMeta{Namespace: test.Namespace, Name: "verdict", Labels: map[string]string{v1alpha1.LabelTestUID: string(test.UID)}},
+		Findings:   []v1alpha1.Finding{{Kind: v1alpha1.FindingPortSlow, Summary: "A further finding"}},
+		Slow:       []v1alpha1.SlowResult{{Report: "sick-0", Cause: "BelowPeers", Message: "found slow"}, {Report: "deleted"}},
+	}))
 	must(t, w.Status().Update(t.Context(), test))
-	text := run.want(exitTrouble, "FAILED: Port c mlx5_0:1 fails with every partner", "51 planned, 17 passed, 0 slow, 34 failed")
-	saved := w.dapl(t, "report", "sick", "-o", "json").want(exitTrouble, `{ "phase": "Failed"`)
-	if again := start(t, saved, "report", "-f", "-").want(exitTrouble, "FAILED"); again != text {
-		t.Errorf("the saved report reads\n%s\nbut the run said\n%s", again, text)
-	}
+	run.want(exitTrouble, "FAILED: As the operator put it.", "The first finding", "A further finding")
+	saved := w.dapl(t, "report", "sick", "-o", "json").want(exitTrouble, `{ "phase": "Failed"`, `"outcome": "Slow", "cause": "BelowPeers", "message": "found slow"`)
+	start(t, saved, "report", "-f", "-").want(exitTrouble, "FAILED: Port c mlx5_0:1 fails with every partner", "51 planned, 17 passed, 0 slow, 34 failed")
 	w.dapl(t, "report", "sick", "-o", "html").want(exitTrouble, "<!DOCTYPE html>", "<svg")
 
 	run = w.dapl(t, "run", "well", "-o", "junit")

@@ -14,6 +14,7 @@ fi
 crds=$(mktemp -d)
 trap 'rm -rf "$crds"' EXIT
 "$tools/controller-gen" object crd paths=./api/... "output:crd:dir=$crds"
+go run ./hack/immutable "$crds/kubedapl.io_dapltests.yaml" ttlSecondsAfterFinished
 
 # Helm never upgrades a chart's crds/ folder, so the CRDs are templates that survive an uninstall.
 templates=charts/kubedapl/templates/crds

@@ -2,13 +2,12 @@ package report
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/fabric/diagnose"
 )
 
-// Conclude works out the report's counts, findings and verdict from its results.
+// Conclude works out a saved report's counts, findings and verdict from its results.
 func (r *Report) Conclude() {
 	if r.judgedByEarlierRules() {
 		return
@@ -22,9 +21,6 @@ func (r *Report) Conclude() {
 	r.Findings = Findings(d)
 	// Only the operator knows of what left no result, such as a node that was never planned.
 	phase, sentence := Verdict(d, int(r.Planned))
-	if r.Phase == phase && strings.HasPrefix(r.Summary, sentence+"; ") {
-		return // its summary also tells of nodes left out and ports quarantined
-	}
 	if r.Phase != v1alpha1.PhaseIncomplete || r.Summary == "" || phase == v1alpha1.PhaseFailed || len(r.Findings) > 0 {
 		r.Phase, r.Summary = phase, sentence+"."
 	}

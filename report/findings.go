@@ -17,10 +17,11 @@ const maxNodes = 20
 // Findings puts a diagnosis's findings into words, the gravest first.
 func Findings(d *diagnose.Diagnosis) []v1alpha1.Finding {
 	var findings []v1alpha1.Finding
+	warnings := warningsIn(d.Results)
 	for _, f := range d.Findings {
 		worded := v1alpha1.Finding{
 			Kind: f.Kind, Cause: f.Cause, Group: f.Group, Confirmed: f.Confirmed,
-			Summary: summary(f), Evidence: evidence(f), Advice: advice(f),
+			Summary: summary(f), Evidence: evidence(f) + warned(f, warnings), Advice: advice(f),
 		}
 		switch first := f.Ports[0]; {
 		case f.Kind == v1alpha1.FindingPathFault:

@@ -1,5 +1,5 @@
-// Package runner is the service in a DaplTest's runner pods. It runs one end of each test that the
-// operator asks for, with this module's engine or with stock dapltest.
+// Package runner is the program in a DaplTest's runner pods. It joins the service that takes the
+// operator's calls to the tools that measure, and to the node's ports.
 package runner
 
 import (
@@ -13,7 +13,11 @@ import (
 	"os"
 	"time"
 
+	"github.com/kubedapl/kubedapl/runner/portwatch"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/service"
+	"github.com/kubedapl/kubedapl/runner/tool/native"
+	"github.com/kubedapl/kubedapl/runner/tool/stock"
 )
 
 // Main is "dapltest runner", given the words after it. It serves until ctx ends or the operator has
@@ -24,44 +28,38 @@ func Main(ctx context.Context, argv []string, stderr io.Writer) int {
 	address := flags.String("address", "", "the address on which to take the operator's calls (default all)")
 	port := flags.String("port", "61900", "the TCP port on which to take them")
 	idle := flags.Duration("idle", 15*time.Minute, "how long to go on without a call")
+	operatorKey := flags.String("operator-key", "", "the public key of the only caller to obey")
+	tokenFile := flags.String("token-file", "", "the service account token by which the operator knows this pod")
 	switch err := flags.Parse(argv); {
 	case errors.Is(err, flag.ErrHelp):
 		return 0
 	case err != nil:
 		return 2
 	}
-	server, err := serverFromEnvironment()
-	if err != nil {
-		fmt.Fprintf(stderr, "dapltest runner: %v; only the operator starts runners, so create a DaplTest instead\n", err)
+	operator, err := runnerapi.ParsePublicKey(*operatorKey)
+	if err != nil || *tokenFile == "" {
+		fmt.Fprintln(stderr, "dapltest runner: it needs --operator-key and --token-file; only the operator starts runners, so create a DaplTest instead")
 		return 2
 	}
-	log := slog.New(slog.NewTextHandler(stderr, nil))
-	server.Engine, server.Idle = &engine{log: log}, *idle
-	node := newMachine("/")
-	go node.startMeters()
-	server.Watch = node.watch
+	machine := portwatch.New("/")
+	go machine.StartMeters()
+	server := service.Server{
+		Tools:    map[runnerapi.ToolName]service.Tool{runnerapi.ToolDapltest: native.Tool{}, runnerapi.ToolStock: &stock.Tool{}},
+		Machine:  machine,
+		Operator: operator,
+		Token:    func() ([]byte, error) { return os.ReadFile(*tokenFile) }, // the kubelet renews it
+		Idle:     *idle,
+		Log:      slog.New(slog.NewTextHandler(stderr, nil)),
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(*address, *port))
 	if err != nil {
 		fmt.Fprintf(stderr, "dapltest runner: %v; free the port, or move it with the operator's --runner-port\n", err)
 		return 1
 	}
-	log.Info("waiting for the operator", "address", listener.Addr())
+	server.Log.Info("waiting for the operator", "address", listener.Addr())
 	if err := server.Serve(ctx, listener); err != nil {
 		fmt.Fprintln(stderr, "dapltest runner:", err)
 		return 1
 	}
 	return 0
-}
-
-func serverFromEnvironment() (server runnerapi.Server, err error) {
-	if server.Test = os.Getenv(runnerapi.EnvTest); server.Test == "" {
-		return server, fmt.Errorf("%s is not set", runnerapi.EnvTest)
-	}
-	if server.Identity, err = runnerapi.ParseIdentity(os.Getenv(runnerapi.EnvIdentity)); err != nil {
-		return server, fmt.Errorf("%s: %w", runnerapi.EnvIdentity, err)
-	}
-	if server.Operator, err = runnerapi.ParsePublicKey(os.Getenv(runnerapi.EnvOperatorKey)); err != nil {
-		return server, fmt.Errorf("%s: %w", runnerapi.EnvOperatorKey, err)
-	}
-	return server, nil
 }

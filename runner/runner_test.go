@@ -2,9 +2,13 @@ package runner
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,21 +18,22 @@ import (
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
-var loopback = netip.MustParseAddr("127.0.0.1")
-
-// start runs Main as a pod would, and returns the operator's client for it.
-func start(t *testing.T) *runnerapi.Client {
+func must(t *testing.T, err error) {
 	t.Helper()
-	operator := runnerapi.NewIdentity()
-	identity := operator.Runner("uid", "node")
-	t.Setenv(runnerapi.EnvTest, "uid")
-	t.Setenv(runnerapi.EnvIdentity, identity.Encode())
-	t.Setenv(runnerapi.EnvOperatorKey, operator.Public().Encode())
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
+// start runs Main as a pod would, and returns the operator's session with it.
+func start(t *testing.T) *runnerapi.Session {
+	t.Helper()
+	operator, tokenFile := runnerapi.NewIdentity(), filepath.Join(t.TempDir(), "token")
+	must(t, os.WriteFile(tokenFile, []byte("the token"), 0o600))
 	logs, stderr := io.Pipe()
 	status := make(chan int, 1)
 	go func() {
-		status <- Main(t.Context(), []string{"--address=127.0.0.1", "--port=0"}, stderr)
+		status <- Main(t.Context(), []string{"--address=127.0.0.1", "--port=0", "--operator-key=" + operator.Public().Encode(), "--token-file=" + tokenFile}, stderr)
 		_ = stderr.Close()
 	}()
 	t.Cleanup(func() {
@@ -43,116 +48,105 @@ func start(t *testing.T) *runnerapi.Client {
 	if err != nil {
 		t.Fatalf("the runner began with %q", first)
 	}
-	client, err := runnerapi.NewClient(operator, identity.Public(), address)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(client.Close)
-	return client
+	dialer, err := runnerapi.NewDialer(operator)
+	must(t, err)
+	session, err := dialer.Dial(t.Context(), address, runnerapi.Round{Number: 1, Attempt: 1}, func(runner runnerapi.Credentials) error {
+		if runner.Token != "the token" {
+			return fmt.Errorf("the runner shows %q", runner.Token)
+		}
+		return nil
+	})
+	must(t, err)
+	t.Cleanup(session.Close)
+	return session
 }
 
-func softJob(arguments string) runnerapi.Job {
-	return runnerapi.Job{
-		Key:     runnerapi.Key{Test: "uid", Round: 1, Attempt: 1},
-		Adapter: runnerapi.Adapter{PortID: runnerapi.PortID{Device: "soft", Port: 1}, Soft: true, IAParams: "transport=soft", PodIP: loopback},
-		Args:    arguments,
-		Timeout: 3 * time.Minute,
-	}
+// softEnds returns the server and the client of a run.
+func softEnds(arguments string) []runnerapi.Job {
+	server := runnerapi.Job{Tool: runnerapi.ToolDapltest, Args: arguments, Timeout: 3 * time.Minute, Adapter: runnerapi.Adapter{
+		Device: "soft", Port: 1, Soft: true, IAParams: "transport=soft", PodIP: netip.MustParseAddr("127.0.0.1"),
+	}}
+	client := server
+	client.Client = true
+	return []runnerapi.Job{server, client}
 }
 
-// listen starts job's server and returns its first reply.
-func listen(t *testing.T, runner *runnerapi.Client, job runnerapi.Job) (*runnerapi.Call, runnerapi.Reply) {
+// connect prepares jobs, in which each client follows its server, and runs them.
+func connect(t *testing.T, runner *runnerapi.Session, jobs []runnerapi.Job) []runnerapi.Reply {
 	t.Helper()
-	server, err := runner.Serve(t.Context(), job)
-	if err != nil {
-		t.Fatal(err)
+	ready, err := runner.Prepare(t.Context(), jobs)
+	must(t, err)
+	var servers []netip.AddrPort
+	for ends := range slices.Chunk(ready, 2) {
+		if ends[0].Failure != nil {
+			t.Fatalf("a server did not start: %+v", ends[0].Failure)
+		}
+		servers = append(servers, ends[0].Listening, ends[0].Listening)
 	}
-	t.Cleanup(server.Close)
-	return server, next(t, server)
-}
-
-func next(t *testing.T, call *runnerapi.Call) runnerapi.Reply {
-	t.Helper()
-	reply, err := call.Next()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return reply
-}
-
-func connect(t *testing.T, runner *runnerapi.Client, job runnerapi.Job, server runnerapi.Reply) runnerapi.Reply {
-	t.Helper()
-	if server.Failure != nil {
-		t.Fatalf("the server did not start: %+v", server.Failure)
-	}
-	job.Server = server.Listening
-	reply, err := runner.Run(t.Context(), job)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return reply
-}
-
-func wantFailure(t *testing.T, got runnerapi.Reply, stage cause.Stage, reason cause.Cause) {
-	t.Helper()
-	if got.Failure == nil || got.Failure.Stage != stage || got.Failure.Cause != reason || got.BitsPerSecond != 0 {
-		t.Errorf("got %+v with failure %+v, want %s at stage %s", got, got.Failure, reason, stage)
-	}
+	replies, err := runner.Start(t.Context(), servers)
+	must(t, err)
+	return replies
 }
 
 func TestQuickSuitePassesOnSoft(t *testing.T) {
 	runner := start(t)
 	suite, err := args.Suite("quick")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	for _, test := range suite {
-		// Several at once, as on a node with several rails.
-		t.Run(test.Name, func(t *testing.T) {
-			t.Parallel()
-			job := softJob(test.Args)
-			server, ready := listen(t, runner, job)
-			got := connect(t, runner, job, ready)
-			if got.Failure != nil || got.BitsPerSecond <= 0 || got.MostBytes <= 0 || !got.Port.Software || got.Port.Busy || got.Latency.P50 <= 0 || got.Latency.Max < got.Latency.P50 {
-				t.Fatalf("client: %+v with failure %+v", got, got.Failure)
+		jobs := slices.Repeat(softEnds(test.Args), 2) // as on a node with two rails
+		clients := connect(t, runner, jobs)
+		servers, err := runner.Finish(t.Context(), slices.Repeat([]time.Duration{runnerapi.Grace}, len(jobs)))
+		must(t, err)
+		for i := 0; i < len(jobs); i += 2 {
+			server, client := servers[i], clients[i+1]
+			got := client.Measurement
+			if client.Failure != nil || got.BitsPerSecond <= 0 || got.MostBytes <= 0 || got.Latency.P50 <= 0 || got.Latency.Max < got.Latency.P50 {
+				t.Errorf("%s: the client says %+v", test.Name, client)
 			}
-			if failure := next(t, server).Failure; failure != nil {
-				t.Errorf("server: %+v", failure)
+			if server.Failure != nil || server.Unfinished || !server.Port.Software || !client.Port.Software {
+				t.Errorf("%s: the server says %+v, and the client's port is %+v", test.Name, server, client.Port)
 			}
-		})
+		}
 	}
 }
 
 func TestMissingServerFailsAtConnect(t *testing.T) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	must(t, err)
+	must(t, listener.Close())
+	runner := start(t)
+	_, err = runner.Prepare(t.Context(), softEnds("-T P RW")[1:])
+	must(t, err)
+	replies, err := runner.Start(t.Context(), []netip.AddrPort{netip.MustParseAddrPort(listener.Addr().String())})
+	must(t, err)
+	if got := replies[0].Failure; got == nil || got.Stage != cause.StageConnect || got.Cause != cause.Refused {
+		t.Errorf("got %#v", got)
 	}
-	_ = listener.Close()
-	closed := runnerapi.Reply{Listening: netip.MustParseAddrPort(listener.Addr().String())}
-	wantFailure(t, connect(t, start(t), softJob("-T P RW"), closed), "connect", "Refused")
 }
 
-func TestMissingDeviceFailsAtOpen(t *testing.T) {
-	job := softJob("-T P RW")
-	job.Adapter = runnerapi.Adapter{PortID: runnerapi.PortID{Device: "nonesuch_0", Port: 1}, IAParams: "nonesuch_0 1 cm=rdma"}
-	if _, got := listen(t, start(t), job); got.Failure == nil || got.Failure.Stage != "open" {
-		t.Errorf("got %+v", got.Failure)
+func TestWhatCannotBeOpenedFailsAtOpen(t *testing.T) {
+	jobs := slices.Repeat(softEnds("-T P RW")[:1], 3)
+	jobs[0].Adapter = runnerapi.Adapter{Device: "nonesuch_0", Port: 1, IAParams: "nonesuch_0 1 cm=rdma"}
+	jobs[1].Adapter.Slot, jobs[2].Tool = "nowhere-p1", "nonesuch"
+	replies, err := start(t).Prepare(t.Context(), jobs)
+	must(t, err)
+	for i, reply := range replies {
+		if reply.Failure == nil || reply.Failure.Stage != cause.StageOpen {
+			t.Errorf("job %d: got %#v", i, reply.Failure)
+		}
 	}
 }
 
 func TestTimeoutEndsALongRun(t *testing.T) {
-	runner, job := start(t), softJob("-T P -i 4000000000 RW 4")
-	_, ready := listen(t, runner, job)
-	job.Timeout = 500 * time.Millisecond
-	got := connect(t, runner, job, ready).Failure
-	if got == nil || got.Cause != "Timeout" || !strings.Contains(got.Message, "timeout of 500ms") {
-		t.Errorf("got %+v", got)
+	jobs := softEnds("-T P -i 4000000000 RW 4")
+	jobs[1].Timeout = 500 * time.Millisecond
+	got := connect(t, start(t), jobs)[1].Failure
+	if got == nil || got.Cause != cause.Timeout || !strings.Contains(got.Message, "timeout of 500ms") {
+		t.Errorf("got %#v", got)
 	}
 }
 
 func TestRunnerNeedsTheOperator(t *testing.T) {
-	t.Setenv(runnerapi.EnvTest, "")
 	var stderr strings.Builder
 	if status := Main(t.Context(), nil, &stderr); status != 2 || !strings.Contains(stderr.String(), "create a DaplTest") {
 		t.Errorf("status %d: %s", status, &stderr)

@@ -61,6 +61,11 @@ type PortFacts struct {
 	// Errors gives the increase of each error counter that rose during the run.
 	// +optional
 	Errors map[string]int64 `json:"errors,omitempty"`
+	// Warnings are the first three that the port had when the test began. They are given once for each of
+	// its pairs, in the first result in which it is the client.
+	// +optional
+	// +listType=atomic
+	Warnings []PortWarning `json:"warnings,omitempty"`
 }
 
 // PCIeFacts gives the payload that the PCIe links between an adapter and the processor carry in one direction.

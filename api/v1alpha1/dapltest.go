@@ -38,22 +38,10 @@ type DaplTest struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// Spec says what to test. Only its ttlSecondsAfterFinished can be changed.
+	// ---
+	// hack/immutable adds the rule for each of the other fields.
 	// +optional
 	// +kubebuilder:default={rails: Same, busyNodes: Test, network: Auto, provider: go, onFault: Report}
-	// +kubebuilder:validation:XValidation:rule="has(self.pool) ? has(oldSelf.pool) && self.pool == oldSelf.pool : !has(oldSelf.pool)",fieldPath=".pool",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.nodeSelector) ? has(oldSelf.nodeSelector) && self.nodeSelector == oldSelf.nodeSelector : !has(oldSelf.nodeSelector)",fieldPath=".nodeSelector",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.nodeNames) ? has(oldSelf.nodeNames) && self.nodeNames == oldSelf.nodeNames : !has(oldSelf.nodeNames)",fieldPath=".nodeNames",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.peerSelector) ? has(oldSelf.peerSelector) && self.peerSelector == oldSelf.peerSelector : !has(oldSelf.peerSelector)",fieldPath=".peerSelector",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.peers) ? has(oldSelf.peers) && self.peers == oldSelf.peers : !has(oldSelf.peers)",fieldPath=".peers",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.pairs) ? has(oldSelf.pairs) && self.pairs == oldSelf.pairs : !has(oldSelf.pairs)",fieldPath=".pairs",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.topologyKey) ? has(oldSelf.topologyKey) && self.topologyKey == oldSelf.topologyKey : !has(oldSelf.topologyKey)",fieldPath=".topologyKey",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.suite) ? has(oldSelf.suite) && self.suite == oldSelf.suite : !has(oldSelf.suite)",fieldPath=".suite",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.tests) ? has(oldSelf.tests) && self.tests == oldSelf.tests : !has(oldSelf.tests)",fieldPath=".tests",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.duration) ? has(oldSelf.duration) && self.duration == oldSelf.duration : !has(oldSelf.duration)",fieldPath=".duration",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.runner) ? has(oldSelf.runner) && self.runner == oldSelf.runner : !has(oldSelf.runner)",fieldPath=".runner",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.recordVerdicts) ? has(oldSelf.recordVerdicts) && self.recordVerdicts == oldSelf.recordVerdicts : !has(oldSelf.recordVerdicts)",fieldPath=".recordVerdicts",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="has(self.activeDeadlineSeconds) ? has(oldSelf.activeDeadlineSeconds) && self.activeDeadlineSeconds == oldSelf.activeDeadlineSeconds : !has(oldSelf.activeDeadlineSeconds)",fieldPath=".activeDeadlineSeconds",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
-	// +kubebuilder:validation:XValidation:rule="self.rails == oldSelf.rails && self.busyNodes == oldSelf.busyNodes && self.network == oldSelf.network && self.provider == oldSelf.provider && self.onFault == oldSelf.onFault",message="only ttlSecondsAfterFinished can be changed; delete the test and create it again"
 	Spec DaplTestSpec `json:"spec,omitzero"`
 	// Status is the test's progress and verdict.
 	// +optional
@@ -190,6 +178,10 @@ type PairEnd struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	Port int32 `json:"port,omitempty"`
+	// Slot narrows it to the port in that slot, whatever device and port say.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	Slot string `json:"slot,omitempty"`
 }
 
 // Rails says which rails a port's partners are on.

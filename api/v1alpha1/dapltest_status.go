@@ -52,7 +52,7 @@ type DaplTestStatus struct {
 	// Retests is the number of results that extra rounds added to locate faults. The other counts leave them out.
 	// +optional
 	Retests int32 `json:"retests,omitempty"`
-	// Findings holds the 20 gravest things that are wrong, once the test has ended.
+	// Findings holds the 20 gravest things that are wrong, once the test has ended. Its reports hold the rest.
 	// +optional
 	// +listType=atomic
 	Findings []Finding `json:"findings,omitempty"`
@@ -179,7 +179,9 @@ const (
 	NotTestedControlPlane NotTestedReason = "ControlPlane"
 	// NotTestedBeingRemoved is a node that is being deleted, or that an autoscaler is about to delete.
 	NotTestedBeingRemoved NotTestedReason = "BeingRemoved"
-	// NotTestedMissingRail is a node that lacks a rail which most of its possible partners have.
+	// NotTestedStale is a node whose device plugin has fallen silent.
+	NotTestedStale NotTestedReason = "Stale"
+	// NotTestedMissingRail is a node that has lost an adapter, or lacks a rail which most of its possible partners have.
 	NotTestedMissingRail NotTestedReason = "MissingRail"
 	// NotTestedNotFound is a node or port in spec.nodeNames or spec.pairs that does not exist.
 	NotTestedNotFound NotTestedReason = "NotFound"

@@ -1,11 +1,15 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubedapl/kubedapl/internal/cause"
+)
 
 func init() { register(&DaplTestReport{}, &DaplTestReportList{}) }
 
 // DaplTestReport holds part of the record of the DaplTest that owns it, in at most 512 KiB.
-// A test's first report holds its plan, and each of the others some results of one round.
+// Each holds a decision about what to run, some results of one round, or part of the final diagnosis.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:printcolumn:name="Test",type=string,JSONPath=`.metadata.labels.kubedapl\.io/test`
@@ -26,9 +30,30 @@ type DaplTestReport struct {
 	// +optional
 	// +listType=atomic
 	NotTested []NotTested `json:"notTested,omitempty"`
-	// Plan is the frozen plan, in a form that is private to the operator.
+	// Plan is the plan or a later addition to it, in a form that is private to the operator.
 	// +optional
 	Plan []byte `json:"plan,omitempty"`
+	// Findings go on from those in the test's status, in the order of the reports' names.
+	// +optional
+	// +listType=atomic
+	Findings []Finding `json:"findings,omitempty"`
+	// Slow lists results that were stored as Passed, and that the final diagnosis found Slow.
+	// +optional
+	// +listType=atomic
+	Slow []SlowResult `json:"slow,omitempty"`
+}
+
+// SlowResult marks a stored result as Slow. That is known only once there are others to compare it with.
+type SlowResult struct {
+	// Report is the name of the DaplTestReport that holds the result.
+	Report string `json:"report"`
+	// Index is the result's place in that report, from 0.
+	// +kubebuilder:validation:Minimum=0
+	Index int32 `json:"index"`
+	// Cause is BelowLineRate or BelowPeers.
+	Cause cause.Cause `json:"cause"`
+	// Message gives the figures.
+	Message string `json:"message"`
 }
 
 // DaplTestReportList is a list of DaplTestReports.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/bench/internal/measure"
 	"github.com/kubedapl/kubedapl/e2e/sim"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/kubelettest"
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
@@ -42,7 +42,7 @@ func (p *idlePlugin) rows() []measure.Row {
 }
 
 func (p *idlePlugin) run(b *testing.B) {
-	c, node := sim.Start(b), standin.ReadyNode("node")
+	c, node := sim.Start(b), fakenode.ReadyNode("node")
 	must(b, c.Create(b.Context(), &node))
 	tree, kubelet := sysfstest.New(b), kubelettest.New(b)
 	var pods []kubelettest.HeldDevice

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 )
 
 // A publisher lists a node's grants as its device plugin does: in one write at a time, which
@@ -33,5 +33,5 @@ func (p *publisher) grant(ctx context.Context, api client.Client, pod *corev1.Po
 	if len(pods) == 0 {
 		return nil
 	}
-	return standin.Grant(ctx, api, pod.Spec.NodeName, pods...)
+	return fakenode.Grant(ctx, api, pod.Spec.NodeName, pods...)
 }

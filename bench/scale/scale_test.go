@@ -49,10 +49,11 @@ func conduct(b *testing.B, rows []measure.Row, experiments ...experiment) {
 func BenchmarkControlPlane(b *testing.B) {
 	operator := newProgram(b, "dapl-operator")
 	small, large := newSuite(operator, fewNodes), newSuite(operator, manyNodes)
+	waiting := newQueue(operator)
 	dense, sparse := newAnnotatedPods(operator, fewNodes), newAnnotatedPods(operator, manyNodes)
 	plain, plugin := newPlainPods(operator), newIdlePlugin(newProgram(b, "dapl-device-plugin"))
-	conduct(b, slices.Concat(large.rows(small), dense.rows(), sparse.rows(), plain.rows(), plugin.rows()),
-		small.experiment(), large.experiment(), dense.experiment(), sparse.experiment(), plain.experiment(), plugin.experiment())
+	conduct(b, slices.Concat(large.rows(small), waiting.rows(), dense.rows(), sparse.rows(), plain.rows(), plugin.rows()),
+		small.experiment(), large.experiment(), waiting.experiment(), dense.experiment(), sparse.experiment(), plain.experiment(), plugin.experiment())
 }
 
 // record adds a value to a series, and shows it as progress.

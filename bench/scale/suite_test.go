@@ -14,7 +14,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/bench/internal/measure"
 	"github.com/kubedapl/kubedapl/e2e/sim"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 )
 
 // suite runs the default DaplTest with runners that answer at once, so that all its time is overhead.
@@ -38,8 +38,8 @@ func (s *suite) rows(small *suite) []measure.Row {
 	name := func(what string) string { return fmt.Sprintf("Quick suite, %d nodes: %s", s.nodes, what) }
 	linear := measure.AtMost(float64(s.nodes) / float64(small.nodes))
 	return []measure.Row{
-		{Name: name("time"), Unit: "s", Ours: &s.time, Target: measure.AtMost(60)},
-		{Name: name("operator's peak memory"), Unit: "MiB", Ours: &s.memory, Target: measure.AtMost(300)},
+		{Name: name("time"), Unit: "s", Ours: &s.time, Target: measure.AtMost(40)},
+		{Name: name("operator's peak memory"), Unit: "MiB", Ours: &s.memory, Target: measure.AtMost(200)},
 		{Name: "Growth of time", Unit: "s", Ours: &s.time, Peer: &small.time, Target: linear},
 		{Name: "Growth of operator's CPU time", Unit: "s", Ours: &s.cpu, Peer: &small.cpu, Target: linear},
 		{Name: "Growth of operator's peak memory", Unit: "MiB", Ours: &s.memory, Peer: &small.memory, Target: linear},
@@ -50,12 +50,12 @@ func (s *suite) rows(small *suite) []measure.Row {
 func startCluster(b *testing.B, nodes int) (*sim.Cluster, []string) {
 	b.Helper()
 	c := sim.Start(b)
-	return c, standin.AddNodes(b, c, "node", nodes, standin.Ports(v1alpha1.TransportIB, portsPerNode))
+	return c, fakenode.AddNodes(b, c, "node", nodes, fakenode.Ports(v1alpha1.TransportIB, portsPerNode))
 }
 
 func (s *suite) run(b *testing.B) {
 	c, _ := startCluster(b, s.nodes)
-	new(standin.StandIn).Start(b, c.Config)
+	new(fakenode.Kubelets).Start(b, c.Config)
 	inDefault := client.InNamespace(metav1.NamespaceDefault)
 	for range plan.Runs {
 		operator := startOperator(b, c, s.operator) // a new one, whose peak is this run's

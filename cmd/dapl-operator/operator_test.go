@@ -15,7 +15,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/e2e/sim"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -30,10 +30,11 @@ type installation struct {
 
 func TestOperatorAsInstalled(t *testing.T) {
 	i := &installation{Cluster: sim.Start(t), program: sim.Build(t, "dapl-operator"), metrics: sim.FreeAddress(t)}
-	standin.AddNodes(t, i, "node", 1, standin.Ports(v1alpha1.TransportIB, 1))
+	fakenode.AddNodes(t, i, "node", 1, fakenode.Ports(v1alpha1.TransportIB, 1))
 	i.addTenants(t)
 	i.operator = i.StartOperator(t, i.program, "--runner-patience=1s", "--metrics-address="+i.metrics.String())
 
+	t.Run("a clean install logs its tests, and no error", i.cleanLog)
 	t.Run("the built-in roles gain what they should and no more", i.aggregatedRoles)
 	t.Run("a test or schedule gives its author no new power", i.noNewPower)
 	t.Run("a test cannot be edited into another", i.editedTest)

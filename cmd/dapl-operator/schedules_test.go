@@ -17,7 +17,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/e2e/sim"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -50,8 +50,8 @@ func (i *installation) wrongSchedules(t *testing.T) {
 func (i *installation) scheduleAndRestart(t *testing.T) {
 	const namespace = "scheduled"
 	must(t, i.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
-	standin.AddNodes(t, i, "roce", 2, standin.Ports(v1alpha1.TransportRoCE, 1))
-	new(standin.StandIn{Namespace: namespace}).Start(t, i.Config)
+	fakenode.AddNodes(t, i, "roce", 2, fakenode.Ports(v1alpha1.TransportRoCE, 1))
+	new(fakenode.Kubelets{Namespace: namespace}).Start(t, i.Config)
 
 	example, err := os.ReadFile(testenv.Path("examples", "dapltestschedule.yaml"))
 	must(t, err)

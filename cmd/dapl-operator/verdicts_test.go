@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -41,10 +41,10 @@ func (i *installation) wantRecorded(t *testing.T, node string, want bool, matchi
 // addSoftNodes adds two nodes and runs team's runners, until t ends. It returns the first node.
 func (i *installation) addSoftNodes(t *testing.T, prefix string) string {
 	t.Helper()
-	// No garbage collector runs here, and the stand-in would take up the runners of earlier tests.
+	// No garbage collector runs here, and the fake kubelets would take up the runners of earlier tests.
 	must(t, i.DeleteAllOf(t.Context(), &corev1.Pod{}, client.InNamespace(team)))
-	new(standin.StandIn{Namespace: team}).Start(t, i.Config)
-	return standin.AddNodes(t, i, prefix, 2, standin.Ports(v1alpha1.TransportIWARP, 1))[0]
+	new(fakenode.Kubelets{Namespace: team}).Start(t, i.Config)
+	return fakenode.AddNodes(t, i, prefix, 2, fakenode.Ports(v1alpha1.TransportIWARP, 1))[0]
 }
 
 func (i *installation) recordedVerdicts(t *testing.T) {

@@ -29,7 +29,7 @@ spec:
       openAPIV3Schema:
         description: |-
           DaplTestReport holds part of the record of the DaplTest that owns it, in at most 512 KiB.
-          A test's first report holds its plan, and each of the others some results of one round.
+          Each holds a decision about what to run, some results of one round, or part of the final diagnosis.
         properties:
           apiVersion:
             description: |-
@@ -38,6 +38,104 @@ spec:
               may reject unrecognized values.
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
+          findings:
+            description: Findings go on from those in the test's status, in the order
+              of the reports' names.
+            items:
+              description: Finding names one thing that is wrong, and what to do about
+                it.
+              properties:
+                advice:
+                  description: Advice is the next step.
+                  type: string
+                cause:
+                  description: Cause says in one word what lies behind the finding,
+                    as in PacketLoss or Memlock, if the evidence shows it.
+                  type: string
+                confirmed:
+                  description: Confirmed is set once retests, or the port's own link
+                    state, have borne the finding out.
+                  type: boolean
+                device:
+                  description: Device is the device at fault, if there is just one.
+                  type: string
+                evidence:
+                  description: Evidence says how that is known.
+                  type: string
+                group:
+                  description: Group is the topology value of the nodes that a Partition
+                    cuts off.
+                  type: string
+                kind:
+                  description: Kind is what the finding blames.
+                  enum:
+                  - PortFault
+                  - PortSlow
+                  - PortMissing
+                  - NodeFault
+                  - RailFault
+                  - FabricFault
+                  - Partition
+                  - PathFault
+                  - Inconclusive
+                  - Setup
+                  type: string
+                node:
+                  description: Node is the node at fault, if there is just one. For
+                    a PathFault it is one end.
+                  type: string
+                nodes:
+                  description: Nodes holds the first 20 nodes of a finding about several.
+                  items:
+                    type: string
+                  type: array
+                  x-kubernetes-list-type: atomic
+                peer:
+                  description: Peer is the other end of a PathFault.
+                  properties:
+                    device:
+                      description: Device is the RDMA device's name on that node.
+                      type: string
+                    node:
+                      description: Node is the name of the port's node.
+                      type: string
+                    port:
+                      description: Port is the port's number on the device, from 1.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    slot:
+                      description: Slot identifies the port in its node, whatever
+                        its device is called later.
+                      type: string
+                  required:
+                  - node
+                  type: object
+                port:
+                  description: Port is the port's number on that device.
+                  format: int32
+                  maximum: 2147483647
+                  minimum: -2147483648
+                  type: integer
+                rail:
+                  description: Rail is the rail of a RailFault.
+                  format: int32
+                  maximum: 2147483647
+                  minimum: -2147483648
+                  type: integer
+                slot:
+                  description: Slot identifies that port in its node, whatever its
+                    device is called later.
+                  type: string
+                summary:
+                  description: Summary says what is wrong.
+                  type: string
+              required:
+              - kind
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
           kind:
             description: |-
               Kind is a string value representing the REST resource this object represents.
@@ -71,8 +169,8 @@ spec:
             type: array
             x-kubernetes-list-type: atomic
           plan:
-            description: Plan is the frozen plan, in a form that is private to the
-              operator.
+            description: Plan is the plan or a later addition to it, in a form that
+              is private to the operator.
             format: byte
             type: string
           results:
@@ -181,6 +279,28 @@ spec:
                       description: Throttled is set if the runner was kept from the
                         processor for much of the run.
                       type: boolean
+                    warnings:
+                      description: |-
+                        Warnings are the first three that the port had when the test began. They are given once for each of
+                        its pairs, in the first result in which it is the client.
+                      items:
+                        description: PortWarning is something that will hold back
+                          a port that works.
+                        properties:
+                          message:
+                            description: Message gives the figures, and says what
+                              to do.
+                            type: string
+                          reason:
+                            description: Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate,
+                              NoAddress, ZeroGUID or NoGPUDirect.
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                   type: object
                 expectedBitsPerSecond:
                   description: ExpectedBitsPerSecond is the least bandwidth that the
@@ -339,6 +459,28 @@ spec:
                       description: Throttled is set if the runner was kept from the
                         processor for much of the run.
                       type: boolean
+                    warnings:
+                      description: |-
+                        Warnings are the first three that the port had when the test began. They are given once for each of
+                        its pairs, in the first result in which it is the client.
+                      items:
+                        description: PortWarning is something that will hold back
+                          a port that works.
+                        properties:
+                          message:
+                            description: Message gives the figures, and says what
+                              to do.
+                            type: string
+                          reason:
+                            description: Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate,
+                              NoAddress, ZeroGUID or NoGPUDirect.
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                   type: object
                 stage:
                   description: 'Stage is where a failed run stopped: open, resolve,
@@ -379,6 +521,37 @@ spec:
             maximum: 2147483647
             minimum: -2147483648
             type: integer
+          slow:
+            description: Slow lists results that were stored as Passed, and that the
+              final diagnosis found Slow.
+            items:
+              description: SlowResult marks a stored result as Slow. That is known
+                only once there are others to compare it with.
+              properties:
+                cause:
+                  description: Cause is BelowLineRate or BelowPeers.
+                  type: string
+                index:
+                  description: Index is the result's place in that report, from 0.
+                  format: int32
+                  minimum: 0
+                  maximum: 2147483647
+                  type: integer
+                message:
+                  description: Message gives the figures.
+                  type: string
+                report:
+                  description: Report is the name of the DaplTestReport that holds
+                    the result.
+                  type: string
+              required:
+              - cause
+              - index
+              - message
+              - report
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
         type: object
     served: true
     storage: true

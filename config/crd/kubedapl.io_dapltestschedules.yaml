@@ -249,6 +249,11 @@ spec:
                                   minimum: 1
                                   maximum: 2147483647
                                   type: integer
+                                slot:
+                                  description: Slot narrows it to the port in that
+                                    slot, whatever device and port say.
+                                  maxLength: 128
+                                  type: string
                               required:
                               - node
                               type: object
@@ -276,6 +281,11 @@ spec:
                                   minimum: 1
                                   maximum: 2147483647
                                   type: integer
+                                slot:
+                                  description: Slot narrows it to the port in that
+                                    slot, whatever device and port say.
+                                  maxLength: 128
+                                  type: string
                               required:
                               - node
                               type: object

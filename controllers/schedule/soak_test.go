@@ -17,7 +17,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/testrun"
 	"github.com/kubedapl/kubedapl/e2e/sim"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
@@ -45,8 +45,8 @@ func TestManyRunsLeaveNothingBehind(t *testing.T) {
 	must(t, cluster.Delete(t.Context(), &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "kubedapl"}}))
 	must(t, cluster.Delete(t.Context(), &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "kubedapl"}}))
 	cluster.StartControllers(t)
-	standin.AddNodes(t, cluster, "node", 2, standin.Ports(v1alpha1.TransportIB, 1))
-	new(standin.StandIn).Start(t, cluster.Config)
+	fakenode.AddNodes(t, cluster, "node", 2, fakenode.Ports(v1alpha1.TransportIB, 1))
+	new(fakenode.Kubelets).Start(t, cluster.Config)
 	mgr := newManager(t, cluster.As(t, sim.OperatorAccount, ""), c)
 	must(t, testrun.Setup(t.Context(), mgr, testrun.Options{Identity: runnerapi.NewIdentity(), Image: "kubedapl", Port: 61900, Patience: time.Minute}))
 	testenv.Background(t, mgr.Start)

@@ -3,44 +3,79 @@ package testrun
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/nodeverdict"
+	"github.com/kubedapl/kubedapl/controllers/internal/quarantine"
+	"github.com/kubedapl/kubedapl/report"
 )
 
-// endingTimeout is how long RDMANodes that cannot be written may hold up a verdict.
+// endingTimeout is how long writes that fail may hold up a verdict.
 const endingTimeout = time.Minute
 
 // ending is the work between a test's last round and its verdict.
 type ending struct {
 	began      time.Time
-	quarantine quarantineResult
+	quarantine quarantine.Result
 	settled    bool
 }
 
-// conclude updates the RDMANodes and then gives the verdict, so that whoever waits for the verdict
-// finds them up to date. An operator that takes over in between repeats the updates, to the same effect.
-func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, run *run, now time.Time) (reconcile.Result, error) {
-	if run.ending == nil {
-		run.ending = &ending{began: now}
+// conclude stores the diagnosis, updates the RDMANodes and then gives the verdict, so that whoever waits for the
+// verdict finds them up to date. An operator that takes over in between repeats the writes, to the same effect.
+func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest) error {
+	now, j := r.clock.Now(), active.journal
+	if active.ending == nil {
+		active.ending = &ending{began: now}
+		findings := report.Findings(j.Diagnosis())
+		j.Conclude(findings[min(len(findings), maxFindings):])
 	}
-	end := run.ending
+	end := active.ending
 	if !end.settled {
-		err := errors.Join(r.updateQuarantine(ctx, test, run.record, &end.quarantine), r.recordVerdicts(ctx, test, run.record, end.began))
-		if err != nil && now.Before(end.began.Add(endingTimeout)) {
-			return reconcile.Result{}, err
+		storeErr, nodesErr := j.Save(ctx), errors.Join(r.updateQuarantine(ctx, test, active), r.recordVerdicts(ctx, test, active))
+		if err := errors.Join(storeErr, nodesErr); err != nil && now.Before(end.began.Add(endingTimeout)) {
+			return err
 		}
-		if end.settled = true; err != nil {
-			r.event(test, nil, corev1.EventTypeWarning, eventNodesNotUpdated, err.Error())
+		end.settled = true
+		for reason, err := range map[string]error{eventReportNotStored: storeErr, eventNodesNotUpdated: nodesErr} {
+			if err != nil {
+				r.event(test, nil, corev1.EventTypeWarning, reason, err.Error())
+			}
 		}
 	}
-	err := r.writeStatus(ctx, test, verdict(test, run.record, end.quarantine, end.began))
-	if apierrors.IsConflict(err) {
-		return reconcile.Result{RequeueAfter: pollInterval}, nil
+	return r.writeStatus(ctx, test, verdict(test, j, end.quarantine, end.began))
+}
+
+// updateQuarantine releases the ports that test has cleared and quarantines its faults, if it may.
+func (r *reconciler) updateQuarantine(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest) error {
+	if test.Namespace != r.namespace {
+		return nil
 	}
-	return reconcile.Result{}, err
+	diagnosis := active.journal.Diagnosis()
+	evidence := quarantine.Evidence{Test: client.ObjectKeyFromObject(test).String(), Pool: active.journal.Plan().Pool, Cleared: diagnosis.ClearedPorts()}
+	if test.Spec.OnFault == v1alpha1.OnFaultQuarantine {
+		evidence.Faults = slices.DeleteFunc(report.Findings(diagnosis), func(f v1alpha1.Finding) bool {
+			return f.Kind != v1alpha1.FindingPortFault || !f.Confirmed
+		})
+	}
+	changes, err := r.quarantine.Update(ctx, evidence, &active.ending.quarantine)
+	for _, change := range changes {
+		r.announcePorts(test, change.Node, change.Quarantined, corev1.EventTypeWarning, eventQuarantined)
+		r.announcePorts(test, change.Node, change.Released, corev1.EventTypeNormal, eventReleased)
+	}
+	return err
+}
+
+// recordVerdicts writes each node's verdict to its RDMANode, if test may.
+func (r *reconciler) recordVerdicts(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest) error {
+	// A test from release 0.1.0 lacks the field. Its author could create pods in the test's own namespace.
+	if !ptr.Deref(test.Spec.RecordVerdicts, test.Namespace == r.namespace) {
+		return nil
+	}
+	return r.verdicts.Record(ctx, nodeverdict.Of(test, active.journal, active.ending.began))
 }

@@ -18,33 +18,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnertest"
 )
 
 func TestFaultLocation(t *testing.T) {
 	w := newWorld(t)
 	t.Run("silent port", w.testSilentPort)
 	t.Run("cut path", w.testCutPath)
-	t.Run("slow port, then busy", w.testSlowPort)
-	t.Run("a new operator carries on with the retests", w.testHandOverInRetests)
+	t.Run("slow port", w.testSlowPort)
+	t.Run("busy port", w.testBusyPort)
+	t.Run("a new operator carries on with the retests", w.testLeaderChangeInRetests)
 	t.Run("burn-in", w.testBurnIn)
 	t.Run("quarantine and release", w.testQuarantine)
-}
-
-func (run standInRun) uses(node, device string) bool {
-	return (run.client == node || run.server == node) && run.job.Adapter.Device == device
+	t.Run("devices renamed during a test", w.testRenamed)
 }
 
 // failing returns a fabric on which the chosen runs time out at stage.
-func failing(stage string, chosen func(standInRun) bool) *standIn {
-	return &standIn{behave: func(_ context.Context, run standInRun) (runnerapi.Reply, *runnerapi.Failure) {
+func failing(stage cause.Stage, chosen func(runnertest.Run) bool) *fakenode.Kubelets {
+	return behaving(func(_ context.Context, run runnertest.Run) runnertest.Outcome {
 		if chosen(run) {
-			return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.Stage(stage), Cause: "Timeout", Message: "no answer"}}, nil
+			return runnertest.Fail(stage, cause.Timeout)
 		}
-		return measured, nil
-	}}
+		return runnertest.Pass()
+	})
 }
 
 func wantFindings(t *testing.T, test *v1alpha1.DaplTest, want ...string) {
@@ -106,17 +106,16 @@ func (w *world) patchNode(t *testing.T, name, status string) {
 }
 
 func (w *world) testSilentPort(t *testing.T) {
-	fabric := failing("connect", func(run standInRun) bool { return run.uses("n2", "mlx5_1") && run.job.Key.Round <= 3 })
-	inRetests := failing("transfer", func(run standInRun) bool { return run.uses("n2", "mlx5_1") }).behave
-	inPlan := fabric.behave
-	fabric.behave = func(ctx context.Context, run standInRun) (runnerapi.Reply, *runnerapi.Failure) {
-		if run.job.Key.Round > 3 { // where a failure to connect would only make this test wait longer
+	fabric := failing("connect", func(run runnertest.Run) bool { return run.Uses("n2", "mlx5_1") && run.Job.Round.Number <= 3 })
+	inRetests := failing("transfer", func(run runnertest.Run) bool { return run.Uses("n2", "mlx5_1") }).Behave
+	inPlan := fabric.Behave
+	fabric.Behave = func(ctx context.Context, run runnertest.Run) runnertest.Outcome {
+		if run.Job.Round.Number > 3 { // where a failure to connect would only make this test wait longer
 			return inRetests(ctx, run)
 		}
 		return inPlan(ctx, run)
 	}
-	fabric.ports = map[string]runnerapi.PortReport{"n2 mlx5_1": {Errors: map[string]int64{"symbol_error": 7}}}
-	w.start(t, fabric)
+	w.start(t, reporting(fabric, map[string]runnerapi.PortReport{"n2 mlx5_1": {Errors: map[string]int64{"symbol_error": 7}}}))
 	counted := testutil.ToFloat64(testFindings.WithLabelValues("roce", "PortFault"))
 	test := w.apply(t, "default", "silent", v1alpha1.DaplTestSpec{NodeSelector: onNodes("n1", "n2", "n3")})
 	w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Passed: 24, Failed: 4, NotRun: 8})
@@ -143,44 +142,52 @@ kubedapl_node_last_test_passed{node="n3",pool="roce"} 1
 }
 
 func (w *world) testCutPath(t *testing.T) {
-	w.start(t, failing("transfer", func(run standInRun) bool { return run.uses("n1", "mlx5_0") && run.uses("n3", "mlx5_0") }))
+	w.start(t, failing("transfer", func(run runnertest.Run) bool { return run.Uses("n1", "mlx5_0") && run.Uses("n3", "mlx5_0") }))
 	test := w.apply(t, "default", "cut", v1alpha1.DaplTestSpec{NodeSelector: onNodes("n1", "n2", "n3"), Tests: oneTest})
 	w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Passed: 10, Failed: 2})
 	wantFindings(t, test, "The path between n1 mlx5_0:1 and n3 mlx5_0:1 fails")
 }
 
-func (w *world) testSlowPort(t *testing.T) {
-	fabric := &standIn{behave: func(_ context.Context, run standInRun) (runnerapi.Reply, *runnerapi.Failure) {
-		if run.uses("n4", "mlx5_0") {
-			return runnerapi.Reply{BitsPerSecond: 20e9}, nil
+func slowOnN4() *fakenode.Kubelets {
+	return behaving(func(_ context.Context, run runnertest.Run) runnertest.Outcome {
+		if run.Uses("n4", "mlx5_0") {
+			return runnertest.Outcome{Measurement: runnerapi.Measurement{BitsPerSecond: 20e9}}
 		}
-		return measured, nil
-	}}
-	stop := w.start(t, fabric)
+		return runnertest.Pass()
+	})
+}
+
+func (w *world) testSlowPort(t *testing.T) {
+	w.editPorts(t, "n4", func(ports []v1alpha1.Port) {
+		ports[0].Warnings = []v1alpha1.PortWarning{{Reason: v1alpha1.WarningPCIeDowngraded, Message: "Gen3 x4 instead of Gen5 x16"}}
+	})
+	w.start(t, slowOnN4())
 	test := w.apply(t, "default", "slow", v1alpha1.DaplTestSpec{Tests: oneTest})
 	w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Passed: 18, Slow: 6})
 	wantFindings(t, test, "Port n4 mlx5_0:1 is slow")
+	if got := test.Status.Findings[0].Evidence; !strings.HasSuffix(got, "Port n4 mlx5_0:1 has the warning PCIeDowngraded: Gen3 x4 instead of Gen5 x16.") {
+		t.Errorf("the evidence is %q", got)
+	}
+}
 
-	stop()
-
-	// Whoever holds the port, it is its traffic that makes it busy.
-	fabric = &standIn{behave: fabric.behave, ports: map[string]runnerapi.PortReport{"n4 mlx5_0": {Busy: true}}}
-	w.start(t, fabric)
+// Whoever holds the port, it is its traffic that makes it busy.
+func (w *world) testBusyPort(t *testing.T) {
+	w.start(t, reporting(slowOnN4(), map[string]runnerapi.PortReport{"n4 mlx5_0": {Busy: true}}))
 	w.finish(t, w.apply(t, "default", "busy", v1alpha1.DaplTestSpec{Tests: oneTest}), v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
 	demanding := []v1alpha1.Test{{Name: "read", Args: "-T P RR 4096", Expect: v1alpha1.Expect{MinLinkPercent: 80}}}
-	test = w.apply(t, "default", "unchecked", v1alpha1.DaplTestSpec{Tests: demanding})
+	test := w.apply(t, "default", "unchecked", v1alpha1.DaplTestSpec{Tests: demanding})
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{Passed: 24})
 	if !strings.HasPrefix(test.Status.Summary, "The expect of 6 runs could not be checked") {
 		t.Errorf("the summary is %q", test.Status.Summary)
 	}
 }
 
-func (w *world) testHandOverInRetests(t *testing.T) {
+func (w *world) testLeaderChangeInRetests(t *testing.T) {
 	var firstRetestRuns atomic.Int32
-	fabric, hanging := holdUp(func(run standInRun) bool { return run.job.Key.Attempt == 5 && run.uses("n1", "mlx5_0") })
-	hold, fail := fabric.behave, failing("transfer", func(run standInRun) bool { return run.uses("n1", "mlx5_0") }).behave
-	fabric.behave = func(ctx context.Context, run standInRun) (runnerapi.Reply, *runnerapi.Failure) {
-		if run.job.Key.Round == 4 && run.uses("n1", "mlx5_0") {
+	fabric, hanging := hangingWhile(func(run runnertest.Run) bool { return run.Job.Round.Attempt == 5 && run.Uses("n1", "mlx5_0") })
+	hold, fail := fabric.Behave, failing("transfer", func(run runnertest.Run) bool { return run.Uses("n1", "mlx5_0") }).Behave
+	fabric.Behave = func(ctx context.Context, run runnertest.Run) runnertest.Outcome {
+		if run.Job.Round.Number == 4 && run.Uses("n1", "mlx5_0") {
 			firstRetestRuns.Add(1)
 		}
 		hold(ctx, run)
@@ -199,7 +206,7 @@ func (w *world) testHandOverInRetests(t *testing.T) {
 }
 
 func (w *world) testBurnIn(t *testing.T) {
-	w.start(t, &standIn{})
+	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "default", "burn-in", v1alpha1.DaplTestSpec{
 		Pool: "soft", NodeSelector: onNodes("n1", "n2"), Tests: oneTest, Duration: &metav1.Duration{Duration: time.Hour},
 	})
@@ -234,17 +241,16 @@ func (w *world) wantQuarantine(t *testing.T, want string) {
 
 // Two of the pool's eight ports may be in quarantine, and a person has put one there.
 func (w *world) testQuarantine(t *testing.T) {
-	var mended atomic.Bool
-	w.start(t, failing("transfer", func(run standInRun) bool {
-		return !mended.Load() && (run.uses("n2", "mlx5_0") || run.uses("n3", "mlx5_1"))
+	var repaired atomic.Bool
+	w.start(t, failing("transfer", func(run runnertest.Run) bool {
+		return !repaired.Load() && (run.Uses("n2", "mlx5_0") || run.Uses("n3", "mlx5_1"))
 	}))
 	must(t, w.Patch(t.Context(), &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}, client.RawPatch(types.MergePatchType,
 		[]byte(`{"spec": {"quarantine": [{"device": "mlx5_0", "port": 1, "reason": "mine"}]}}`))))
 	const byHand, both = `n1 mlx5_0 by ""`, `n1 mlx5_0 by "", n2 mlx5_0 by "kubedapl/strict"`
-	tests := []v1alpha1.Test{{Name: "write", Args: "-T P -p 200 --endpoints 4 --warmup 200ms --duration 1s RW 131072"}}
 	run := func(namespace, name string, onFault v1alpha1.OnFault) *v1alpha1.DaplTest {
-		test := w.apply(t, namespace, name, v1alpha1.DaplTestSpec{Tests: tests, OnFault: onFault})
-		if mended.Load() {
+		test := w.apply(t, namespace, name, v1alpha1.DaplTestSpec{Tests: lineRateTest, OnFault: onFault})
+		if repaired.Load() {
 			w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
 		} else {
 			w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Passed: 12, Failed: 12})
@@ -262,13 +268,39 @@ func (w *world) testQuarantine(t *testing.T) {
 		t.Errorf("status is %+v", status)
 	}
 
-	mended.Store(true)
+	repaired.Store(true)
 	run("default", "tenant", v1alpha1.OnFaultReport)
 	w.finish(t, w.apply(t, "kubedapl", "light", v1alpha1.DaplTestSpec{Tests: oneTest}), v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
 	w.wantQuarantine(t, both)
-	if summary := run("kubedapl", "mended", v1alpha1.OnFaultReport).Status.Summary; !strings.HasSuffix(summary, "; 1 port released.") {
+	if summary := run("kubedapl", "repaired", v1alpha1.OnFaultReport).Status.Summary; !strings.HasSuffix(summary, "; 1 port released.") {
 		t.Errorf("the summary is %q", summary)
 	}
 	w.wantQuarantine(t, byHand)
 	w.awaitEvents(t, "n2", "Quarantined Released")
+}
+
+func (w *world) editPorts(t *testing.T, name string, edit func([]v1alpha1.Port)) {
+	t.Helper()
+	var node v1alpha1.RDMANode
+	must(t, w.Get(t.Context(), client.ObjectKey{Name: name}, &node))
+	edit(node.Status.Ports)
+	must(t, w.Status().Update(t.Context(), &node))
+}
+
+func (w *world) testRenamed(t *testing.T) {
+	slot := fakenode.Ports(v1alpha1.TransportRoCE, 1)[0].Slot
+	renamed := make(chan struct{})
+	w.start(t, failing("transfer", func(run runnertest.Run) bool {
+		<-renamed
+		return (run.Client == "n3" || run.Server == "n3") && run.Job.Adapter.Slot == slot
+	}))
+	test := w.apply(t, "kubedapl", "renamed", v1alpha1.DaplTestSpec{Tests: oneTest, OnFault: v1alpha1.OnFaultQuarantine})
+	w.await(t, test, func(s *v1alpha1.DaplTestStatus) bool { return s.Attempts > 0 })
+	w.editPorts(t, "n3", func(ports []v1alpha1.Port) { ports[0].Device, ports[1].Device = ports[1].Device, ports[0].Device })
+	close(renamed)
+	w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Passed: 18, Failed: 6})
+	want := []v1alpha1.PortRef{{Node: "n3", Device: "mlx5_1", Port: 1, Slot: slot}}
+	if s := test.Status; s.Findings[0].Slot != slot || !slices.Equal(s.Quarantined, want) {
+		t.Errorf("findings are %+v, and quarantined %+v", s.Findings, s.Quarantined)
+	}
 }

@@ -1,7 +1,6 @@
 package testrun
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
+	"github.com/kubedapl/kubedapl/controllers/internal/journal"
+	"github.com/kubedapl/kubedapl/controllers/internal/planner"
 	"github.com/kubedapl/kubedapl/fabric/diagnose"
 )
 
@@ -22,39 +24,35 @@ const (
 	reasonRecordLost     = "RecordLost"
 )
 
-// These keep a status small, and a report below 512 KiB.
+// These keep a status small.
 const (
-	maxNotTested    = 50
-	maxFindings     = 20
-	maxQuarantined  = 50
-	maxMessageBytes = 768
-	maxWordBytes    = 32
-	maxCounters     = 4
+	maxNotTested   = 50
+	maxFindings    = 20
+	maxQuarantined = 50
 )
 
-// progress returns test's status brought up to date with rec.
-func progress(test *v1alpha1.DaplTest, rec *record, summary *diagnose.Summary, skippedNodes map[string]v1alpha1.NotTested) v1alpha1.DaplTestStatus {
+// progress returns test's status brought up to date with j.
+func progress(test *v1alpha1.DaplTest, j *journal.Journal, summary *diagnose.Summary, skipped map[string]v1alpha1.NotTested) v1alpha1.DaplTestStatus {
 	status := test.Status
-	status.StartTime = new(metav1.NewTime(rec.plan.Start))
-	status.Planned, status.Retests = int32(rec.planned), int32(len(rec.results)-rec.done)
+	_, retests := j.Results()
+	status.StartTime = new(metav1.NewTime(j.Plan().Start))
+	status.Planned, status.Retests = int32(j.Planned()), int32(retests)
 	status.Counts, status.Tests, status.Failures = summary.Counts, summary.Tests, summary.Failures
 	status.Bandwidth, status.Latency = summary.Bandwidth, summary.Latency
-	return withSkipped(status, rec.plan, slices.SortedFunc(maps.Values(skippedNodes), byNode)...)
+	return withSkipped(status, j.Plan(), slices.SortedFunc(maps.Values(skipped), byNode)...)
 }
-
-func firstOf[T any](list []T, limit int) []T { return list[:min(len(list), limit)] }
 
 func byNode(a, b v1alpha1.NotTested) int { return strings.Compare(a.Node, b.Node) }
 
 // withSkipped sets the pool, and lists first the skipped nodes that keep the test from passing.
-func withSkipped(status v1alpha1.DaplTestStatus, p *testPlan, runners ...v1alpha1.NotTested) v1alpha1.DaplTestStatus {
+func withSkipped(status v1alpha1.DaplTestStatus, p *planner.Plan, runners ...v1alpha1.NotTested) v1alpha1.DaplTestStatus {
 	all := slices.Concat(runners, p.Missed, p.Excused)
-	status.Pool, status.NotTested, status.NotTestedCount = p.Pool, firstOf(all, maxNotTested), int32(len(all))
+	status.Pool, status.NotTested, status.NotTestedCount = p.Pool, bounded.List(all, maxNotTested), int32(len(all))
 	return status
 }
 
 func queued(test *v1alpha1.DaplTest, sentence string) v1alpha1.DaplTestStatus {
-	return unfinished(test.Status, v1alpha1.PhaseQueued, sentence)
+	return inPhase(test.Status, v1alpha1.PhaseQueued, sentence)
 }
 
 // abandoned ends a test that cannot be carried out.
@@ -64,18 +62,25 @@ func abandoned(test *v1alpha1.DaplTest, reason, why string, now time.Time) v1alp
 
 // interrupted ends a test whose record cannot be read back. Its reports and its counts stay.
 func interrupted(test *v1alpha1.DaplTest, why error, now time.Time) v1alpha1.DaplTestStatus {
-	status := test.Status
-	status.NotRun = status.Planned - status.Passed - status.Slow - status.Failed
-	return finished(status, v1alpha1.PhaseIncomplete, reasonRecordLost, "Stopped because "+why.Error()+"; create it again", now)
+	return recordLost(test.Status, "Stopped because "+why.Error()+"; create it again", now)
 }
 
-func unfinished(status v1alpha1.DaplTestStatus, phase v1alpha1.Phase, sentence string) v1alpha1.DaplTestStatus {
-	status.Phase, status.Summary = phase, clip(sentence, maxMessageBytes)+"."
+func recordLost(status v1alpha1.DaplTestStatus, sentence string, now time.Time) v1alpha1.DaplTestStatus {
+	status.NotRun = status.Planned - status.Passed - status.Slow - status.Failed
+	return finished(status, v1alpha1.PhaseIncomplete, reasonRecordLost, sentence, now)
+}
+
+func running(status v1alpha1.DaplTestStatus, sentence string) v1alpha1.DaplTestStatus {
+	return inPhase(status, v1alpha1.PhaseRunning, sentence)
+}
+
+func inPhase(status v1alpha1.DaplTestStatus, phase v1alpha1.Phase, sentence string) v1alpha1.DaplTestStatus {
+	status.Phase, status.Summary = phase, bounded.Message(sentence)+"."
 	return status
 }
 
 func finished(status v1alpha1.DaplTestStatus, phase v1alpha1.Phase, reason, sentence string, now time.Time) v1alpha1.DaplTestStatus {
-	status = unfinished(status, phase, sentence)
+	status = inPhase(status, phase, sentence)
 	status.CompletionTime = new(metav1.NewTime(now))
 	status.Conditions = nil
 	set := func(kind string, holds bool) {
@@ -91,17 +96,4 @@ func finished(status v1alpha1.DaplTestStatus, phase v1alpha1.Phase, reason, sent
 	set(v1alpha1.ConditionPassed, phase == v1alpha1.PhasePassed)
 	set(v1alpha1.ConditionFailed, phase != v1alpha1.PhasePassed)
 	return status
-}
-
-// clip shortens text from outside until it takes at most limit bytes as JSON.
-func clip(text string, limit int) string {
-	for keep := min(len(text), limit); ; keep = keep * 9 / 10 {
-		short := strings.ToValidUTF8(text[:keep], "")
-		if keep < len(text) {
-			short += "..."
-		}
-		if encoded, err := json.Marshal(short); err == nil && len(encoded) <= limit {
-			return short
-		}
-	}
 }

@@ -2,20 +2,26 @@ package testrun
 
 import (
 	"context"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnertest"
 )
 
-var oneTest = []v1alpha1.Test{{Name: "read", Args: "-T P RR 4096"}}
+var (
+	oneTest      = []v1alpha1.Test{{Name: "read", Args: "-T P RR 4096"}}
+	lineRateTest = []v1alpha1.Test{{Name: "write", Args: "-T P -p 200 --endpoints 4 --warmup 200ms --duration 1s RW 131072"}}
+)
 
 func TestVerdicts(t *testing.T) {
 	w := newWorld(t)
@@ -28,11 +34,12 @@ func TestVerdicts(t *testing.T) {
 	t.Run("a runner crashes once", w.testRunnerCrashesOnce)
 	t.Run("a runner keeps crashing", w.testRunnerKeepsCrashing)
 	t.Run("a runner keeps being deleted", w.testRunnerKeepsBeingDeleted)
+	t.Run("a device plugin is silent", w.testStaleNode)
 	t.Run("nothing to run", w.testNothingToRun)
 }
 
 func (w *world) testHealthyFabric(t *testing.T) {
-	w.start(t, &standIn{})
+	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "default", "healthy", v1alpha1.DaplTestSpec{})
 	w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 4 * 3 * 2 * 3}) // nodes, peers, rails, tests
 	if s := test.Status; s.Pool != "roce" || s.Bandwidth != "90 Gb/s" || s.Latency != "2 us" || len(s.Tests) != 3 ||
@@ -43,9 +50,11 @@ func (w *world) testHealthyFabric(t *testing.T) {
 }
 
 func (w *world) testSoftIsRestricted(t *testing.T) {
-	w.start(t, &standIn{realRunners: true})
+	w.start(t, &fakenode.Kubelets{Program: os.Args[0]})
 	test := w.apply(t, "restricted", "soft", v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes("n1", "n2", "n3")})
-	for _, got := range w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 3 * 2 * 3}) {
+	w.await(t, test, func(s *v1alpha1.DaplTestStatus) bool { return s.Phase.Finished() })
+	slow := test.Status.Slow // which depends on what else this machine is doing
+	for _, got := range w.finish(t, test, test.Status.Phase, v1alpha1.Counts{Passed: 3*2*3 - slow, Slow: slow}) {
 		if got.Loopback || got.Transport != "soft" || got.BitsPerSecond <= 0 || got.LatencyNanoseconds.P50 <= 0 {
 			t.Errorf("result is %+v", got)
 		}
@@ -54,9 +63,9 @@ func (w *world) testSoftIsRestricted(t *testing.T) {
 }
 
 func (w *world) testServerVerdictCounts(t *testing.T) {
-	w.start(t, &standIn{behave: func(context.Context, standInRun) (runnerapi.Reply, *runnerapi.Failure) {
-		return measured, &runnerapi.Failure{Stage: "transfer", Cause: "DataMismatch", Message: "byte 7"}
-	}})
+	w.start(t, behaving(func(context.Context, runnertest.Run) runnertest.Outcome {
+		return runnertest.Outcome{Measurement: runnertest.Pass().Measurement, ServerErr: &runnerapi.Failure{Stage: "transfer", Cause: "DataMismatch", Message: "byte 7"}}
+	}))
 	test := w.apply(t, "default", "corrupt", softAmong("n1"))
 	if got := w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Failed: 1})[0]; got.Message != "server on n1: byte 7" || got.BitsPerSecond != 0 {
 		t.Errorf("result is %+v", got)
@@ -64,7 +73,7 @@ func (w *world) testServerVerdictCounts(t *testing.T) {
 }
 
 func (w *world) testSlow(t *testing.T) {
-	w.start(t, &standIn{})
+	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "default", "slow", v1alpha1.DaplTestSpec{NodeSelector: onNodes("n1", "n2"), Tests: []v1alpha1.Test{
 		{Name: "modest", Args: "-T P RW", Expect: v1alpha1.Expect{MinLinkPercent: 90}},
 		{Name: "greedy", Args: "-T P RW", Expect: v1alpha1.Expect{MinLinkPercent: 91}},
@@ -84,10 +93,10 @@ func wantNotTested(t *testing.T, test *v1alpha1.DaplTest, want string) {
 }
 
 func (w *world) testStuckRunners(t *testing.T) {
-	w.start(t, &standIn{stuck: map[string]corev1.PodStatus{
+	w.start(t, &fakenode.Kubelets{Stuck: map[string]corev1.PodStatus{
 		"n3": {Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Insufficient cpu"}}},
 		"n4": {ContainerStatuses: []corev1.ContainerStatus{
-			{Name: containerName, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}},
+			{Name: "runner", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}},
 		}},
 	}})
 	test := w.apply(t, "default", "stuck", v1alpha1.DaplTestSpec{Tests: oneTest})
@@ -99,7 +108,7 @@ func (w *world) testStuckRunners(t *testing.T) {
 }
 
 func (w *world) testRefusedRunners(t *testing.T) {
-	w.start(t, &standIn{})
+	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "restricted", "host", v1alpha1.DaplTestSpec{NodeSelector: onNodes("n1", "n2"), Tests: oneTest})
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{NotRun: 4})
 	wantNotTested(t, test, "n1 RunnerRefused, n2 RunnerRefused")
@@ -109,24 +118,26 @@ func (w *world) testRefusedRunners(t *testing.T) {
 }
 
 // crashing returns a fabric on which the server's runner crashes in the chosen runs.
-func crashing(chosen func(standInRun) bool) *standIn {
-	return &standIn{behave: func(_ context.Context, run standInRun) (runnerapi.Reply, *runnerapi.Failure) {
+func crashing(chosen func(runnertest.Run) bool) *fakenode.Kubelets {
+	fabric := &fakenode.Kubelets{}
+	fabric.Behave = func(_ context.Context, run runnertest.Run) runnertest.Outcome {
 		if !chosen(run) {
-			return measured, nil
+			return runnertest.Pass()
 		}
-		run.crashServer()
-		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: "transfer", Cause: "PeerLost", Secondhand: true}}, nil
-	}}
+		fabric.Kill(run.Server)
+		return runnertest.Fail(cause.StageTransfer, cause.PeerLost)
+	}
+	return fabric
 }
 
 func (w *world) testRunnerCrashesOnce(t *testing.T) {
 	var bystanderRuns atomic.Int32
-	var victim atomic.Pointer[standInRun]
-	w.start(t, crashing(func(run standInRun) bool {
-		if run.job.Key.Attempt == 3 && !run.uses("n2", run.job.Adapter.Device) {
+	var victim atomic.Pointer[runnertest.Run]
+	w.start(t, crashing(func(run runnertest.Run) bool {
+		if run.Job.Round.Attempt == 3 && !run.Uses("n2", run.Job.Adapter.Device) {
 			bystanderRuns.Add(1)
 		}
-		return run.job.Key.Round == 2 && run.server == "n2" && victim.CompareAndSwap(nil, &run)
+		return run.Job.Round.Number == 2 && run.Server == "n2" && victim.CompareAndSwap(nil, &run)
 	}))
 	test := w.apply(t, "default", "crash-once", v1alpha1.DaplTestSpec{Tests: oneTest})
 	w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
@@ -138,7 +149,7 @@ func (w *world) testRunnerCrashesOnce(t *testing.T) {
 }
 
 func (w *world) testRunnerKeepsCrashing(t *testing.T) {
-	w.start(t, crashing(func(run standInRun) bool { return run.server == "n2" }))
+	w.start(t, crashing(func(run runnertest.Run) bool { return run.Server == "n2" }))
 	test := w.apply(t, "default", "crash", softAmong("n1", "n2"))
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{NotRun: 2})
 	wantNotTested(t, test, "n2 RunnerUnavailable")
@@ -148,12 +159,12 @@ func (w *world) testRunnerKeepsCrashing(t *testing.T) {
 }
 
 func (w *world) testRunnerKeepsBeingDeleted(t *testing.T) {
-	w.start(t, crashing(func(run standInRun) bool {
-		if run.server != "n2" {
+	w.start(t, crashing(func(run runnertest.Run) bool {
+		if run.Server != "n2" {
 			return false
 		}
-		test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "deleted", UID: types.UID(run.job.Key.Test)}}
-		if err := w.Delete(t.Context(), &corev1.Pod{ObjectMeta: ownedMeta(test, runnerSuffix("n2"))}); err != nil {
+		onN2 := client.MatchingFields{"spec.nodeName": "n2"}
+		if err := w.DeleteAllOf(t.Context(), &corev1.Pod{}, client.InNamespace("default"), onN2); err != nil {
 			t.Error(err)
 		}
 		return true
@@ -167,8 +178,17 @@ func (w *world) testRunnerKeepsBeingDeleted(t *testing.T) {
 }
 
 func (w *world) testNothingToRun(t *testing.T) {
-	w.start(t, &standIn{})
+	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "default", "nothing", v1alpha1.DaplTestSpec{Pool: "ib", NodeSelector: onNodes("n1")})
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{})
 	wantNotTested(t, test, "n1 NoPorts")
+}
+
+func (w *world) testStaleNode(t *testing.T) {
+	w.patchNode(t, "n4", `{"heartbeatTime": "2020-01-01T00:00:00Z"}`)
+	defer w.patchNode(t, "n4", `{"heartbeatTime": null}`)
+	w.start(t, &fakenode.Kubelets{})
+	test := w.apply(t, "default", "stale", v1alpha1.DaplTestSpec{Tests: oneTest})
+	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{Passed: 3 * 2 * 2})
+	wantNotTested(t, test, "n4 Stale")
 }

@@ -2,7 +2,9 @@ package testrun
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -15,9 +17,14 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
+	"github.com/kubedapl/kubedapl/runner"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnertest"
 )
+
+var gpuTaint = corev1.Taint{Key: "nvidia.com/gpu", Value: "present", Effect: corev1.TaintEffectNoSchedule}
 
 // world is a real API server whose nodes n1 to n4 each have two RoCE ports and a GPU taint.
 type world struct {
@@ -37,34 +44,16 @@ func newWorld(t *testing.T) *world {
 		Name: "restricted", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}}))
 	for i := range 4 {
-		node := readyNode(fmt.Sprint("n", i+1))
+		node := fakenode.ReadyNode(fmt.Sprint("n", i+1))
 		must(t, w.Create(t.Context(), &node))
 		node.Spec.Taints = []corev1.Taint{gpuTaint} // admission adds not-ready, and no node controller runs here
 		must(t, w.Update(t.Context(), &node))
 		rdma := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}
 		must(t, w.Create(t.Context(), rdma))
-		rdma.Status.Ports = portsIn(v1alpha1.TransportRoCE, 2)
+		rdma.Status.Ports = fakenode.Ports(v1alpha1.TransportRoCE, 2)
 		must(t, w.Status().Update(t.Context(), rdma))
 	}
 	return w
-}
-
-func readyNode(name string) corev1.Node {
-	return corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"name": name}},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
-	}
-}
-
-func portsIn(transport v1alpha1.Transport, rails int32) []v1alpha1.Port {
-	var ports []v1alpha1.Port
-	for rail := range rails {
-		ports = append(ports, v1alpha1.Port{
-			Device: fmt.Sprint("mlx5_", rail), Port: 1, Rail: rail, Netdev: fmt.Sprint("eth", rail),
-			Transport: transport, Pool: string(transport), BitsPerSecond: 100e9, Healthy: true,
-		})
-	}
-	return ports
 }
 
 func onNodes(names ...string) *metav1.LabelSelector {
@@ -85,11 +74,21 @@ func must(t testing.TB, err error) {
 	}
 }
 
+func behaving(behave func(context.Context, runnertest.Run) runnertest.Outcome) *fakenode.Kubelets {
+	return &fakenode.Kubelets{Fabric: runnertest.Fabric{Behave: behave}}
+}
+
+// reporting sets what fabric's runners see of some ports, by node and device, as in "n1 mlx5_0".
+func reporting(fabric *fakenode.Kubelets, ports map[string]runnerapi.PortReport) *fakenode.Kubelets {
+	fabric.Port = func(node string, job runnerapi.Job) runnerapi.PortReport { return ports[node+" "+job.Adapter.Device] }
+	return fabric
+}
+
 // start runs fabric and an operator until t ends. It returns a way to stop the operator sooner.
-func (w *world) start(t *testing.T, fabric *standIn) (stopOperator func()) {
+func (w *world) start(t *testing.T, fabric *fakenode.Kubelets) (stopOperator func()) {
 	t.Helper()
-	fabric.t, fabric.client = t, w.Client
-	testenv.Background(t, fabric.run)
+	fabric.Taint = gpuTaint
+	fabric.Start(t, w.config)
 	return w.startOperator(t)
 }
 
@@ -135,9 +134,9 @@ func (w *world) finish(t *testing.T, test *v1alpha1.DaplTest, want v1alpha1.Phas
 		t.Fatalf("want %s with %+v, got %+v", want, counts, test.Status)
 	}
 	t.Log(test.Status.Summary)
-	owned := client.MatchingLabels{v1alpha1.LabelTestUID: string(test.UID)}
+	ofTest := client.MatchingLabels{v1alpha1.LabelTestUID: string(test.UID)}
 	var reports v1alpha1.DaplTestReportList
-	must(t, w.List(t.Context(), &reports, owned))
+	must(t, w.List(t.Context(), &reports, ofTest))
 	var results []v1alpha1.Result
 	seen, retests := map[string]bool{}, 0
 	for _, report := range reports.Items {
@@ -158,10 +157,18 @@ func (w *world) finish(t *testing.T, test *v1alpha1.DaplTest, want v1alpha1.Phas
 	}
 	testenv.Eventually(t, func() error {
 		var pods corev1.PodList
-		if err := w.List(t.Context(), &pods, owned); err != nil || len(pods.Items) == 0 {
+		if err := w.List(t.Context(), &pods, ofTest); err != nil || len(pods.Items) == 0 {
 			return err
 		}
 		return fmt.Errorf("%d runners remain", len(pods.Items))
 	})
 	return results
+}
+
+// TestMain lets the test binary serve as "dapltest runner".
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "runner" {
+		os.Exit(runner.Main(context.Background(), os.Args[2:], os.Stderr))
+	}
+	os.Exit(m.Run())
 }

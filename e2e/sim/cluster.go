@@ -1,5 +1,5 @@
 // Package sim is a cluster without machines: a real API server and etcd with the chart installed, and
-// kubedapl's real programs as child processes. Package standin supplies its nodes and runners.
+// kubedapl's real programs as child processes. Package fakenode supplies its nodes and runners.
 package sim
 
 import (

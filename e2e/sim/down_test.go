@@ -8,17 +8,17 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
-// Without an operator only new annotated pods are refused. The next one mends what was deleted meanwhile.
+// Without an operator only new annotated pods are refused. The next one restores what was deleted meanwhile.
 func operatorDown(s *site, program string) {
 	operator := s.api.StartOperator(s, program)
 	pod := Pod(s.name, "annotated", "1")
 	pod.Spec.NodeName = s.nodes[0]
 	must(s, s.api.Create(s.Context(), pod))
-	must(s, standin.Grant(s.Context(), s.api, pod.Spec.NodeName, pod))
+	must(s, fakenode.Grant(s.Context(), s.api, pod.Spec.NodeName, pod))
 	before := s.awaitDatConf(pod)
 	operator.Kill()
 

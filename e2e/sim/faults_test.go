@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
-	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnertest"
 )
 
 func TestFaults(t *testing.T) {
@@ -79,34 +79,34 @@ func (s *site) wantOnlyMissed(node string, test *v1alpha1.DaplTest, results []v1
 	}
 }
 
-// startLosing passes every run until the second round. Then upset strikes node while it serves, as its clients see.
-func (s *site) startLosing(node string, upset func(node string)) {
-	s.start(func(_ context.Context, run standin.Run) (runnerapi.Reply, *runnerapi.Failure) {
-		if run.Job.Key.Round < 2 || run.Server != node {
-			return standin.Measured(), nil
+// startLosing passes every run until the second round. Then node is disrupted while it serves, as its clients see.
+func (s *site) startLosing(node string, disrupt func(node string)) {
+	s.start(func(_ context.Context, run runnertest.Run) runnertest.Outcome {
+		if run.Job.Round.Number < 2 || run.Server != node {
+			return runnertest.Pass()
 		}
-		upset(node)
-		return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageTransfer, Cause: "PeerLost", Secondhand: true}}, nil
+		disrupt(node)
+		return runnertest.Fail(cause.StageTransfer, cause.PeerLost)
 	})
 }
 
 func runnerKilled(s *site) {
-	s.startLosing(s.nodes[1], s.standIn.Kill)
+	s.startLosing(s.nodes[1], s.kubelets.Kill)
 	test := s.apply("test")
 	s.wantOnlyMissed(s.nodes[1], test, s.finish(test, v1alpha1.PhaseIncomplete))
 }
 
 func runnerKilledOnce(s *site) {
 	test, hold := s.startHeld()
-	s.standIn.Kill(s.nodes[1])
+	s.kubelets.Kill(s.nodes[1])
 	hold.release()
 	s.finish(test, v1alpha1.PhasePassed)
 }
 
-// A lost node's runner neither answers nor hangs up, and its pod still looks well.
+// A lost node's runner neither answers nor closes its connection, and its pod still looks well.
 func nodeLost(s *site) {
 	lost := s.nodes[1]
-	s.startLosing(lost, s.standIn.Lose)
+	s.startLosing(lost, s.kubelets.Lose)
 	test := s.apply("test")
 	s.wantOnlyMissed(lost, test, s.finish(test, v1alpha1.PhaseIncomplete, lost))
 }
@@ -116,7 +116,7 @@ func runnerEvicted(s *site) {
 	test, hold := s.startHeld()
 	evicted := s.runners(test)[0]
 	must(s, s.api.Delete(s.Context(), &evicted))
-	hold.await(siteNodes*siteRails/2 - siteRails)
+	hold.await(siteNodes*siteRails - siteRails) // its clients have gone
 	hold.release()
 	s.finish(test, v1alpha1.PhasePassed)
 	if attempts := test.Status.Attempts; attempts != 4 {
@@ -141,7 +141,7 @@ func testDeleted(s *site) {
 
 func namespaceDeleted(s *site) {
 	_, hold := s.startHeld()
-	(&standin.StandIn{Namespace: metav1.NamespaceDefault}).Start(s, s.api.Config)
+	(&fakenode.Kubelets{Namespace: metav1.NamespaceDefault}).Start(s, s.api.Config)
 	next := s.newTest("next")
 	next.Namespace = metav1.NamespaceDefault
 	must(s, s.api.Create(s.Context(), next))

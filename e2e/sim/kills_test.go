@@ -21,10 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
-	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnertest"
 )
 
 var (
@@ -112,13 +111,12 @@ func operatorKilled(s *site, program string) {
 	var trap trap
 	api, random := s.tap(&trap), rand.New(rand.NewPCG(*seed, 0))
 	// One port is faulty, so that the rounds which locate it are interrupted too.
-	faulty := func(node string, job runnerapi.Job) bool { return node == s.nodes[1] && job.Adapter.Device == "mlx5_1" }
-	s.start(func(_ context.Context, run standin.Run) (runnerapi.Reply, *runnerapi.Failure) {
-		trap.pass(inRun, fmt.Sprint("round ", run.Job.Key.Round))
-		if faulty(run.Client, run.Job) || faulty(run.Server, run.ServerJob) {
-			return runnerapi.Reply{Failure: &runnerapi.Failure{Stage: cause.StageTransfer, Cause: "TransferError"}}, nil
+	s.start(func(_ context.Context, run runnertest.Run) runnertest.Outcome {
+		trap.pass(inRun, fmt.Sprint("round ", run.Job.Round.Number))
+		if run.Uses(s.nodes[1], "mlx5_1") {
+			return runnertest.Fail(cause.StageTransfer, cause.TransferError)
 		}
-		return standin.Measured(), nil
+		return runnertest.Pass()
 	})
 
 	operator, killed := s.api.LaunchOperator(s, api, program), 0

@@ -38,6 +38,7 @@ func Build(t testing.TB, name string) string {
 type Process struct {
 	process *os.Process
 	ended   chan struct{}
+	log     string
 }
 
 // StartProcess runs program until t ends, with api in $KUBECONFIG. The test fails if the program ends by itself.
@@ -59,7 +60,7 @@ func StartProcess(t testing.TB, api *rest.Config, program string, args ...string
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, []string{"KUBECONFIG=" + kubeconfig, "TMPDIR=" + dir}, log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(t, cmd.Start())
-	p := &Process{cmd.Process, make(chan struct{})}
+	p := &Process{cmd.Process, make(chan struct{}), log.Name()}
 	go func() {
 		defer close(p.ended)
 		if err := cmd.Wait(); !wasKilled(err) {
@@ -82,6 +83,14 @@ func wasKilled(err error) bool {
 
 // PID returns the process's ID.
 func (p *Process) PID() int { return p.process.Pid }
+
+// Log returns all that the program has printed.
+func (p *Process) Log(t testing.TB) string {
+	t.Helper()
+	text, err := os.ReadFile(p.log)
+	must(t, err)
+	return string(text)
+}
 
 // Kill sends SIGKILL, and waits until the process has gone.
 func (p *Process) Kill() {

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/e2e/sim/standin"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
-	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/runnertest"
 )
 
 const (
@@ -28,22 +28,22 @@ const (
 type site struct {
 	*testing.T
 
-	api     *Cluster
-	name    string
-	nodes   []string
-	standIn *standin.StandIn
+	api      *Cluster
+	name     string
+	nodes    []string
+	kubelets *fakenode.Kubelets
 }
 
 func newSite(t *testing.T, c *Cluster, name string) *site {
 	t.Helper()
 	must(t, c.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
-	return &site{t, c, name, standin.AddNodes(t, c, name, siteNodes, standin.Ports(v1alpha1.TransportRoCE, siteRails)), &standin.StandIn{}}
+	return &site{t, c, name, fakenode.AddNodes(t, c, name, siteNodes, fakenode.Ports(v1alpha1.TransportRoCE, siteRails)), &fakenode.Kubelets{}}
 }
 
 // start runs the site's runners, whose runs end as behave says.
-func (s *site) start(behave func(context.Context, standin.Run) (runnerapi.Reply, *runnerapi.Failure)) {
-	s.standIn.Namespace, s.standIn.Behave = s.name, behave
-	s.standIn.Start(s, s.api.Config)
+func (s *site) start(behave func(context.Context, runnertest.Run) runnertest.Outcome) {
+	s.kubelets.Namespace, s.kubelets.Behave = s.name, behave
+	s.kubelets.Start(s, s.api.Config)
 }
 
 // A hold keeps the runs of the second round from ending.
@@ -54,12 +54,12 @@ type hold struct {
 	released chan struct{}
 }
 
-// startHeld starts a test, and returns once every pair of its second round is being held.
+// startHeld starts a test, and returns once its second round is being held. The first test runs both ways at once.
 func (s *site) startHeld() (*v1alpha1.DaplTest, *hold) {
 	s.Helper()
 	h := &hold{site: s, released: make(chan struct{})}
-	s.start(func(ctx context.Context, run standin.Run) (runnerapi.Reply, *runnerapi.Failure) {
-		if run.Job.Key.Round == 2 {
+	s.start(func(ctx context.Context, run runnertest.Run) runnertest.Outcome {
+		if run.Job.Round.Number == 2 {
 			h.runs.Add(1)
 			defer h.runs.Add(-1)
 			select {
@@ -67,10 +67,10 @@ func (s *site) startHeld() (*v1alpha1.DaplTest, *hold) {
 			case <-ctx.Done():
 			}
 		}
-		return standin.Measured(), nil
+		return runnertest.Pass()
 	})
 	test := s.apply("held")
-	h.await(siteNodes * siteRails / 2)
+	h.await(siteNodes * siteRails)
 	return test, h
 }
 
@@ -89,7 +89,7 @@ func (h *hold) release() { close(h.released) }
 func (s *site) newTest(name string) *v1alpha1.DaplTest {
 	return &v1alpha1.DaplTest{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: name},
-		Spec:       v1alpha1.DaplTestSpec{NodeSelector: &metav1.LabelSelector{MatchLabels: map[string]string{standin.LabelPrefix: s.name}}},
+		Spec:       v1alpha1.DaplTestSpec{NodeSelector: &metav1.LabelSelector{MatchLabels: map[string]string{fakenode.LabelPrefix: s.name}}},
 	}
 }
 

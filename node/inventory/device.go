@@ -46,15 +46,8 @@ func (d *device) read() {
 func (d *device) locate() {
 	function, subfunction := d.dir.Function()
 	parent := d.dir.Sub("device")
-	switch {
-	case subfunction:
+	if d.key = d.dir.Location(); function != "" {
 		d.pci = function.Name()
-		d.key = d.pci + "-sf" + cmp.Or(parent.Text("sfnum"), parent.Real().Name())
-	case function != "":
-		d.pci = function.Name()
-		d.key = d.pci
-	default:
-		d.key = cmp.Or(d.guid, d.name)
 	}
 	d.function = Function{dir: cmp.Or(function, parent), Borrowed: subfunction}
 	if node, ok := d.function.dir.Number("numa_node"); ok && node >= 0 {

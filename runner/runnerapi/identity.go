@@ -2,21 +2,12 @@ package runnerapi
 
 import (
 	"crypto/ed25519"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
 	"errors"
 	"fmt"
-)
-
-// The environment by which the operator tells a runner whom it is and whom to obey.
-const (
-	EnvTest        = "KUBEDAPL_TEST_UID"
-	EnvOperatorKey = "KUBEDAPL_OPERATOR_PUBLIC_KEY"
-	EnvIdentity    = "KUBEDAPL_RUNNER_IDENTITY"
 )
 
 // Identity is the private key of the operator or of one runner.
@@ -57,16 +48,23 @@ func (id Identity) Public() PublicKey {
 	return PublicKey(ed25519.NewKeyFromSeed(id[:])[ed25519.SeedSize:])
 }
 
-// Runner derives from the operator's identity that of a test's runner on a node. So any operator
-// replica recognises any runner without storing anything, and no runner can pose as another.
-func (id Identity) Runner(test, node string) Identity {
-	mac := hmac.New(sha256.New, id[:])
-	mac.Write([]byte(test + "/" + node))
-	return Identity(mac.Sum(nil))
+// ServerConfig returns the TLS settings of a runner that speaks as id, with operator and no one else.
+func (id Identity) ServerConfig(operator PublicKey) (*tls.Config, error) {
+	config, err := id.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.ClientAuth = tls.RequireAnyClientCert
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		if key, err := peerKey(state); err != nil || key != operator {
+			return errors.New("the caller does not hold the operator's key")
+		}
+		return nil
+	}
+	return config, nil
 }
 
-// TLSConfig returns the settings, for a client or a server, to speak as id with peer and no one else.
-func (id Identity) TLSConfig(peer PublicKey) (*tls.Config, error) {
+func (id Identity) tlsConfig() (*tls.Config, error) {
 	key := ed25519.NewKeyFromSeed(id[:])
 	// The certificate only carries the key: no one reads its names or dates.
 	blank := &x509.Certificate{}
@@ -75,15 +73,16 @@ func (id Identity) TLSConfig(peer PublicKey) (*tls.Config, error) {
 		return nil, fmt.Errorf("create certificate: %w", err)
 	}
 	return &tls.Config{
-		MinVersion:         tls.VersionTLS13,
-		Certificates:       []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}},
-		ClientAuth:         tls.RequireAnyClientCert,
-		InsecureSkipVerify: true, // VerifyConnection pins the key, in place of a chain of trust.
-		VerifyConnection: func(state tls.ConnectionState) error {
-			if !ed25519.PublicKey(peer[:]).Equal(state.PeerCertificates[0].PublicKey) {
-				return errors.New("the peer does not hold the expected key")
-			}
-			return nil
-		},
+		MinVersion:             tls.VersionTLS13,
+		Certificates:           []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}},
+		SessionTicketsDisabled: true,
 	}, nil
+}
+
+func peerKey(state tls.ConnectionState) (PublicKey, error) {
+	key, ok := state.PeerCertificates[0].PublicKey.(ed25519.PublicKey)
+	if !ok {
+		return PublicKey{}, errors.New("the peer's key is not an Ed25519 key")
+	}
+	return PublicKey(key), nil
 }

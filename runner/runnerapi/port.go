@@ -1,15 +1,5 @@
 package runnerapi
 
-// A Watch follows a runner's own port through one job. Its type must be comparable.
-type Watch interface {
-	// Busy reports whether the port was carrying other traffic when the job began.
-	Busy() bool
-	// Report describes the port since the job began. It may be called while the job runs.
-	Report(failed bool) PortReport
-	// Close says that the job has stopped using the port.
-	Close()
-}
-
 // PortReport describes a port since a job began. What the kernel does not show is left out.
 type PortReport struct {
 	// State is the link's state, unless that is ACTIVE.
@@ -36,12 +26,3 @@ type PCIe struct {
 	MaxBitsPerSecond    int64 `json:"maxBitsPerSecond,omitempty"`
 	SharedBitsPerSecond int64 `json:"sharedBitsPerSecond,omitempty"`
 }
-
-// FixedWatch returns a Watch that always gives report.
-func FixedWatch(report PortReport) Watch { return &fixedWatch{report} }
-
-type fixedWatch struct{ report PortReport }
-
-func (w *fixedWatch) Busy() bool             { return w.report.Busy }
-func (w *fixedWatch) Report(bool) PortReport { return w.report }
-func (*fixedWatch) Close()                   {}

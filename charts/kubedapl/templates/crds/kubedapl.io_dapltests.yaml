@@ -210,6 +210,11 @@ spec:
                           minimum: 1
                           maximum: 2147483647
                           type: integer
+                        slot:
+                          description: Slot narrows it to the port in that slot, whatever
+                            device and port say.
+                          maxLength: 128
+                          type: string
                       required:
                       - node
                       type: object
@@ -235,6 +240,11 @@ spec:
                           minimum: 1
                           maximum: 2147483647
                           type: integer
+                        slot:
+                          description: Slot narrows it to the port in that slot, whatever
+                            device and port say.
+                          maxLength: 128
+                          type: string
                       required:
                       - node
                       type: object
@@ -587,76 +597,6 @@ spec:
                 type: integer
             type: object
             x-kubernetes-validations:
-            - fieldPath: .pool
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.pool) ? has(oldSelf.pool) && self.pool == oldSelf.pool
-                : !has(oldSelf.pool)'
-            - fieldPath: .nodeSelector
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.nodeSelector) ? has(oldSelf.nodeSelector) && self.nodeSelector
-                == oldSelf.nodeSelector : !has(oldSelf.nodeSelector)'
-            - fieldPath: .nodeNames
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.nodeNames) ? has(oldSelf.nodeNames) && self.nodeNames
-                == oldSelf.nodeNames : !has(oldSelf.nodeNames)'
-            - fieldPath: .peerSelector
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.peerSelector) ? has(oldSelf.peerSelector) && self.peerSelector
-                == oldSelf.peerSelector : !has(oldSelf.peerSelector)'
-            - fieldPath: .peers
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.peers) ? has(oldSelf.peers) && self.peers == oldSelf.peers
-                : !has(oldSelf.peers)'
-            - fieldPath: .pairs
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.pairs) ? has(oldSelf.pairs) && self.pairs == oldSelf.pairs
-                : !has(oldSelf.pairs)'
-            - fieldPath: .topologyKey
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.topologyKey) ? has(oldSelf.topologyKey) && self.topologyKey
-                == oldSelf.topologyKey : !has(oldSelf.topologyKey)'
-            - fieldPath: .suite
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.suite) ? has(oldSelf.suite) && self.suite == oldSelf.suite
-                : !has(oldSelf.suite)'
-            - fieldPath: .tests
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.tests) ? has(oldSelf.tests) && self.tests == oldSelf.tests
-                : !has(oldSelf.tests)'
-            - fieldPath: .duration
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.duration) ? has(oldSelf.duration) && self.duration ==
-                oldSelf.duration : !has(oldSelf.duration)'
-            - fieldPath: .runner
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.runner) ? has(oldSelf.runner) && self.runner == oldSelf.runner
-                : !has(oldSelf.runner)'
-            - fieldPath: .recordVerdicts
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.recordVerdicts) ? has(oldSelf.recordVerdicts) && self.recordVerdicts
-                == oldSelf.recordVerdicts : !has(oldSelf.recordVerdicts)'
-            - fieldPath: .activeDeadlineSeconds
-              message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: 'has(self.activeDeadlineSeconds) ? has(oldSelf.activeDeadlineSeconds)
-                && self.activeDeadlineSeconds == oldSelf.activeDeadlineSeconds : !has(oldSelf.activeDeadlineSeconds)'
-            - message: only ttlSecondsAfterFinished can be changed; delete the test
-                and create it again
-              rule: self.rails == oldSelf.rails && self.busyNodes == oldSelf.busyNodes
-                && self.network == oldSelf.network && self.provider == oldSelf.provider
-                && self.onFault == oldSelf.onFault
             - message: give either suite or tests, not both
               rule: '!(has(self.suite) && has(self.tests))'
             - message: pairs names the nodes and their partners; leave out peers,
@@ -679,6 +619,96 @@ spec:
                 leave it out
               rule: '!has(self.duration) || !has(self.activeDeadlineSeconds) || self.duration.getSeconds()
                 < self.activeDeadlineSeconds'
+            - fieldPath: .activeDeadlineSeconds
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.activeDeadlineSeconds) ? has(oldSelf.activeDeadlineSeconds)
+                && self.activeDeadlineSeconds == oldSelf.activeDeadlineSeconds : !has(oldSelf.activeDeadlineSeconds)'
+            - fieldPath: .busyNodes
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.busyNodes) ? has(oldSelf.busyNodes) && self.busyNodes
+                == oldSelf.busyNodes : !has(oldSelf.busyNodes)'
+            - fieldPath: .duration
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.duration) ? has(oldSelf.duration) && self.duration ==
+                oldSelf.duration : !has(oldSelf.duration)'
+            - fieldPath: .network
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.network) ? has(oldSelf.network) && self.network == oldSelf.network
+                : !has(oldSelf.network)'
+            - fieldPath: .nodeNames
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.nodeNames) ? has(oldSelf.nodeNames) && self.nodeNames
+                == oldSelf.nodeNames : !has(oldSelf.nodeNames)'
+            - fieldPath: .nodeSelector
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.nodeSelector) ? has(oldSelf.nodeSelector) && self.nodeSelector
+                == oldSelf.nodeSelector : !has(oldSelf.nodeSelector)'
+            - fieldPath: .onFault
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.onFault) ? has(oldSelf.onFault) && self.onFault == oldSelf.onFault
+                : !has(oldSelf.onFault)'
+            - fieldPath: .pairs
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.pairs) ? has(oldSelf.pairs) && self.pairs == oldSelf.pairs
+                : !has(oldSelf.pairs)'
+            - fieldPath: .peerSelector
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.peerSelector) ? has(oldSelf.peerSelector) && self.peerSelector
+                == oldSelf.peerSelector : !has(oldSelf.peerSelector)'
+            - fieldPath: .peers
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.peers) ? has(oldSelf.peers) && self.peers == oldSelf.peers
+                : !has(oldSelf.peers)'
+            - fieldPath: .pool
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.pool) ? has(oldSelf.pool) && self.pool == oldSelf.pool
+                : !has(oldSelf.pool)'
+            - fieldPath: .provider
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.provider) ? has(oldSelf.provider) && self.provider ==
+                oldSelf.provider : !has(oldSelf.provider)'
+            - fieldPath: .rails
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.rails) ? has(oldSelf.rails) && self.rails == oldSelf.rails
+                : !has(oldSelf.rails)'
+            - fieldPath: .recordVerdicts
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.recordVerdicts) ? has(oldSelf.recordVerdicts) && self.recordVerdicts
+                == oldSelf.recordVerdicts : !has(oldSelf.recordVerdicts)'
+            - fieldPath: .runner
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.runner) ? has(oldSelf.runner) && self.runner == oldSelf.runner
+                : !has(oldSelf.runner)'
+            - fieldPath: .suite
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.suite) ? has(oldSelf.suite) && self.suite == oldSelf.suite
+                : !has(oldSelf.suite)'
+            - fieldPath: .tests
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.tests) ? has(oldSelf.tests) && self.tests == oldSelf.tests
+                : !has(oldSelf.tests)'
+            - fieldPath: .topologyKey
+              message: only ttlSecondsAfterFinished can be changed; delete the test
+                and create it again
+              rule: 'has(self.topologyKey) ? has(oldSelf.topologyKey) && self.topologyKey
+                == oldSelf.topologyKey : !has(oldSelf.topologyKey)'
           status:
             description: Status is the test's progress and verdict.
             properties:
@@ -875,6 +905,28 @@ spec:
                           description: Throttled is set if the runner was kept from
                             the processor for much of the run.
                           type: boolean
+                        warnings:
+                          description: |-
+                            Warnings are the first three that the port had when the test began. They are given once for each of
+                            its pairs, in the first result in which it is the client.
+                          items:
+                            description: PortWarning is something that will hold back
+                              a port that works.
+                            properties:
+                              message:
+                                description: Message gives the figures, and says what
+                                  to do.
+                                type: string
+                              reason:
+                                description: Reason is PCIeDowngraded, PCIeTooSlow,
+                                  LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect.
+                                type: string
+                            required:
+                            - message
+                            - reason
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
                       type: object
                     expectedBitsPerSecond:
                       description: ExpectedBitsPerSecond is the least bandwidth that
@@ -1037,6 +1089,28 @@ spec:
                           description: Throttled is set if the runner was kept from
                             the processor for much of the run.
                           type: boolean
+                        warnings:
+                          description: |-
+                            Warnings are the first three that the port had when the test began. They are given once for each of
+                            its pairs, in the first result in which it is the client.
+                          items:
+                            description: PortWarning is something that will hold back
+                              a port that works.
+                            properties:
+                              message:
+                                description: Message gives the figures, and says what
+                                  to do.
+                                type: string
+                              reason:
+                                description: Reason is PCIeDowngraded, PCIeTooSlow,
+                                  LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect.
+                                type: string
+                            required:
+                            - message
+                            - reason
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
                       type: object
                     stage:
                       description: 'Stage is where a failed run stopped: open, resolve,
@@ -1078,7 +1152,7 @@ spec:
                 type: integer
               findings:
                 description: Findings holds the 20 gravest things that are wrong,
-                  once the test has ended.
+                  once the test has ended. Its reports hold the rest.
                 items:
                   description: Finding names one thing that is wrong, and what to
                     do about it.

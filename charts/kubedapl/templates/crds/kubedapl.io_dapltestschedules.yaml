@@ -250,6 +250,11 @@ spec:
                                   minimum: 1
                                   maximum: 2147483647
                                   type: integer
+                                slot:
+                                  description: Slot narrows it to the port in that
+                                    slot, whatever device and port say.
+                                  maxLength: 128
+                                  type: string
                               required:
                               - node
                               type: object
@@ -277,6 +282,11 @@ spec:
                                   minimum: 1
                                   maximum: 2147483647
                                   type: integer
+                                slot:
+                                  description: Slot narrows it to the port in that
+                                    slot, whatever device and port say.
+                                  maxLength: 128
+                                  type: string
                               required:
                               - node
                               type: object

@@ -1,0 +1,149 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// fixture is a queue for nodes n0 to n3, of which the last has no RDMANode.
+type fixture struct {
+	*Queue
+
+	t     *testing.T
+	api   client.Client
+	tests int
+	// stored holds the nodes of the tests that an earlier leader started.
+	stored map[string][]string
+	woken  []string
+}
+
+func newFixture(t *testing.T) *fixture {
+	api := fake.NewClientBuilder().WithScheme(testenv.Scheme())
+	for i := range 4 {
+		node := fakenode.ReadyNode(fmt.Sprint("n", i))
+		if api.WithObjects(&node); i < 3 {
+			api.WithObjects(&v1alpha1.RDMANode{
+				ObjectMeta: metav1.ObjectMeta{Name: node.Name, CreationTimestamp: metav1.NewTime(start)},
+				Status:     v1alpha1.RDMANodeStatus{Ports: fakenode.Ports(v1alpha1.TransportIB, 1)},
+			})
+		}
+	}
+	f := &fixture{t: t, api: api.Build(), stored: map[string][]string{}}
+	f.Queue = &Queue{
+		Cache: f.api, Patience: time.Minute,
+		StoredNodes: func(_ context.Context, test *v1alpha1.DaplTest) ([]string, error) { return f.stored[test.Name], nil },
+		Wake:        func(test types.NamespacedName) { f.woken = append(f.woken, test.Name) },
+	}
+	return f
+}
+
+// add creates a test of just these nodes, a second after the last.
+func (f *fixture) add(name string, nodes ...string) *v1alpha1.DaplTest {
+	f.tests++
+	test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{
+		Namespace: "ns", Name: name, UID: types.UID(name), CreationTimestamp: metav1.NewTime(start.Add(time.Duration(f.tests) * time.Second)),
+	}}
+	test.Spec.Pool = v1alpha1.PoolSoft
+	for _, node := range nodes {
+		test.Spec.Pairs = append(test.Spec.Pairs, v1alpha1.Pair{Client: v1alpha1.PairEnd{Node: nodes[0]}, Server: v1alpha1.PairEnd{Node: node}})
+	}
+	must(f.t, f.api.Create(f.t.Context(), test))
+	return test
+}
+
+// wantAhead admits test, which must wait for the named one or, with no name, start.
+func (f *fixture) wantAhead(test *v1alpha1.DaplTest, name string) {
+	f.t.Helper()
+	got, err := f.Admit(f.t.Context(), test, start.Add(time.Hour))
+	must(f.t, err)
+	if name == "" && got.Action != Start || name != "" && (got.Action != Wait || !strings.Contains(got.Why, "ns/"+name+",")) {
+		f.t.Fatalf("%s should be behind %q: action %d, %s", test.Name, name, got.Action, got.Why)
+	}
+}
+
+func (f *fixture) finish(test *v1alpha1.DaplTest, wantWoken ...string) {
+	f.t.Helper()
+	f.woken = nil
+	must(f.t, f.api.Delete(f.t.Context(), test))
+	if f.Release(client.ObjectKeyFromObject(test)); !slices.Equal(f.woken, wantWoken) {
+		f.t.Fatalf("the end of %s woke %q, want %q", test.Name, f.woken, wantWoken)
+	}
+}
+
+func TestTheEndOfATestWakesOnlyTheNext(t *testing.T) {
+	f := newFixture(t)
+	var tests []*v1alpha1.DaplTest
+	for i, ahead := 0, ""; i < 20; i++ {
+		test := f.add(fmt.Sprint("t", i), "n0", "n1")
+		f.wantAhead(test, ahead)
+		tests, ahead = append(tests, test), test.Name
+	}
+	f.wantAhead(f.add("bystander", "n2"), "")
+	for i, next := range tests[1:] {
+		f.finish(tests[i], next.Name)
+		f.wantAhead(next, "")
+	}
+}
+
+func TestAnOlderTestComesFirstWhicheverIsReconciledFirst(t *testing.T) {
+	f := newFixture(t)
+	older, newer := f.add("older", "n0", "n1"), f.add("newer", "n1", "n2")
+	f.wantAhead(newer, "older")
+	f.wantAhead(older, "")
+}
+
+func TestATestThatTheLastLeaderStartedHoldsItsNodes(t *testing.T) {
+	f := newFixture(t)
+	older, newer := f.add("older", "n0"), f.add("newer", "n2")
+	f.stored["newer"] = []string{"n0", "n2"}
+	f.wantAhead(older, "newer")
+	if f.Hold(newer, []string{"n2"}); !slices.Equal(f.woken, []string{"older"}) {
+		t.Fatalf("giving up a node woke %q", f.woken)
+	}
+	f.wantAhead(older, "")
+}
+
+func TestATestThatLeavesTheQueuePassesOnItsPlace(t *testing.T) {
+	f := newFixture(t)
+	first, second, third := f.add("first", "n0"), f.add("second", "n0"), f.add("third", "n0")
+	f.wantAhead(first, "")
+	f.wantAhead(third, "second")
+	f.finish(second, "third")
+	f.wantAhead(third, "first")
+}
+
+func TestATestWaitsForPluginsThatAreStarting(t *testing.T) {
+	f := newFixture(t)
+	for _, ages := range []struct {
+		test, plugins time.Duration
+		want          Action
+	}{{0, 0, Wait}, {time.Hour, 0, Start}, {0, time.Hour, Start}} {
+		now := start.Add(ages.plugins)
+		test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Name: "test", CreationTimestamp: metav1.NewTime(now.Add(-ages.test))}}
+		if got, err := f.Admit(t.Context(), test, now); err != nil || got.Action != ages.want || (got.Recheck > 0) != (ages.want == Wait) {
+			t.Errorf("%+v: got action %d, %q, %v", ages, got.Action, got.Why, err)
+		}
+	}
+}

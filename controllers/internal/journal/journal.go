@@ -1,0 +1,133 @@
+// Package journal keeps the record of a DaplTest in DaplTestReports.
+//
+// Each decision about what to run (the plan, another pass, a retest) is stored before it is carried out, and
+// each round's results before the next round begins. A report's name follows from its place in the record, so
+// the API server accepts each once, whichever leader writes it. A new leader reads the record and decides nothing again.
+package journal
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/planner"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+)
+
+// maxBurnInRounds bounds the reports of a small plan that is repeated for long.
+const maxBurnInRounds = 1000
+
+// Journal is a copy of what a test's reports hold. What is added to it counts once [Journal.Save] has stored it.
+// It is not safe for concurrent use.
+type Journal struct {
+	store   Store
+	test    *v1alpha1.DaplTest
+	unsaved []write
+	// decisions counts those that are stored.
+	decisions int
+
+	plan  *planner.Plan
+	nodes []string
+	// passRounds is the most rounds that passes may take. Retests come on top.
+	passRounds int
+	// rounds and planned count the rounds, and the results other than retests, that have been decided on.
+	rounds, planned int
+	retesting       bool
+	// pending holds the parts that have no report, in order.
+	pending []part
+
+	// results holds done planned results, and then those of retests. sources says which report each is from.
+	results []v1alpha1.Result
+	sources []source
+	done    int
+	counts  v1alpha1.Counts
+	// skipped says, by node, why its runner first missed a round.
+	skipped map[string]v1alpha1.NotTested
+	// lastMissed and lastRan give each node's latest round without a runner, and with a run.
+	lastMissed, lastRan map[string]int
+
+	summary    diagnose.Summary
+	summarized int
+	// diagnosis is nil when results have been added since it was made.
+	diagnosis *diagnose.Diagnosis
+}
+
+// source is a report, and the number of results that it gave.
+type source struct {
+	name    string
+	results int
+}
+
+// Plan returns the plan in force.
+func (j *Journal) Plan() *planner.Plan { return j.plan }
+
+// Nodes returns the sorted nodes of that plan.
+func (j *Journal) Nodes() []string { return j.nodes }
+
+// Planned counts the results that have been decided on, other than those of retests.
+func (j *Journal) Planned() int { return j.planned }
+
+// Results counts the stored results of planned rounds, and of retests.
+func (j *Journal) Results() (planned, retests int) { return j.done, len(j.results) - j.done }
+
+// Skipped says, by node, why its runner first missed a round. The caller must not change it.
+func (j *Journal) Skipped() map[string]v1alpha1.NotTested { return j.skipped }
+
+// Present returns the ports of the nodes that had a runner in their last round.
+func (j *Journal) Present() []plan.Port {
+	return slices.DeleteFunc(slices.Clone(j.plan.Ports), func(p plan.Port) bool { return j.lastMissed[p.Node] >= j.lastRan[p.Node] })
+}
+
+// MayRepeat reports whether there is room for another pass through the plan.
+func (j *Journal) MayRepeat() bool { return !j.retesting && j.rounds < j.passRounds }
+
+// Summary condenses the planned results so far. Its counts are exact. The rest is worked out again
+// only when the results have grown by an eighth, which keeps the cost of many rounds linear.
+func (j *Journal) Summary() *diagnose.Summary {
+	if j.done > j.summarized+j.summarized/8 {
+		j.summary, j.summarized = diagnose.Summarize(j.results[:j.done]), j.done
+	}
+	j.summary.Counts = j.counts
+	return &j.summary
+}
+
+// Diagnosis returns what the stored results say.
+func (j *Journal) Diagnosis() *diagnose.Diagnosis {
+	if j.diagnosis == nil {
+		j.diagnosis = diagnose.Diagnose(j.results)
+	}
+	return j.diagnosis
+}
+
+func (j *Journal) setPlan(p *planner.Plan) {
+	j.plan, j.nodes, j.passRounds = p, p.Nodes(), len(p.Rounds)
+	j.rounds, j.planned, j.pending = 0, 0, nil
+	results := 0
+	for _, round := range p.Rounds {
+		results += round.Runs() * len(p.Tests)
+	}
+	if p.Duration > 0 && results > 0 {
+		j.passRounds *= max(1, min(plan.MaxResults/results, maxBurnInRounds/len(p.Rounds)))
+	}
+	j.addPass()
+}
+
+// addPass gives each round an equal share of the duration, so that the last that may be stored ends with it.
+func (j *Journal) addPass() {
+	for _, pairs := range j.plan.Rounds {
+		share := float64(j.rounds+1) / float64(j.passRounds)
+		j.addRound(pairs, part{until: j.plan.Start.Add(time.Duration(share * float64(j.plan.Duration)))})
+		j.planned += pairs.Runs() * len(j.plan.Tests)
+	}
+	j.results = slices.Grow(j.results, j.planned-len(j.results))
+}
+
+func (j *Journal) addRound(pairs plan.Round, next part) {
+	j.rounds++
+	next.round = j.rounds
+	for next.pairs = range slices.Chunk(pairs, max(1, ResultsPerReport/(2*len(j.plan.Tests)))) {
+		next.index++
+		j.pending = append(j.pending, next)
+	}
+}

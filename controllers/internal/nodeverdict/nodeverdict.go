@@ -1,0 +1,73 @@
+// Package nodeverdict keeps each node's latest verdicts in its RDMANode.
+package nodeverdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
+	"github.com/kubedapl/kubedapl/controllers/internal/journal"
+	"github.com/kubedapl/kubedapl/report"
+)
+
+// Verdict is what a test has to record about one node.
+type Verdict struct {
+	v1alpha1.LastTest
+
+	// full is set for a pass that is evidence enough to clear a failure.
+	full bool
+	// onlyReplaces keeps it from becoming the node's first verdict in the pool, which would imply that it had ports there.
+	onlyReplaces bool
+}
+
+// Of returns the verdicts, by node, of a test whose every round is in j.
+func Of(test *v1alpha1.DaplTest, j *journal.Journal, ended time.Time) map[string]Verdict {
+	last := func(phase v1alpha1.Phase, sentence string) v1alpha1.LastTest {
+		return v1alpha1.LastTest{
+			Namespace: test.Namespace, Name: test.Name, Pool: j.Plan().Pool,
+			Phase: phase, Summary: bounded.Message(sentence) + ".", Time: metav1.NewTime(ended).Rfc3339Copy(),
+		}
+	}
+	notTested := func(skipped v1alpha1.NotTested) v1alpha1.LastTest {
+		return last(v1alpha1.PhaseIncomplete, fmt.Sprintf("Not tested (%s): %s", skipped.Reason, skipped.Message))
+	}
+	verdicts := map[string]Verdict{}
+	for node, verdict := range j.Diagnosis().NodeVerdicts() {
+		if skipped, missed := j.Skipped()[node]; missed && verdict.Phase == v1alpha1.PhaseIncomplete {
+			verdicts[node] = Verdict{LastTest: notTested(skipped)}
+			continue
+		}
+		verdicts[node] = Verdict{LastTest: last(verdict.Phase, report.NodeSentence(verdict)), full: verdict.Full}
+	}
+	// A node that has lost ports must not go on showing a pass.
+	for _, skipped := range j.Plan().Missed {
+		lostPorts := skipped.Reason == v1alpha1.NotTestedNoPorts || skipped.Reason == v1alpha1.NotTestedMissingRail
+		if lostPorts && verdicts[skipped.Node].Phase != v1alpha1.PhaseFailed {
+			verdicts[skipped.Node] = Verdict{LastTest: notTested(skipped), onlyReplaces: skipped.Reason == v1alpha1.NotTestedNoPorts}
+		}
+	}
+	return verdicts
+}
+
+// apply makes v the verdict of its pool in status, unless that would clear a failure on too little evidence.
+func (v Verdict) apply(status *v1alpha1.RDMANodeStatus) {
+	stored, known := status.Verdict(v.Pool)
+	clears := v.Phase == v1alpha1.PhasePassed && v.full
+	if !known && v.onlyReplaces || stored.Phase == v1alpha1.PhaseFailed && v.Phase != v1alpha1.PhaseFailed && !clears {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(status.Verdicts()), func(other v1alpha1.LastTest) bool { return other.Pool == v.Pool })
+	// MaxFunc returns the first of equals, and v is the latest even within one second.
+	status.Pools = append([]v1alpha1.LastTest{v.LastTest}, others...)
+	status.LastTest = new(slices.MaxFunc(status.Pools, func(a, b v1alpha1.LastTest) int {
+		return cmp.Or(cmp.Compare(severity[a.Phase], severity[b.Phase]), a.Time.Compare(b.Time.Time))
+	}))
+	slices.SortFunc(status.Pools, func(a, b v1alpha1.LastTest) int { return cmp.Compare(a.Pool, b.Pool) })
+}
+
+var severity = map[v1alpha1.Phase]int{v1alpha1.PhasePassed: 0, v1alpha1.PhaseIncomplete: 1, v1alpha1.PhaseFailed: 2}

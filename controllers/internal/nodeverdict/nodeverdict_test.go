@@ -1,0 +1,52 @@
+package nodeverdict
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+)
+
+// verdictsIn gives each pool's verdict and the test that it is from, and then the test in lastTest.
+func verdictsIn(status v1alpha1.RDMANodeStatus) string {
+	var words []string
+	for _, verdict := range status.Pools {
+		words = append(words, fmt.Sprint(verdict.Pool, ":", verdict.Phase, ":", verdict.Name))
+	}
+	if status.LastTest != nil {
+		words = append(words, "last:"+status.LastTest.Name)
+	}
+	return strings.Join(words, " ")
+}
+
+func TestWhichVerdictReplacesWhich(t *testing.T) {
+	// As release 0.1.0 stored it.
+	status := v1alpha1.RDMANodeStatus{LastTest: &v1alpha1.LastTest{Name: "old", Pool: "roce", Phase: v1alpha1.PhaseFailed}}
+	now := metav1.NewTime(time.Now())
+	for i, step := range []struct {
+		pool               string
+		phase              v1alpha1.Phase
+		full, onlyReplaces bool
+		want               string
+	}{
+		{"soft", "Passed", true, false, "roce:Failed:old soft:Passed:0 last:old"},
+		{"roce", "Passed", false, false, "roce:Failed:old soft:Passed:0 last:old"},
+		{"roce", "Incomplete", true, false, "roce:Failed:old soft:Passed:0 last:old"},
+		{"roce", "Failed", false, false, "roce:Failed:3 soft:Passed:0 last:3"},
+		{"roce", "Passed", true, false, "roce:Passed:4 soft:Passed:0 last:4"},
+		{"ib", "Incomplete", false, true, "roce:Passed:4 soft:Passed:0 last:4"},
+		{"roce", "Incomplete", false, true, "roce:Incomplete:6 soft:Passed:0 last:6"},
+		{"soft", "Passed", true, false, "roce:Incomplete:6 soft:Passed:7 last:6"},
+		{"roce", "Passed", false, false, "roce:Passed:8 soft:Passed:7 last:8"},
+	} {
+		last := v1alpha1.LastTest{Name: fmt.Sprint(i), Pool: step.pool, Phase: step.phase, Time: now}
+		Verdict{last, step.full, step.onlyReplaces}.apply(&status)
+		if got := verdictsIn(status); got != step.want {
+			t.Fatalf("step %d: got %s, want %s", i, got, step.want)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package runnerpod
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/owned"
+	"github.com/kubedapl/kubedapl/controllers/internal/planner"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
+)
+
+const (
+	// idleTimeout is how long a runner outlives an operator that has gone.
+	idleTimeout = 15 * time.Minute
+	// startTimeout is how long a runner may take to start, which includes pulling its image.
+	startTimeout  = 5 * time.Minute
+	runnerUser    = 65532
+	containerName = "runner"
+	tokenDir      = "/run/kubedapl-runner"
+	tokenFile     = "token"
+)
+
+// Config holds what the runners of all tests have in common.
+type Config struct {
+	// Operator is the key that runners obey.
+	Operator   runnerapi.PublicKey
+	Image      string
+	PullPolicy corev1.PullPolicy
+	Defaults   Defaults
+	// Port is the TCP port on which runners take calls.
+	Port uint16
+	// Patience is how long an obstacle, such as a failing image pull, may last before a test goes on without the node.
+	Patience time.Duration
+}
+
+// runnerSuffix is a hash, since a node's name may be as long as a pod's.
+func runnerSuffix(node string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(node))) }
+
+// pod returns test's runner for a node with that many ports. But for host networking, it meets Pod Security's restricted level.
+func (c *Config) pod(test *v1alpha1.DaplTest, p *planner.Plan, node *corev1.Node, ports int) *corev1.Pod {
+	user := test.Spec.Runner.DeepCopy()
+	user.Resources = runnerResources(user.Resources, c.Defaults.Resources, ports)
+	meta := owned.Meta(test, runnerSuffix(node.Name))
+	meta.Annotations = user.Annotations
+	meta.Labels = labels.Merge(user.Labels, meta.Labels)
+	meta.Labels[v1alpha1.LabelRole] = v1alpha1.RoleRunner
+	meta.Labels["app.kubernetes.io/name"] = "dapltest-runner"
+	if p.Pool != v1alpha1.PoolSoft {
+		user.Resources.Limits[v1alpha1.ResourceProbe] = resource.MustParse("1")
+	}
+	return &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
+		Containers:                    []corev1.Container{c.container(user)},
+		Volumes:                       volumes(),
+		Affinity:                      affinityTo(node.Name),
+		Tolerations:                   planner.Tolerations(node, p.Pool, &test.Spec, c.Defaults.Tolerations),
+		PriorityClassName:             user.PriorityClassName,
+		ImagePullSecrets:              union(user.ImagePullSecrets, c.Defaults.ImagePullSecrets),
+		HostNetwork:                   p.HostNetwork,
+		RestartPolicy:                 corev1.RestartPolicyNever,
+		ServiceAccountName:            "default",
+		AutomountServiceAccountToken:  new(false),
+		EnableServiceLinks:            new(false),
+		TerminationGracePeriodSeconds: new(int64(5)),
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot:   new(true),
+			RunAsUser:      new(int64(runnerUser)),
+			RunAsGroup:     new(int64(runnerUser)),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+	}}
+}
+
+func (c *Config) container(user *v1alpha1.Runner) corev1.Container {
+	port := int32(c.Port)
+	return corev1.Container{
+		Name:            containerName,
+		Image:           cmp.Or(user.Image, c.Image),
+		ImagePullPolicy: c.PullPolicy,
+		Command:         []string{"dapltest", "runner"},
+		Args: []string{
+			"--address=$(POD_IP)", fmt.Sprint("--port=", port), fmt.Sprint("--idle=", idleTimeout),
+			"--operator-key=" + c.Operator.Encode(), "--token-file=" + tokenDir + "/" + tokenFile,
+		},
+		Env: []corev1.EnvVar{
+			{Name: "POD_IP", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}}},
+		},
+		// On the host's network this becomes a host port, so the scheduler waits for an earlier test's runner to go.
+		Ports: []corev1.ContainerPort{{Name: "runner", ContainerPort: port}},
+		StartupProbe: &corev1.Probe{
+			ProbeHandler:     corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}},
+			PeriodSeconds:    1,
+			FailureThreshold: int32(startTimeout / time.Second),
+		},
+		Resources:                user.Resources,
+		VolumeMounts:             []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}, {Name: "token", MountPath: tokenDir, ReadOnly: true}},
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			ReadOnlyRootFilesystem:   new(true),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}
+}
+
+// volumes include a token that is good only for showing the operator which pod a runner is.
+func volumes() []corev1.Volume {
+	token := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: runnerapi.TokenAudience, Path: tokenFile}}
+	return []corev1.Volume{
+		{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{token}}}},
+	}
+}
+
+// affinityTo leaves placement to the scheduler, which honours taints, cordons and free resources.
+func affinityTo(node string) *corev1.Affinity {
+	named := corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{named}}},
+		},
+	}}
+}
