@@ -119,17 +119,18 @@ func (l *locator) blameGroup(ports []*port, rivals float64) {
 	if len(nodeNames(stopped)) < 2 {
 		return
 	}
-	if e := l.weigh(group); e.names() && (!l.soloRails[group.rail] && !l.congested[group.rail] || l.accountsForContention(group)) {
+	if e := l.weigh(group); e.names() && (!l.soloRails[group.rail] && !l.congested[group.rail] || l.accountsForContention(ports)) {
 		l.blame(&fault{kind: v1alpha1.FindingPartition, ports: ports, peers: e.peers, confirmed: e.confirms(), located: true})
 	}
 }
 
 // accountsForContention reports whether the rest of a group's rail is fast. The trials of a group
 // share its uplinks, so where others are slow too, they say less than their number.
-func (l *locator) accountsForContention(group part) bool {
+func (l *locator) accountsForContention(group []*port) bool {
 	var rest tally
-	for _, t := range l.railTrials[group.rail] {
-		if t.fault == nil && t.retest == 0 && !group.inside(t.a) && !group.inside(t.b) {
+	members := setOf(group)
+	for _, t := range l.railTrials[group[0].rail] {
+		if t.fault == nil && t.retest == 0 && !members[t.a] && !members[t.b] {
 			seen := l.observe(shortOfTarget, t)
 			rest = rest.plus(seen.both())
 		}
@@ -162,7 +163,9 @@ func (l *locator) regroup() {
 			}
 			parts = append(parts, p.fault)
 		}
-		l.merge(v1alpha1.FindingPartition, parts)
+		group := l.merge(v1alpha1.FindingPartition, parts)
+		// Even with the rail to themselves, the flows of a leaf with few uplinks may collide every time.
+		group.confirmed = group.confirmed && (!l.soloRails[ports[0].rail] || l.accountsForContention(ports))
 	}
 }
 
