@@ -30,7 +30,7 @@ func main() {
 		fmt.Println("dapl-operator version", version.String())
 		return
 	}
-	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
+	logger := logr.FromSlogHandler(lostRaceHandler{slog.NewJSONHandler(os.Stderr, nil)})
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	if err := start(signals.SetupSignalHandler(), opts); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/e2e/sim"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
+	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
 const (
@@ -160,8 +161,13 @@ func (i *installation) closedRunner(t *testing.T) {
 	}
 	t.Run("that holds every port", func(t *testing.T) {
 		_, runner := i.runnerOf(t, "ib", "{pool: ib}")
-		if runner.Spec.ServiceAccountName != "" || *runner.Spec.AutomountServiceAccountToken {
-			t.Errorf("the runner has a service account's token: %+v", runner.Spec)
+		if *runner.Spec.AutomountServiceAccountToken {
+			t.Error("the runner has its service account's token")
+		}
+		for _, volume := range runner.Spec.Volumes {
+			if volume.Projected != nil && volume.Projected.Sources[0].ServiceAccountToken.Audience != runnerapi.TokenAudience {
+				t.Errorf("volume %s has a token that the API server would accept", volume.Name)
+			}
 		}
 		want(t, owner, runner, needsOperator)
 		want(t, root, runner, "")
