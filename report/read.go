@@ -14,12 +14,13 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
 // These leave room for the largest plan with all of its retests.
 const (
-	maxBytes   = 512 << 20
-	maxResults = 500_000
+	maxBytes   = 1 << 30
+	maxResults = 2 * plan.MaxResults
 )
 
 const expected = `give what "kubectl dapl report -o json" prints, or any JSON object with a list "results"`
@@ -31,7 +32,7 @@ func Read(from io.Reader) (*Report, error) {
 		return nil, err
 	}
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("the report is above the limit of %d MiB", maxBytes>>20)
+		return nil, fmt.Errorf("the report is above the limit of %d GiB", maxBytes>>30)
 	}
 	var file struct {
 		Report

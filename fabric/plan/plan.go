@@ -13,14 +13,14 @@ import (
 	"github.com/kubedapl/kubedapl/internal/chunk"
 )
 
-// MaxResults is the most results that one plan may call for.
-const MaxResults = 200_000
+// MaxResults is the most results that one plan may call for. It admits the quick suite on 5,000 nodes of eight ports.
+const MaxResults = 500_000
 
 // AllPeers asks Rounds to pair every port with every other on its rail.
 const AllPeers = math.MaxInt32
 
 // ErrTooLarge is the refusal of more than MaxResults.
-var ErrTooLarge = errors.New("the plan has more than 200,000 results; lower peers, list fewer tests or select fewer nodes")
+var ErrTooLarge = errors.New("the plan has more than 500,000 results; lower peers, list fewer tests or select fewer nodes")
 
 // Port is a port to be tested.
 type Port struct {

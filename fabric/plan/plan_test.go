@@ -48,10 +48,10 @@ func TestPlanSizes(t *testing.T) {
 
 func TestPlanLimit(t *testing.T) {
 	ports := grid(1000, 1)
-	if _, err := Rounds(ports, Options{Peers: 20, Tests: 10}); err != nil {
+	if _, err := Rounds(ports, Options{Peers: 50, Tests: 10}); err != nil {
 		t.Errorf("exactly %d results: %v", MaxResults, err)
 	}
-	for _, peers := range []int{21, AllPeers} {
+	for _, peers := range []int{51, AllPeers} {
 		if _, err := Rounds(ports, Options{Peers: peers, Tests: 10}); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%d peers: got %v, want ErrTooLarge", peers, err)
 		}

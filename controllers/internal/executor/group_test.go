@@ -349,7 +349,7 @@ func TestTheDeadlineCutsARoundShort(t *testing.T) {
 
 func TestAPortsWarningsAreGivenOnceForAPair(t *testing.T) {
 	f, pair := newFixture(t), pairOn("a", "b", 0)
-	f.plan.Warned = []planner.WarnedPort{{PortRef: pair.B.PortRef, Warnings: []v1alpha1.PortWarning{{Reason: v1alpha1.WarningZeroGUID}}}}
+	f.plan.Warnings = map[v1alpha1.PortRef][]v1alpha1.PortWarning{pair.B.PortRef: {{Reason: v1alpha1.WarningZeroGUID}}}
 	for i, result := range f.run().Results {
 		if got := len(result.ClientPort.Warnings) > 0; got != (i == 2) {
 			t.Errorf("result %d is %+v", i, result)

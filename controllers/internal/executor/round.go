@@ -37,7 +37,6 @@ type Round struct {
 	spec     *v1alpha1.DaplTestSpec
 	plan     *planner.Plan
 	tests    []parsedTest
-	warnings map[v1alpha1.PortRef][]v1alpha1.PortWarning
 
 	// pairs belong to the attempt that is running, until it has ended. due are those that the next is to run.
 	pairs, due []*pairRun
@@ -69,15 +68,9 @@ func (e *Executor) NewRound(spec *v1alpha1.DaplTestSpec, p *planner.Plan, work j
 }
 
 func (e *Executor) newRound(spec *v1alpha1.DaplTestSpec, p *planner.Plan, work journal.Round, pairs []*plan.Pair) *Round {
-	r := &Round{
-		Round: work, executor: e, spec: spec.DeepCopy(), plan: p,
-		warnings: map[v1alpha1.PortRef][]v1alpha1.PortWarning{}, cancel: func() {},
-	}
+	r := &Round{Round: work, executor: e, spec: spec.DeepCopy(), plan: p, cancel: func() {}}
 	for _, test := range p.Tests {
 		r.tests = append(r.tests, parseTest(test))
-	}
-	for _, port := range p.Warned {
-		r.warnings[port.PortRef] = port.Warnings
 	}
 	for _, pair := range pairs {
 		r.pairs = append(r.pairs, &pairRun{Pair: pair})
@@ -208,7 +201,7 @@ func (r *Round) Outcomes(runners map[string]runnerpod.Runner) []journal.Outcome 
 		for _, direction := range pair.Directions() {
 			first := slices.IndexFunc(pair.Results, func(result v1alpha1.Result) bool { return result.Client == direction.Client.PortRef })
 			if first >= 0 {
-				pair.Results[first].ClientPort.Warnings = r.warnings[direction.Client.PortRef]
+				pair.Results[first].ClientPort.Warnings = r.plan.Warnings[direction.Client.PortRef]
 			}
 		}
 		outcomes[i] = pair.Outcome

@@ -28,6 +28,7 @@ var ErrTooLarge = errors.New("the plan does not fit in one report; select fewer 
 type decision struct {
 	Version int           `json:"version"`
 	Plan    *planner.Plan `json:"plan,omitempty"`
+	Ports   packedPorts   `json:"ports,omitzero"`
 	// Retest is the number of a retest.
 	Retest int32 `json:"retest,omitempty"`
 	// Rounds are those of the plan, or the one of the retest.
@@ -44,7 +45,7 @@ func decisionSuffix(n int) string {
 
 // Revise adds a plan in place of the first. No result may have been recorded.
 func (j *Journal) Revise(p *planner.Plan) error {
-	return j.decide(decision{Plan: p, Rounds: pack(p.Ports, p.Rounds...)})
+	return j.decide(decision{Plan: p, Ports: packPorts(p), Rounds: packRounds(p.Ports, p.Rounds...)})
 }
 
 // Repeat adds another pass through the plan.
@@ -52,7 +53,7 @@ func (j *Journal) Repeat() error { return j.decide(decision{}) }
 
 // Retest adds a round of retests among the plan's ports.
 func (j *Journal) Retest(number int32, pairs plan.Round) error {
-	return j.decide(decision{Retest: number, Rounds: pack(j.plan.Ports, pairs)})
+	return j.decide(decision{Retest: number, Rounds: packRounds(j.plan.Ports, pairs)})
 }
 
 // decide compresses d, so that even a large plan is stored by a single write.
@@ -76,10 +77,10 @@ func decode(report *v1alpha1.DaplTestReport) (d decision, err error) {
 		err = json.NewDecoder(io.LimitReader(zip, maxExpandedBytes)).Decode(&d)
 	}
 	switch {
+	case d.Version != version && (err == nil || d.Version != 0): // a field of another version may have another type
+		return d, fmt.Errorf("%w: another version of the operator started it, and their results cannot be compared", ErrBroken)
 	case err != nil:
 		return d, fmt.Errorf("%w: decode report %s: %w", ErrBroken, report.Name, err)
-	case d.Version != version:
-		return d, fmt.Errorf("%w: another version of the operator started it, and their results cannot be compared", ErrBroken)
 	}
 	return d, nil
 }
@@ -93,11 +94,14 @@ func (j *Journal) takeDecision(report *v1alpha1.DaplTestReport) error {
 	p := j.plan
 	if d.Plan != nil {
 		p = d.Plan
+		if err := d.Ports.unpack(p); err != nil {
+			return fmt.Errorf("%w: report %s: %w", ErrBroken, report.Name, err)
+		}
 	}
 	if p == nil || p.Peers < 1 || len(p.Tests) == 0 {
 		return fmt.Errorf("%w: report %s has no plan with peers and tests", ErrBroken, report.Name)
 	}
-	rounds, err := unpack(p.Ports, d.Rounds)
+	rounds, err := unpackRounds(p.Ports, d.Rounds)
 	if err != nil {
 		return fmt.Errorf("%w: report %s: %w", ErrBroken, report.Name, err)
 	}

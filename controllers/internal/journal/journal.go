@@ -15,8 +15,11 @@ import (
 	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
-// maxBurnInRounds bounds the reports of a small plan that is repeated for long.
-const maxBurnInRounds = 1000
+// These bound the reports of a plan that is repeated for long.
+const (
+	maxBurnInRounds  = 1000
+	maxBurnInResults = 200_000
+)
 
 // Journal is a copy of what a test's reports hold. What is added to it counts once [Journal.Save] has stored it.
 // It is not safe for concurrent use.
@@ -108,7 +111,7 @@ func (j *Journal) setPlan(p *planner.Plan) {
 		results += round.Runs() * len(p.Tests)
 	}
 	if p.Duration > 0 && results > 0 {
-		j.passRounds *= max(1, min(plan.MaxResults/results, maxBurnInRounds/len(p.Rounds)))
+		j.passRounds *= max(1, min(maxBurnInResults/results, maxBurnInRounds/len(p.Rounds)))
 	}
 	j.addPass()
 }

@@ -91,7 +91,7 @@ func (s Store) Nodes(ctx context.Context, test *v1alpha1.DaplTest) ([]string, er
 	if err := s.Live.Get(ctx, key, &report); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("read report %s: %w", key, err)
 	}
-	if d, err := decode(&report); err == nil && d.Plan != nil {
+	if d, err := decode(&report); err == nil && d.Plan != nil && d.Ports.unpack(d.Plan) == nil {
 		return d.Plan.Nodes(), nil
 	}
 	return nil, nil

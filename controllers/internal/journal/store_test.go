@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -45,11 +47,16 @@ func newTest() *v1alpha1.DaplTest {
 	return &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "test", UID: "uid"}}
 }
 
+// nodeName is as hard to compress as a cloud's.
+func nodeName(i int) string {
+	return fmt.Sprintf("gpu-pool-%x", sha256.Sum256(fmt.Append(nil, i)))[:26]
+}
+
 func planFor(t *testing.T, count int, rails int32, spec v1alpha1.DaplTestSpec) *planner.Plan {
 	t.Helper()
 	nodes, rdma := make([]corev1.Node, count), make([]v1alpha1.RDMANode, count)
 	for i := range nodes {
-		nodes[i] = fakenode.ReadyNode(fmt.Sprint("n", i))
+		nodes[i] = fakenode.ReadyNode(nodeName(i))
 		nodes[i].Labels["leaf"] = fmt.Sprint(i / 32)
 		rdma[i].Name, rdma[i].Status.Ports = nodes[i].Name, fakenode.Ports(v1alpha1.TransportIB, rails)
 	}
@@ -87,9 +94,10 @@ func recordAll(t *testing.T, j *Journal, rate func(plan.Direction) int64) {
 func TestANewLeaderReadsEveryDecision(t *testing.T) {
 	store, _ := newStore()
 	p := planFor(t, 4, 2, v1alpha1.DaplTestSpec{Tests: oneTest, Duration: &metav1.Duration{Duration: time.Hour}})
+	p.Warnings[p.Ports[3].PortRef] = []v1alpha1.PortWarning{{Reason: v1alpha1.WarningZeroGUID, Message: "set one"}}
 	j, err := store.Start(t.Context(), newTest(), p)
 	must(t, err)
-	if diff := cmp.Diff(p.Rounds, j.Plan().Rounds); diff != "" {
+	if diff := cmp.Diff(p, j.Plan(), cmpopts.IgnoreUnexported(planner.Plan{})); diff != "" {
 		t.Errorf("-planned +stored:\n%s", diff)
 	}
 	recordAll(t, j, fast)
@@ -152,7 +160,7 @@ func TestSlowResultsAreMarkedWhereTheyAreStored(t *testing.T) {
 	j, err := store.Start(t.Context(), newTest(), planFor(t, 30, 8, v1alpha1.DaplTestSpec{Tests: oneTest}))
 	must(t, err)
 	recordAll(t, j, func(d plan.Direction) int64 {
-		if d.Client.Rail == 7 && (d.Client.Node == "n5" || d.Server.Node == "n5") {
+		if d.Client.Rail == 7 && (d.Client.Node == nodeName(5) || d.Server.Node == nodeName(5)) {
 			return 20e9
 		}
 		return 90e9
@@ -181,8 +189,8 @@ func TestABurnInEndsWithItsDurationWithinTheLimits(t *testing.T) {
 		for j.setPlan(p); j.MayRepeat(); {
 			j.addPass()
 		}
-		full := j.planned+nodes*8*9 > plan.MaxResults || j.rounds+3 > maxBurnInRounds
-		if last := j.pending[len(j.pending)-1]; !full || j.planned > plan.MaxResults || j.rounds > maxBurnInRounds || !last.until.Equal(p.Start.Add(time.Hour)) {
+		full := j.planned+nodes*8*9 > maxBurnInResults || j.rounds+3 > maxBurnInRounds
+		if last := j.pending[len(j.pending)-1]; !full || j.planned > maxBurnInResults || j.rounds > maxBurnInRounds || !last.until.Equal(p.Start.Add(time.Hour)) {
 			t.Errorf("%d nodes: %d results in %d rounds, the last due after %s", nodes, j.planned, j.rounds, last.until.Sub(p.Start))
 		}
 	}

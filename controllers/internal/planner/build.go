@@ -110,19 +110,16 @@ const (
 // noteWarnings copies the warnings of p's ports, and adds those that come from comparing nodes.
 func (c *Cluster) noteWarnings(p *Plan) {
 	outliers := c.survey.Outliers()
+	p.Warnings = map[v1alpha1.PortRef][]v1alpha1.PortWarning{}
 	for _, port := range p.Ports {
 		listed := c.status(port.Node).Ports
 		i := slices.IndexFunc(listed, func(other v1alpha1.Port) bool { return other.Is(port.PortRef) })
 		if i < 0 {
 			continue
 		}
-		warned := WarnedPort{PortRef: port.PortRef}
 		for _, warning := range bounded.List(outliers.Warnings(listed[i]), maxWarnings) {
-			warned.Warnings = append(warned.Warnings,
+			p.Warnings[port.PortRef] = append(p.Warnings[port.PortRef],
 				v1alpha1.PortWarning{Reason: bounded.Word(warning.Reason), Message: bounded.Text(warning.Message, maxWarningBytes)})
-		}
-		if len(warned.Warnings) > 0 {
-			p.Warned = append(p.Warned, warned)
 		}
 	}
 }

@@ -21,11 +21,11 @@ type Plan struct {
 	Cross       bool            `json:"cross"`
 	Duration    time.Duration   `json:"duration"`
 	Tests       []v1alpha1.Test `json:"tests"`
-	// Ports are those that take part, under the names that they had at the start.
-	Ports  []plan.Port  `json:"ports"`
-	Warned []WarnedPort `json:"warned,omitempty"`
-	// Rounds is one pass through the plan. The journal stores it in a shorter form.
-	Rounds []plan.Round `json:"-"`
+	// Ports are those that take part, under the names that they had at the start. Warnings are what their RDMANodes
+	// said would hold them back. Rounds is one pass through the plan. The journal stores all three in a shorter form.
+	Ports    []plan.Port                                 `json:"-"`
+	Warnings map[v1alpha1.PortRef][]v1alpha1.PortWarning `json:"-"`
+	Rounds   []plan.Round                                `json:"-"`
 	// Revised is set in a plan that has replaced the first.
 	Revised bool `json:"revised,omitempty"`
 	// Missed lists the nodes that should have been tested. With any, the test cannot pass.
@@ -35,13 +35,6 @@ type Plan struct {
 
 	// portless lists the matching nodes that have never had a port in the pool.
 	portless []string
-}
-
-// WarnedPort is a port with what its RDMANode said would hold it back.
-type WarnedPort struct {
-	v1alpha1.PortRef
-
-	Warnings []v1alpha1.PortWarning `json:"warnings"`
 }
 
 // Nodes returns the sorted names of the nodes that take part.
