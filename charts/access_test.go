@@ -80,6 +80,12 @@ func (c cluster) ownNodePolicy(t *testing.T) {
 	must(t, refusal(onNodeA.Status().Patch(t.Context(), rdmaNode("node-b"), patch), denied))
 	must(t, refusal(unbound.Status().Patch(t.Context(), own, patch), denied))
 
+	grant := v1alpha1.Grant{Namespace: namespace, Pod: pod.Name, PodUID: pod.UID, Container: "main", Resource: "kubedapl.io/soft"}
+	testenv.Eventually(t, func() error {
+		return refusal(onNodeA.Create(t.Context(), v1alpha1.NewRDMAGrant("node-b", grant), client.DryRunAll), "only for the node that it runs on")
+	})
+	must(t, onNodeA.Create(t.Context(), v1alpha1.NewRDMAGrant("node-a", grant)))
+
 	t.Log("what the operator could not decode would stop its watch of every node")
 	for fields, want := range map[string]string{
 		`"ports": [{"device": "a", "port": 4294967296}]`:                              "2147483647",

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/podgrant"
 )
 
 func (p *plugin) whyCommand() *cobra.Command {
@@ -41,6 +42,7 @@ type podState struct {
 	// someone whose rights end at a namespace cannot read them.
 	nodes      []v1alpha1.RDMANode
 	nodesKnown bool
+	grants     []v1alpha1.Grant
 	// fileMissing is set if the ConfigMap with the pod's dat.conf does not exist.
 	fileMissing bool
 	// events are the pod's warnings.
@@ -68,6 +70,10 @@ func (c *cluster) observe(ctx context.Context, name string) (*podState, error) {
 
 	seen.nodes, err = c.rdmaNodes(ctx, strings.Fields(seen.pod.Spec.NodeName)...)
 	seen.nodesKnown = readable(err)
+	if seen.pod.Spec.NodeName != "" && len(seen.nodes) > 0 {
+		seen.grants, err = podgrant.Find(ctx, c, seen.pod, &seen.nodes[0].Status, seen.now)
+		seen.nodesKnown = readable(err)
+	}
 	for _, volume := range seen.pod.Spec.Volumes {
 		if volume.Name == v1alpha1.DatConfVolume && volume.ConfigMap != nil {
 			err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: volume.ConfigMap.Name}, &corev1.ConfigMap{})

@@ -123,20 +123,15 @@ func (s *podState) ending() []obstacle {
 // held returns the ports that the pod was granted. One that its node no longer lists is unhealthy.
 func (s *podState) held() []nodePort {
 	var held []nodePort
-	for i := range s.nodes {
-		node := &s.nodes[i]
-		for _, grant := range node.Status.Grants {
-			if grant.PodUID != s.pod.UID {
-				continue
+	for _, grant := range s.grants {
+		node := &s.nodes[0]
+		for _, ref := range grant.Ports {
+			port := v1alpha1.Port{Device: ref.Device, Port: ref.Port, Reason: "the node no longer has it"}
+			if i := slices.IndexFunc(node.Status.Ports, func(p v1alpha1.Port) bool { return p.Is(ref) }); i >= 0 {
+				port = node.Status.Ports[i]
 			}
-			for _, ref := range grant.Ports {
-				port := v1alpha1.Port{Device: ref.Device, Port: ref.Port, Reason: "the node no longer has it"}
-				if j := slices.IndexFunc(node.Status.Ports, func(p v1alpha1.Port) bool { return p.Is(ref) }); j >= 0 {
-					port = node.Status.Ports[j]
-				}
-				if !slices.ContainsFunc(held, func(p nodePort) bool { return p.Is(ref) }) {
-					held = append(held, nodePort{port, node})
-				}
+			if !slices.ContainsFunc(held, func(p nodePort) bool { return p.Is(ref) }) {
+				held = append(held, nodePort{port, node})
 			}
 		}
 	}

@@ -65,6 +65,10 @@ func (c *apiClient) createRDMANode(ctx context.Context, node *v1alpha1.RDMANode)
 	return created, c.ours.Post().Resource(rdmaNodes).Body(node).Do(ctx).Into(created)
 }
 
+func (c *apiClient) createRDMAGrant(ctx context.Context, grant *v1alpha1.RDMAGrant) error {
+	return c.ours.Post().Namespace(grant.Namespace).Resource("rdmagrants").Body(grant).Do(ctx).Error()
+}
+
 // patchStatus fails with a conflict unless seen is current. The patch carries only the lists that
 // changed, and spares fields that this version does not know.
 func (c *apiClient) patchStatus(ctx context.Context, seen *v1alpha1.RDMANode, status v1alpha1.RDMANodeStatus) error {

@@ -13,8 +13,21 @@ import (
 //
 // The PodResources API names a pod but gives no UID. Looking the name up in the API server could pair
 // an old pod's ports with its successor's UID, and would need the right to read every pod. The
-// checkpoint ties the UID to the device IDs themselves, and a new kubelet must read an old one's file.
+// checkpoint ties the UID to the device IDs themselves. It is private to the kubelet, so it only saves
+// time: the operator accepts a grant without a UID once it is too late for it to be an old pod's.
 const checkpointFile = "kubelet_internal_checkpoint"
+
+// addPodUIDs gives a UID to each holder that the checkpoint at path has.
+func addPodUIDs(list []holder, path string) error {
+	if len(list) == 0 {
+		return nil
+	}
+	owners, err := readOwners(path)
+	for i, h := range list {
+		list[i].grant.PodUID = owners.of(h)
+	}
+	return err
+}
 
 type heldID struct {
 	container string

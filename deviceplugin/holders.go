@@ -16,7 +16,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// The kubelet is asked for its pods at once after an allocation, then ever less often.
+// The kubelet is asked for its pods at once when its checkpoint shows an allocation, then ever less often.
 // Nothing announces that a pod has ended, so it is never left longer than slowestPoll.
 const (
 	fastestPoll = 50 * time.Millisecond
@@ -47,6 +47,7 @@ func (p *Plugin) trackHolders(ctx context.Context) error {
 	}
 
 	failures := newFailureLog(ctx, "List the containers that hold ports")
+	checkpointFailures := newFailureLog(ctx, "Find the UIDs of those containers' pods, without which each waits some 20 s for its dat.conf")
 	poll, delay := time.NewTimer(0), fastestPoll
 	defer poll.Stop()
 	for {
@@ -66,6 +67,7 @@ func (p *Plugin) trackHolders(ctx context.Context) error {
 		list, err := p.listHolders(ctx)
 		failures.note(err)
 		if err == nil {
+			checkpointFailures.note(addPodUIDs(list, filepath.Join(p.pluginDir(), checkpointFile)))
 			p.holders.set(holders{known: true, list: list})
 		}
 		poll.Reset(delay)
@@ -82,19 +84,7 @@ func (p *Plugin) listHolders(ctx context.Context) ([]holder, error) {
 	if err != nil {
 		return nil, err
 	}
-	list := ourHolders(pods, p.config.Settings)
-	if len(list) == 0 {
-		return nil, nil
-	}
-	owners, err := readOwners(filepath.Join(p.pluginDir(), checkpointFile))
-	if err != nil {
-		return nil, err
-	}
-	for i, h := range list {
-		list[i].grant.PodUID = owners.of(h)
-	}
-	// An allocation that the checkpoint lacks is about to be written there, which wakes us again.
-	return slices.DeleteFunc(list, func(h holder) bool { return h.grant.PodUID == "" }), nil
+	return ourHolders(pods, p.config.Settings), nil
 }
 
 // ourHolders picks out the resources that we serve, in an order that does not depend on the kubelet's.

@@ -1,6 +1,7 @@
 package deviceplugin
 
 import (
+	"path"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -97,7 +98,7 @@ func holdersByPort(current resourceSet, held holders) map[string]map[string]bool
 			if containers[port.ID()] == nil {
 				containers[port.ID()] = map[string]bool{}
 			}
-			containers[port.ID()][string(h.grant.PodUID)+"/"+h.grant.Container] = true
+			containers[port.ID()][path.Join(h.grant.Namespace, h.grant.Pod, string(h.grant.PodUID), h.grant.Container)] = true
 		}
 	}
 	return containers

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/deviceplugin/grantpacer"
 )
 
 const (
@@ -32,6 +34,9 @@ type publisher struct {
 	watched cache.Store
 	edited  chan struct{}
 	events  record.EventRecorder
+	pacer   grantpacer.Pacer
+	// postponed wakes the publisher when a write that the pacer held back is due.
+	postponed *time.Timer
 }
 
 func newPublisher(ctx context.Context, config *rest.Config, node string) (*publisher, error) {
@@ -40,6 +45,8 @@ func newPublisher(ctx context.Context, config *rest.Config, node string) (*publi
 		return nil, err
 	}
 	p := &publisher{node: node, api: api, edited: make(chan struct{}, 1)}
+	p.pacer = grantpacer.Pacer{Node: node, Create: api.createRDMAGrant}
+	p.postponed = time.AfterFunc(0, func() { p.wake(nil) })
 	p.watched, p.watch = cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: api.watchRDMANode(node),
 		ObjectType:    &v1alpha1.RDMANode{},
@@ -76,6 +83,7 @@ func (p *publisher) wake(any) {
 // run publishes what plugin knows until ctx ends.
 func (p *publisher) run(ctx context.Context, plugin *Plugin) {
 	failures := newFailureLog(ctx, "Publish RDMANode "+p.node)
+	defer p.postponed.Stop()
 	delay := fastestRetry
 	for {
 		resources, resourcesChanged := plugin.resources.get()
@@ -123,6 +131,14 @@ func (p *publisher) publish(ctx context.Context, known nodeState) (err error) {
 	want := seen.DeepCopy()
 	known.describe(&want.Status, p.node)
 	if equality.Semantic.DeepEqual(seen.Status, want.Status) {
+		return nil
+	}
+	delay, err := p.pacer.Postpone(ctx, time.Now(), seen.Status, want.Status)
+	if err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Writing the whole list of grants instead")
+	}
+	if delay > 0 {
+		p.postponed.Reset(delay)
 		return nil
 	}
 	if err := p.api.patchStatus(ctx, seen, want.Status); err != nil {

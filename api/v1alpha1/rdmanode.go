@@ -135,7 +135,7 @@ type RDMANodeStatus struct {
 	// +optional
 	// +listType=atomic
 	Skipped []SkippedDevice `json:"skipped,omitempty"`
-	// Grants lists the containers that hold ports.
+	// Grants lists the containers that hold ports. With more than eight, it may be up to a minute behind.
 	// +optional
 	// +listType=atomic
 	Grants []Grant `json:"grants,omitempty"`
@@ -209,8 +209,9 @@ type Grant struct {
 	Namespace string `json:"namespace"`
 	// Pod is the pod's name.
 	Pod string `json:"pod"`
-	// PodUID tells the pod from an earlier or later one of the same name.
-	PodUID types.UID `json:"podUID"`
+	// PodUID tells the pod from an earlier or later one of the same name. It is absent if the kubelet does not reveal it.
+	// +optional
+	PodUID types.UID `json:"podUID,omitempty"`
 	// Container is the container's name.
 	Container string `json:"container"`
 	// Resource is the extended resource that the container asked for.

@@ -44,7 +44,7 @@ func peakMiB(b *testing.B, p *sim.Process) float64 {
 
 func numberAfter(b *testing.B, label string, text []byte) float64 {
 	b.Helper()
-	match := regexp.MustCompile(regexp.QuoteMeta(label) + `\s*(\d+)`).FindSubmatch(text)
+	match := regexp.MustCompile(regexp.QuoteMeta(label) + `\s*([\d.]+)`).FindSubmatch(text)
 	if match == nil {
 		b.Fatalf("no %q in %.200s", label, text)
 	}

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	fewNodes, manyNodes = 100, 1000
-	portsPerNode        = 8
+	fewNodes, manyNodes, mostNodes = 100, 1000, 5000
+	portsPerNode                   = 8
 )
 
 var plan = measure.Flags(flag.CommandLine)
@@ -48,12 +48,15 @@ func conduct(b *testing.B, rows []measure.Row, experiments ...experiment) {
 // BenchmarkControlPlane needs -benchtime=1x, as it repeats its measurements itself.
 func BenchmarkControlPlane(b *testing.B) {
 	operator := newProgram(b, "dapl-operator")
-	small, large := newSuite(operator, fewNodes), newSuite(operator, manyNodes)
+	small, large, largest := newSuite(operator, fewNodes), newSuite(operator, manyNodes), newSuite(operator, mostNodes)
 	waiting := newQueue(operator)
 	dense, sparse := newAnnotatedPods(operator, fewNodes), newAnnotatedPods(operator, manyNodes)
 	plain, plugin := newPlainPods(operator), newIdlePlugin(newProgram(b, "dapl-device-plugin"))
-	conduct(b, slices.Concat(large.rows(small), waiting.rows(), dense.rows(), sparse.rows(), plain.rows(), plugin.rows()),
-		small.experiment(), large.experiment(), waiting.experiment(), dense.experiment(), sparse.experiment(), plain.experiment(), plugin.experiment())
+	files := &datConfs{operator: operator, plugin: plugin.plugin}
+	conduct(b, slices.Concat(large.rows(small), largest.growthRows(large, 6), waiting.rows(), dense.rows(), sparse.rows(),
+		files.rows(), plain.rows(), plugin.rows()),
+		small.experiment(), large.experiment(), largest.experiment(), waiting.experiment(), dense.experiment(), sparse.experiment(),
+		files.experiment(), plain.experiment(), plugin.experiment())
 }
 
 // record adds a value to a series, and shows it as progress.

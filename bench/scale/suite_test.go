@@ -34,16 +34,24 @@ func (s *suite) experiment() experiment {
 	return experiment{fmt.Sprint("suite-", s.nodes), s.run, []*measure.Series{&s.time, &s.cpu, &s.memory, &s.writes}}
 }
 
-func (s *suite) rows(small *suite) []measure.Row {
-	name := func(what string) string { return fmt.Sprintf("Quick suite, %d nodes: %s", s.nodes, what) }
-	linear := measure.AtMost(float64(s.nodes) / float64(small.nodes))
+func (s *suite) rowName(what string) string {
+	return fmt.Sprintf("Quick suite, %d nodes: %s", s.nodes, what)
+}
+
+func (s *suite) rows(smaller *suite) []measure.Row {
+	return append([]measure.Row{
+		{Name: s.rowName("time"), Unit: "s", Ours: &s.time, Target: measure.AtMost(40)},
+		{Name: s.rowName("operator's peak memory"), Unit: "MiB", Ours: &s.memory, Target: measure.AtMost(200)},
+	}, s.growthRows(smaller, float64(s.nodes/smaller.nodes))...)
+}
+
+func (s *suite) growthRows(smaller *suite, most float64) []measure.Row {
+	linear := measure.AtMost(most)
 	return []measure.Row{
-		{Name: name("time"), Unit: "s", Ours: &s.time, Target: measure.AtMost(40)},
-		{Name: name("operator's peak memory"), Unit: "MiB", Ours: &s.memory, Target: measure.AtMost(200)},
-		{Name: "Growth of time", Unit: "s", Ours: &s.time, Peer: &small.time, Target: linear},
-		{Name: "Growth of operator's CPU time", Unit: "s", Ours: &s.cpu, Peer: &small.cpu, Target: linear},
-		{Name: "Growth of operator's peak memory", Unit: "MiB", Ours: &s.memory, Peer: &small.memory, Target: linear},
-		{Name: "Growth of API writes", Unit: "writes", Ours: &s.writes, Peer: &small.writes, Target: linear},
+		{Name: s.rowName("growth of time"), Unit: "s", Ours: &s.time, Peer: &smaller.time, Target: linear},
+		{Name: s.rowName("growth of operator's CPU time"), Unit: "s", Ours: &s.cpu, Peer: &smaller.cpu, Target: linear},
+		{Name: s.rowName("growth of operator's peak memory"), Unit: "MiB", Ours: &s.memory, Peer: &smaller.memory, Target: linear},
+		{Name: s.rowName("growth of API writes"), Unit: "writes", Ours: &s.writes, Peer: &smaller.writes, Target: linear},
 	}
 }
 

@@ -67,6 +67,7 @@ func (i *installation) aggregatedRoles(t *testing.T) {
 	for resource, wants := range map[string]map[string]string{
 		"dapltests":                {viewer: read, editor: write, admin: write},
 		"dapltestschedules":        {viewer: read, editor: write, admin: write},
+		"rdmagrants":               {viewer: read, editor: read, admin: read},
 		"dapltestreports":          {viewer: read, editor: read, admin: read},
 		"rdmanodes":                {viewer: read, editor: read, admin: read}, // of use only in a ClusterRoleBinding
 		"dapltests/status":         {viewer: "", editor: "", admin: ""},

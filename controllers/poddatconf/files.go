@@ -17,30 +17,25 @@ type podFiles struct {
 }
 
 // renderFiles returns the pod's files, or else why it must wait for them.
-func renderFiles(pod *corev1.Pod, node *v1alpha1.RDMANodeStatus) (podFiles, *warning) {
+func renderFiles(pod *corev1.Pod, grants []v1alpha1.Grant, node *v1alpha1.RDMANodeStatus) (podFiles, *warning) {
 	request, err := podrequest.Parse(pod.Annotations)
 	if err != nil {
 		return podFiles{}, newWarning(reasonBadAnnotation, "Changed since admission: %v", err)
 	}
 	files := podFiles{datConfs: map[string]string{}}
-	var grants []v1alpha1.Grant
 	for _, container := range podrequest.Containers(pod) {
 		if podrequest.MountIndex(container) < 0 {
 			continue
 		}
 		var ports []v1alpha1.Port
 		if request.Amount != podrequest.External {
-			grant, blocked := findGrant(pod, container.Name, node)
-			if blocked != nil {
-				return podFiles{}, blocked
-			}
-			if ports, blocked = usablePorts(pod, grant, node); blocked != nil {
+			var blocked *warning
+			if ports, blocked = usablePorts(pod, container.Name, grants, node); blocked != nil {
 				return podFiles{}, blocked
 			}
 			if err := request.CheckTransport(ports[0].Transport); err != nil {
 				return podFiles{}, newWarning(reasonBadAnnotation, "Changed since admission: %v", err)
 			}
-			grants = append(grants, grant)
 		}
 		if files.datConfs[container.Name], err = Render(request, ports); err != nil {
 			return podFiles{}, newWarning(reasonNoUsablePort, "No dat.conf for container %s on node %s: %v", container.Name, pod.Spec.NodeName, err)
@@ -50,17 +45,6 @@ func renderFiles(pod *corev1.Pod, node *v1alpha1.RDMANodeStatus) (podFiles, *war
 	return files, nil
 }
 
-func findGrant(pod *corev1.Pod, container string, node *v1alpha1.RDMANodeStatus) (v1alpha1.Grant, *warning) {
-	for _, grant := range node.Grants {
-		// The container may also hold a resource of the shared device plugin.
-		if grant.PodUID == pod.UID && grant.Container == container && v1alpha1.ResourcePool(grant.Resource) != "" {
-			return grant, nil
-		}
-	}
-	return v1alpha1.Grant{}, newWarning(reasonNoGrant,
-		"Node %s has reported no grant for container %s; check the kubedapl-device-plugin pod on that node", pod.Spec.NodeName, container)
-}
-
 // grantedPorts returns the node's ports that are in any of grants, in the order of their rails.
 func grantedPorts(node *v1alpha1.RDMANodeStatus, grants ...v1alpha1.Grant) []v1alpha1.Port {
 	return slices.DeleteFunc(slices.Clone(node.Ports), func(port v1alpha1.Port) bool {
@@ -68,11 +52,16 @@ func grantedPorts(node *v1alpha1.RDMANodeStatus, grants ...v1alpha1.Grant) []v1a
 	})
 }
 
-// usablePorts returns the grant's healthy ports, of which there is at least one.
-func usablePorts(pod *corev1.Pod, grant v1alpha1.Grant, node *v1alpha1.RDMANodeStatus) ([]v1alpha1.Port, *warning) {
+// usablePorts returns the container's healthy ports, of which there is at least one.
+func usablePorts(pod *corev1.Pod, container string, grants []v1alpha1.Grant, node *v1alpha1.RDMANodeStatus) ([]v1alpha1.Port, *warning) {
+	i := slices.IndexFunc(grants, func(grant v1alpha1.Grant) bool { return grant.Container == container })
+	if i < 0 {
+		return nil, newWarning(reasonNoGrant, "Node %s has reported no grant for container %s; check the kubedapl-device-plugin pod on that node",
+			pod.Spec.NodeName, container)
+	}
 	var usable []v1alpha1.Port
 	fault := "its ports have left the node"
-	for _, port := range grantedPorts(node, grant) {
+	for _, port := range grantedPorts(node, grants[i]) {
 		if port.Healthy {
 			usable = append(usable, port)
 		} else {
@@ -81,7 +70,7 @@ func usablePorts(pod *corev1.Pod, grant v1alpha1.Grant, node *v1alpha1.RDMANodeS
 	}
 	if len(usable) == 0 {
 		return nil, newWarning(reasonNoUsablePort, "Container %s waits for a healthy port on node %s (or delete the pod to get another): %s",
-			grant.Container, pod.Spec.NodeName, fault)
+			container, pod.Spec.NodeName, fault)
 	}
 	return usable, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -28,8 +29,12 @@ var onGrants = handler.TypedFuncs[*v1alpha1.RDMANode, reconcile.Request]{
 
 func enqueue(q queue, grants []v1alpha1.Grant) {
 	for _, grant := range grants {
-		q.Add(reconcile.Request{NamespacedName: types.NamespacedName{Namespace: grant.Namespace, Name: grant.Pod}})
+		q.Add(reconcile.Request{NamespacedName: podOf(grant)})
 	}
+}
+
+func podOf(grant v1alpha1.Grant) types.NamespacedName {
+	return types.NamespacedName{Namespace: grant.Namespace, Name: grant.Pod}
 }
 
 // affectedGrants keeps a new pod from queueing behind all the others on its node.
@@ -37,9 +42,19 @@ func affectedGrants(before, after v1alpha1.RDMANodeStatus) []v1alpha1.Grant {
 	if !equality.Semantic.DeepEqual(before.Ports, after.Ports) {
 		return after.Grants
 	}
+	type holder struct {
+		pod       types.NamespacedName
+		uid       types.UID
+		container string
+		resource  corev1.ResourceName
+	}
+	holderOf := func(g v1alpha1.Grant) holder { return holder{podOf(g), g.PodUID, g.Container, g.Resource} }
+	held := make(map[holder][]v1alpha1.PortRef, len(before.Grants))
+	for _, g := range before.Grants {
+		held[holderOf(g)] = g.Ports
+	}
 	return slices.DeleteFunc(slices.Clone(after.Grants), func(g v1alpha1.Grant) bool {
-		return slices.ContainsFunc(before.Grants, func(old v1alpha1.Grant) bool {
-			return old.PodUID == g.PodUID && old.Container == g.Container && old.Resource == g.Resource && slices.Equal(old.Ports, g.Ports)
-		})
+		ports, listed := held[holderOf(g)]
+		return listed && slices.Equal(ports, g.Ports)
 	})
 }

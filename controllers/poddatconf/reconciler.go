@@ -20,6 +20,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
+	"github.com/kubedapl/kubedapl/internal/podgrant"
 )
 
 const (
@@ -38,6 +39,7 @@ func Setup(_ context.Context, mgr manager.Manager) error {
 		Named("pod-dat-conf").
 		For(&corev1.Pod{}).
 		Owns(&corev1.ConfigMap{}).
+		Owns(&v1alpha1.RDMAGrant{}).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.RDMANode{}, onGrants)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, ReconciliationTimeout: apiTimeout}).
 		Complete(&reconciler{client: mgr.GetClient(), api: mgr.GetAPIReader(), events: mgr.GetEventRecorder(v1alpha1.Group + "/dat-conf")})
@@ -62,21 +64,23 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	node := &v1alpha1.RDMANode{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node); client.IgnoreNotFound(err) != nil {
+	if err := r.client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, fmt.Errorf("read RDMANode %s: %w", pod.Spec.NodeName, err)
 	}
+	grants, err := podgrant.Find(ctx, r.client, pod, &node.Status, time.Now())
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 
-	files, blocked := renderFiles(pod, &node.Status)
+	files, blocked := renderFiles(pod, grants, &node.Status)
 	if blocked == nil {
-		var err error
 		if blocked, err = r.create(ctx, pod, key, files); blocked == nil {
 			return reconcile.Result{}, err
 		}
 	}
-	if wait := time.Until(scheduledAt(pod).Add(grantTimeout)); blocked.reason == reasonNoGrant && wait > 0 {
-		return reconcile.Result{RequeueAfter: wait}, nil
+	if blocked.reason != reasonNoGrant || time.Since(podgrant.ScheduledAt(pod)) >= grantTimeout {
+		r.warn(pod, blocked)
 	}
-	r.warn(pod, blocked)
 	return reconcile.Result{RequeueAfter: retryInterval}, nil
 }
 
@@ -126,13 +130,4 @@ func ownsConfigMap(ctx context.Context, reader client.Reader, pod *corev1.Pod, k
 func isLive(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil &&
 		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
-}
-
-func scheduledAt(pod *corev1.Pod) time.Time {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled {
-			return condition.LastTransitionTime.Time
-		}
-	}
-	return pod.CreationTimestamp.Time
 }

@@ -136,6 +136,7 @@ func TestReconciler(t *testing.T) {
 		"a foreign ConfigMap is left alone":                         leavesAForeignConfigMap,
 		"a full quota is reported, and waited for":                  waitsForQuota,
 		"annotations are checked again after admission":             checksEditedAnnotations,
+		"a grant need not wait for its node's list":                 usesAnRDMAGrant,
 		"a pod that will fail starts, with events that say why":     warnsAtTheStart,
 	} {
 		t.Run(name, func(t *testing.T) { test(newFixture(t, api)) })
@@ -180,6 +181,16 @@ func waitsForHealth(s fixture) {
 	s.awaitEvent(reasonNoUsablePort, "the link is DOWN")
 	s.node.Status.Ports[1].Healthy = true
 	s.publish()
+	s.expectEntries(pod, "a", "dapl0 go mlx5_1 1 cm=rdma", "rail1 go mlx5_1 1 cm=rdma")
+}
+
+func usesAnRDMAGrant(s fixture) {
+	s.publish()
+	pod := s.addPod("a")
+	must(s.T, s.api.Create(s.Context(), v1alpha1.NewRDMAGrant(s.node.Name, v1alpha1.Grant{
+		Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Container: "a", Resource: "kubedapl.io/roce",
+		Ports: []v1alpha1.PortRef{s.node.Status.Ports[1].Ref(s.node.Name)},
+	})))
 	s.expectEntries(pod, "a", "dapl0 go mlx5_1 1 cm=rdma", "rail1 go mlx5_1 1 cm=rdma")
 }
 

@@ -18,7 +18,7 @@ func operatorDown(s *site, program string) {
 	pod := Pod(s.name, "annotated", "1")
 	pod.Spec.NodeName = s.nodes[0]
 	must(s, s.api.Create(s.Context(), pod))
-	must(s, fakenode.Grant(s.Context(), s.api, pod.Spec.NodeName, pod))
+	must(s, fakenode.Grant(s.Context(), s.api, pod))
 	before := s.awaitDatConf(pod)
 	operator.Kill()
 

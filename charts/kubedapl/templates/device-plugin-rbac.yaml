@@ -5,7 +5,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "kubedapl.labels" . | nindent 4 }}
 ---
-# The admission policy kubedapl-own-node narrows the writes to the plugin's own node.
+# The admission policies kubedapl-own-node and kubedapl-own-grants narrow the writes to the plugin's own node.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -18,6 +18,9 @@ rules:
 - apiGroups: [kubedapl.io]
   resources: [rdmanodes/status]
   verbs: [patch]
+- apiGroups: [kubedapl.io]
+  resources: [rdmagrants]
+  verbs: [create]
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get]

@@ -30,6 +30,25 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: kubedapl-own-grants
+  labels: {{- include "kubedapl.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [kubedapl.io], apiVersions: ["*"], resources: [rdmagrants], operations: [CREATE]}
+  matchConditions:
+  - name: from-a-device-plugin
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:kubedapl-device-plugin'
+  validations:
+  # The operator ignores a grant from any node but the pod's.
+  - expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([]) == [object.node]
+    reason: Forbidden
+    message: a device plugin may create RDMAGrants only for the node that it runs on
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: kubedapl-probe
   labels: {{- include "kubedapl.labels" . | nindent 4 }}
 spec:
@@ -94,7 +113,7 @@ spec:
   - expression: {{ $trusted }}
     reason: Forbidden
     message: only the operator writes reports, and the status of tests and schedules
-{{- range list "kubedapl-own-node" "kubedapl-probe" "kubedapl-runner-code" "kubedapl-results" }}
+{{- range list "kubedapl-own-node" "kubedapl-own-grants" "kubedapl-probe" "kubedapl-runner-code" "kubedapl-results" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -209,7 +209,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               grants:
-                description: Grants lists the containers that hold ports.
+                description: Grants lists the containers that hold ports. With more
+                  than eight, it may be up to a minute behind.
                 items:
                   description: Grant records the ports that the kubelet gave one container
                     through one resource.
@@ -225,7 +226,8 @@ spec:
                       type: string
                     podUID:
                       description: PodUID tells the pod from an earlier or later one
-                        of the same name.
+                        of the same name. It is absent if the kubelet does not reveal
+                        it.
                       type: string
                     ports:
                       description: Ports are the granted ports, healthy or not, in
@@ -264,7 +266,6 @@ spec:
                   - container
                   - namespace
                   - pod
-                  - podUID
                   - resource
                   type: object
                 type: array

@@ -1,0 +1,73 @@
+// Package podgrant finds the grants that belong to a pod, for the operator and kubectl dapl alike.
+package podgrant
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+)
+
+// settleTime is longer than a device plugin takes to notice a new pod and publish its grants.
+const settleTime = 15 * time.Second
+
+// Find returns the grant of each of the pod's containers that has one from a pool. node is the status of its RDMANode.
+func Find(ctx context.Context, api client.Reader, pod *corev1.Pod, node *v1alpha1.RDMANodeStatus, now time.Time) ([]v1alpha1.Grant, error) {
+	var named, grants []v1alpha1.Grant
+	for _, grant := range node.Grants {
+		// A container may also hold a resource of the shared device plugin.
+		if grant.Namespace == pod.Namespace && grant.Pod == pod.Name && v1alpha1.ResourcePool(grant.Resource) != "" {
+			named = append(named, grant)
+		}
+	}
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		candidates := slices.DeleteFunc(slices.Clone(named), func(g v1alpha1.Grant) bool { return g.Container != container.Name })
+		if i := slices.IndexFunc(candidates, func(g v1alpha1.Grant) bool { return g.PodUID == pod.UID }); i >= 0 {
+			grants = append(grants, candidates[i])
+			continue
+		}
+		if !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v1alpha1.DatConfVolume }) {
+			continue
+		}
+		ahead := &v1alpha1.RDMAGrant{}
+		err := api.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: v1alpha1.RDMAGrantName(pod.UID, container.Name)}, ahead)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("read the RDMAGrant of container %s in pod %s: %w", container.Name, pod.Name, err)
+		}
+		if err == nil && ahead.Node == pod.Spec.NodeName {
+			grants = append(grants, ahead.Grant)
+		} else if len(candidates) == 1 && nameSuffices(pod, candidates[0], node, now) {
+			grants = append(grants, candidates[0])
+		}
+	}
+	return grants, nil
+}
+
+// nameSuffices reports whether a grant with the pod's name but not its UID can no longer be a predecessor's.
+// The plugin reads UIDs from a private file of the kubelet, which a new release may change, or leave behind outdated.
+func nameSuffices(pod *corev1.Pod, grant v1alpha1.Grant, node *v1alpha1.RDMANodeStatus, now time.Time) bool {
+	admitted := pod.Status.StartTime // by the kubelet, which then no longer lists the predecessor
+	if grant.PodUID != "" {
+		return admitted != nil && node.HeartbeatTime != nil && node.HeartbeatTime.Sub(admitted.Time) >= settleTime
+	}
+	since := ScheduledAt(pod)
+	if admitted != nil {
+		since = admitted.Time
+	}
+	return now.Sub(since) >= settleTime
+}
+
+// ScheduledAt returns when the pod was given its node.
+func ScheduledAt(pod *corev1.Pod) time.Time {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled {
+			return condition.LastTransitionTime.Time
+		}
+	}
+	return pod.CreationTimestamp.Time
+}
