@@ -2,6 +2,7 @@ package portwatch
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,8 +25,10 @@ type testNode struct {
 	*sysfstest.Tree
 	*Machine
 
-	t              *testing.T
-	standard       bool
+	t        *testing.T
+	standard bool
+
+	mu             sync.Mutex
 	sent, received uint64
 }
 
@@ -44,6 +47,8 @@ func onNode(t *testing.T, standard bool, test func(*testing.T, *testNode)) {
 }
 
 func (n *testNode) carry(sent, received uint64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	n.sent, n.received = n.sent+sent, n.received+received
 	if n.standard {
 		n.Write(portDir+"counters/port_xmit_data", fmt.Sprint(n.sent/4))
