@@ -66,14 +66,14 @@ func (in *invocation) want(status int, opening string, more ...string) string {
 	return in.out.String()
 }
 
-// world is an API server in which tests play the operator, the device plugins and the kubelets.
-type world struct {
+// fixture is an API server in which tests play the operator, the device plugins and the kubelets.
+type fixture struct {
 	client.Client
 
 	kubeconfig string
 }
 
-func (w *world) dapl(t *testing.T, args ...string) *invocation {
+func (w *fixture) dapl(t *testing.T, args ...string) *invocation {
 	return start(t, "", append(args, "--kubeconfig", w.kubeconfig)...)
 }
 
@@ -86,7 +86,7 @@ func must(t *testing.T, err error) {
 
 func TestWithAnAPIServer(t *testing.T) {
 	config := testenv.Start(t)
-	w := &world{testenv.Client(t, config), filepath.Join(t.TempDir(), "kubeconfig")}
+	w := &fixture{testenv.Client(t, config), filepath.Join(t.TempDir(), "kubeconfig")}
 	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: config.Host, CertificateAuthorityData: config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}},

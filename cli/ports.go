@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -74,7 +73,7 @@ func portRows(ports []nodePort, cluster survey.Nodes, now time.Time) []portRow {
 		switch {
 		case status.Stale(now):
 			row.grade = portStale
-			row.note = "stale: its device plugin has been silent for " + duration.HumanDuration(now.Sub(status.HeartbeatTime.Time))
+			row.note = "stale: " + status.WhyStale(now)
 		case unused.Has(port.Port, status.Ports):
 			row.grade, row.note = portUnused, "unused: it has never been up on any like node"
 		default:

@@ -14,7 +14,7 @@ import (
 )
 
 // addNodes adds nodes a and b with two RoCE ports each, of which b's second is down, and c with none.
-func (w *world) addNodes(t *testing.T) {
+func (w *fixture) addNodes(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		node := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		must(t, w.Create(t.Context(), node))
@@ -32,19 +32,20 @@ func (w *world) addNodes(t *testing.T) {
 		}
 		node.Status.Ports = append(node.Status.Ports,
 			v1alpha1.Port{Device: "soft", Port: 1, Transport: v1alpha1.TransportSoft, Pool: "soft", State: "ACTIVE", Healthy: true})
+		node.Status.HeartbeatTime = new(metav1.Now())
 		node.Status.Skipped = []v1alpha1.SkippedDevice{{Device: "mlx5_9", Reason: "a virtual function"}}
 		must(t, w.Status().Update(t.Context(), node))
 	}
 }
 
-func (w *world) node(t *testing.T, name string) *v1alpha1.RDMANode {
+func (w *fixture) node(t *testing.T, name string) *v1alpha1.RDMANode {
 	t.Helper()
 	node := &v1alpha1.RDMANode{}
 	must(t, w.Get(t.Context(), client.ObjectKey{Name: name}, node))
 	return node
 }
 
-func (w *world) testPorts(t *testing.T) {
+func (w *fixture) testPorts(t *testing.T) {
 	w.dapl(t, "ports").want(exitTrouble, "NOT READY: 1 of 4 ports on 2 nodes cannot be used.",
 		"TROUBLE b mlx5_1:1 roce 1 DOWN - - 0 the link is down a mlx5_0:1 roce 0 ACTIVE 100 Gb/s", "Skipped mlx5_9 on c")
 	w.dapl(t, "ports", "a").want(exitWell, "READY: 2 ports on 1 node")
@@ -54,7 +55,7 @@ func (w *world) testPorts(t *testing.T) {
 	w.dapl(t, "ports", "z").want(exitError, "error: read the ports of node z")
 }
 
-func (w *world) testQuarantine(t *testing.T) {
+func (w *fixture) testQuarantine(t *testing.T) {
 	node := w.node(t, "a")
 	byTest := v1alpha1.QuarantinedPort{Device: "mlx5_0", Port: 1, Reason: "fails", Test: "kubedapl/nightly"}
 	gone := v1alpha1.QuarantinedPort{Device: "mlx5_7", Port: 1, Reason: "removed since"}
@@ -85,7 +86,7 @@ func (w *world) testQuarantine(t *testing.T) {
 }
 
 // addFleet adds nodes f0 to f3 for one test, each with three InfiniBand ports of which the last has never been up.
-func (w *world) addFleet(t *testing.T, change func(node int, status *v1alpha1.RDMANodeStatus)) {
+func (w *fixture) addFleet(t *testing.T, change func(node int, status *v1alpha1.RDMANodeStatus)) {
 	for i := range 4 {
 		node := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("f", i)}}
 		must(t, w.Create(t.Context(), node))
@@ -102,7 +103,7 @@ func (w *world) addFleet(t *testing.T, change func(node int, status *v1alpha1.RD
 	}
 }
 
-func (w *world) testFleet(t *testing.T) {
+func (w *fixture) testFleet(t *testing.T) {
 	w.addFleet(t, func(node int, status *v1alpha1.RDMANodeStatus) {
 		switch port := &status.Ports[0]; node {
 		case 1:
@@ -118,7 +119,7 @@ func (w *world) testFleet(t *testing.T) {
 	w.dapl(t, "ports", "f1", "-o", "Wide").want(exitWell, "READY: 2 ports on 1 node, all healthy. See the warnings on 1 healthy port.",
 		"0000:00:00.0-p1 10.0.0.1 4092 28.39 Gen5 x8 warning: PCIeDowngraded, OddFirmware",
 		"PCIeDowngraded on f1 mlx5_0:1: reseat it. OddFirmware on f1 mlx5_0:1: the firmware is 28.39, and that of most like adapters 28.41")
-	w.dapl(t, "ports", "f2").want(exitTrouble, "NOT READY: 3 of 3 ports on 1 node cannot be used. Nothing is known of 3 stale ports", "silent for 2d")
+	w.dapl(t, "ports", "f2").want(exitTrouble, "NOT READY: 3 of 3 ports on 1 node cannot be used. Nothing is known of 3 stale ports", "no heartbeat for 2d")
 	w.dapl(t, "ports", "-o", "json").want(exitError, "error: --output takes only wide")
 
 	t.Log("a quarantine is released by the name that its port has now")

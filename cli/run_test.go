@@ -29,7 +29,7 @@ func (in *invocation) awaitProgress(text string) {
 	})
 }
 
-func (w *world) created(t *testing.T, in *invocation, name string) *v1alpha1.DaplTest {
+func (w *fixture) created(t *testing.T, in *invocation, name string) *v1alpha1.DaplTest {
 	t.Helper()
 	in.awaitProgress("Created DaplTest " + name)
 	test := &v1alpha1.DaplTest{}
@@ -38,7 +38,7 @@ func (w *world) created(t *testing.T, in *invocation, name string) *v1alpha1.Dap
 }
 
 // record stores more reports than fit in a page, in which every run with the dead node fails.
-func (w *world) record(t *testing.T, test *v1alpha1.DaplTest, dead string) (planned int32) {
+func (w *fixture) record(t *testing.T, test *v1alpha1.DaplTest, dead string) (planned int32) {
 	t.Helper()
 	for round := range int32(reportsPerPage + 1) {
 		pair := []string{"ab", "ac", "bc"}[round%3]
@@ -59,12 +59,12 @@ func (w *world) record(t *testing.T, test *v1alpha1.DaplTest, dead string) (plan
 	return reportsPerPage + 1
 }
 
-func (w *world) testRunAndReport(t *testing.T) {
+func (w *fixture) testRunAndReport(t *testing.T) {
 	w.dapl(t, "report").want(exitError, "error: namespace default has no DaplTest")
 
-	run := w.dapl(t, "run", "sick", "--pool", "roce", "--peers", "all", "-l", "rack in (1, 2)", "--suite", "latency",
+	run := w.dapl(t, "run", "faulty", "--pool", "roce", "--peers", "all", "-l", "rack in (1, 2)", "--suite", "latency",
 		"--peer-selector", "", "--rails", "Cross", "--topology-key", "leaf", "--duration", "90m")
-	test := w.created(t, run, "sick")
+	test := w.created(t, run, "faulty")
 	if spec := test.Spec; spec.Pool != "roce" || spec.Peers.StrVal != "all" || spec.Suite != "latency" || metav1.FormatLabelSelector(spec.NodeSelector) != "rack in (1,2)" {
 		t.Errorf("the spec is %+v", spec)
 	}
@@ -79,7 +79,7 @@ func (w *world) testRunAndReport(t *testing.T) {
 	must(t, w.Status().Update(t.Context(), test))
 	run.awaitProgress("Running round 2 of 3. Done 3 of 51: 2 failed, 0 slow.")
 	run.awaitProgress("Node d is not being tested (Cordoned)")
-	w.dapl(t, "report", "sick").want(exitTrouble, "RUNNING: Running round 2 of 3. NOT TESTED")
+	w.dapl(t, "report", "faulty").want(exitTrouble, "RUNNING: Running round 2 of 3. NOT TESTED")
 
 	// No diagnosis would give these words, so they can only have been read.
 	test.Status.Phase, test.Status.Summary = v1alpha1.PhaseFailed, "As the operator put it."
@@ -87,13 +87,13 @@ func (w *world) testRunAndReport(t *testing.T) {
 	must(t, w.Create(t.Context(), &v1alpha1.DaplTestReport{
 		ObjectMeta: metav1.ObjectMeta{Namespace: test.Namespace, Name: "verdict", Labels: map[string]string{v1alpha1.LabelTestUID: string(test.UID)}},
 		Findings:   []v1alpha1.Finding{{Kind: v1alpha1.FindingPortSlow, Summary: "A further finding"}},
-		Slow:       []v1alpha1.SlowResult{{Report: "sick-0", Cause: "BelowPeers", Message: "found slow"}, {Report: "deleted"}},
+		Slow:       []v1alpha1.SlowResult{{Report: "faulty-0", Cause: "BelowPeers", Message: "found slow"}, {Report: "deleted"}},
 	}))
 	must(t, w.Status().Update(t.Context(), test))
 	run.want(exitTrouble, "FAILED: As the operator put it.", "The first finding", "A further finding")
-	saved := w.dapl(t, "report", "sick", "-o", "json").want(exitTrouble, `{ "phase": "Failed"`, `"outcome": "Slow", "cause": "BelowPeers", "message": "found slow"`)
+	saved := w.dapl(t, "report", "faulty", "-o", "json").want(exitTrouble, `{ "phase": "Failed"`, `"outcome": "Slow", "cause": "BelowPeers", "message": "found slow"`)
 	start(t, saved, "report", "-f", "-").want(exitTrouble, "FAILED: Port c mlx5_0:1 fails with every partner", "51 planned, 17 passed, 0 slow, 34 failed")
-	w.dapl(t, "report", "sick", "-o", "html").want(exitTrouble, "<!DOCTYPE html>", "<svg")
+	w.dapl(t, "report", "faulty", "-o", "html").want(exitTrouble, "<!DOCTYPE html>", "<svg")
 
 	run = w.dapl(t, "run", "well", "-o", "junit")
 	test = w.created(t, run, "well")
@@ -105,7 +105,7 @@ func (w *world) testRunAndReport(t *testing.T) {
 	w.dapl(t, "report", "well").want(exitWell, "PASSED: "+test.Status.Summary)
 }
 
-func (w *world) testRunWithoutAVerdict(t *testing.T) {
+func (w *fixture) testRunWithoutAVerdict(t *testing.T) {
 	w.dapl(t, "run", "--peers", "many").want(exitError, "error: create the test", "must be a number from 1")
 	w.dapl(t, "run", "--selector", "a in (").want(exitError, "error: --selector")
 	w.dapl(t, "run", "--timeout", "1ms").want(exitError, "Created DaplTest run-", "which carries on")

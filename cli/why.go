@@ -71,7 +71,7 @@ func (c *cluster) observe(ctx context.Context, name string) (*podState, error) {
 	seen.nodes, err = c.rdmaNodes(ctx, strings.Fields(seen.pod.Spec.NodeName)...)
 	seen.nodesKnown = readable(err)
 	if seen.pod.Spec.NodeName != "" && len(seen.nodes) > 0 {
-		seen.grants, err = podgrant.Find(ctx, c, seen.pod, &seen.nodes[0].Status, seen.now)
+		seen.grants, err = podgrant.Find(ctx, c, seen.pod, &seen.nodes[0].Status)
 		seen.nodesKnown = readable(err)
 	}
 	for _, volume := range seen.pod.Spec.Volumes {

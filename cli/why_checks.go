@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/display"
@@ -154,8 +153,8 @@ const checkPlugin = "check that the pod of kubedapl-device-plugin on that node i
 func (s *podState) heartbeat() []obstacle {
 	for _, node := range s.nodes {
 		if node.Status.Stale(s.now) {
-			return blocked(checkPlugin, "the RDMANode of %s is stale: its device plugin last reported %s ago, so nothing is known of the ports of pod %s",
-				node.Name, duration.HumanDuration(s.now.Sub(node.Status.HeartbeatTime.Time)), s.pod.Name)
+			return blocked(checkPlugin, "the RDMANode of %s is stale: %s, so nothing is known of the ports of pod %s",
+				node.Name, node.Status.WhyStale(s.now), s.pod.Name)
 		}
 	}
 	return nil

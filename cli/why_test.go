@@ -20,7 +20,7 @@ type podFixture struct {
 	hasFile bool
 }
 
-func (w *world) addPod(t *testing.T, name string, change func(*podFixture)) {
+func (w *fixture) addPod(t *testing.T, name string, change func(*podFixture)) {
 	t.Helper()
 	meta := metav1.ObjectMeta{Namespace: "default", Name: name}
 	s := &podFixture{device: "mlx5_0", hasFile: true, pod: corev1.Pod{
@@ -73,7 +73,7 @@ func (s *podFixture) unschedule() {
 	}}
 }
 
-func (w *world) testWhy(t *testing.T) {
+func (w *fixture) testWhy(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*podFixture)
 		want   string
@@ -116,7 +116,7 @@ func (w *world) testWhy(t *testing.T) {
 }
 
 // testWhyReadsTheNode changes node b under the pod named well, one fact at a time.
-func (w *world) testWhyReadsTheNode(t *testing.T) {
+func (w *fixture) testWhyReadsTheNode(t *testing.T) {
 	with := func(name string, change func(*v1alpha1.RDMANodeStatus), check func()) {
 		node := w.node(t, name)
 		original := node.Status.DeepCopy()
@@ -143,7 +143,7 @@ func (w *world) testWhyReadsTheNode(t *testing.T) {
 	with("b", func(status *v1alpha1.RDMANodeStatus) {
 		status.HeartbeatTime = new(metav1.NewTime(time.Now().Add(-time.Hour)))
 	}, func() {
-		w.dapl(t, "why", "well").want(exitTrouble, "NOT READY: the RDMANode of b is stale", "60m ago")
+		w.dapl(t, "why", "well").want(exitTrouble, "NOT READY: the RDMANode of b is stale", "no heartbeat for 60m")
 	})
 	with("b", func(status *v1alpha1.RDMANodeStatus) {
 		status.Ports[0].Warnings = []v1alpha1.PortWarning{{Reason: v1alpha1.WarningPCIeDowngraded, Message: "x8, not x16"}}

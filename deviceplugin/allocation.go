@@ -29,7 +29,7 @@ func (f hostFiles) mountPoint() string { return path.Join(sysfs.HostMount, f.sys
 
 // newAllocation opens a port that is down, so that it can be used once it is up, but not one that is
 // withheld: libraries such as NCCL take every active port that they can open.
-// A probe, whose job is the sick ones, gets everything, and their counters.
+// A probe, whose job is the unhealthy ones, gets everything, and their counters.
 func newAllocation(resource corev1.ResourceName, groups []group) allocation {
 	a := allocation{devices: map[string]hostFiles{}}
 	probe := resource == v1alpha1.ResourceProbe

@@ -3,6 +3,7 @@ package deviceplugin
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubedapl/kubedapl/internal/testing/dashboardtest"
 )
@@ -14,7 +15,7 @@ func TestTheDashboardShowsRealMetrics(t *testing.T) {
 	}
 	plugin, err := New(Config{NodeName: "node-a", Root: tree.Root})
 	must(t, err)
-	plugin.holders.set(holders{known: true})
+	plugin.holders.set(holders{asked: time.Now()})
 	// The schedule's tests check the rest.
 	dashboardtest.Check(t, plugin.Metrics(), func(query string) bool { return !strings.Contains(query, "kubedapl_schedule_") })
 }

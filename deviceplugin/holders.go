@@ -31,9 +31,12 @@ type holder struct {
 
 // holders is the kubelet's last answer. Until there is one, published grants are left as they are.
 type holders struct {
-	known bool
+	// asked is when the kubelet was asked, or zero.
+	asked time.Time
 	list  []holder
 }
+
+func (h holders) known() bool { return !h.asked.IsZero() }
 
 // trackHolders keeps p.holders current until ctx ends.
 func (p *Plugin) trackHolders(ctx context.Context) error {
@@ -47,7 +50,7 @@ func (p *Plugin) trackHolders(ctx context.Context) error {
 	}
 
 	failures := newFailureLog(ctx, "List the containers that hold ports")
-	checkpointFailures := newFailureLog(ctx, "Find the UIDs of those containers' pods, without which each waits some 20 s for its dat.conf")
+	checkpointFailures := newFailureLog(ctx, "Find the UIDs of those containers' pods, without which each waits about a minute for its dat.conf")
 	poll, delay := time.NewTimer(0), fastestPoll
 	defer poll.Stop()
 	for {
@@ -64,11 +67,12 @@ func (p *Plugin) trackHolders(ctx context.Context) error {
 			}
 			delay = fastestPoll
 		}
+		asked := time.Now()
 		list, err := p.listHolders(ctx)
 		failures.note(err)
 		if err == nil {
 			checkpointFailures.note(addPodUIDs(list, filepath.Join(p.pluginDir(), checkpointFile)))
-			p.holders.set(holders{known: true, list: list})
+			p.holders.set(holders{asked, list})
 		}
 		poll.Reset(delay)
 	}

@@ -56,7 +56,7 @@ func (p *Plugin) Metrics() prometheus.Collector {
 			if s.BitsPerSecond > 0 {
 				emit(rateMetric, prometheus.GaugeValue, float64(s.BitsPerSecond))
 			}
-			if held.known {
+			if held.known() {
 				emit(holdersMetric, prometheus.GaugeValue, float64(len(containers[port.ID()])))
 			}
 			for _, warning := range s.Warnings {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -22,7 +23,7 @@ func TestMetricsLeaveOutWhatCannotBeRead(t *testing.T) {
 	}
 	plugin, err := New(Config{NodeName: "node-a", Root: tree.Root})
 	must(t, err)
-	plugin.holders.set(holders{known: true, list: []holder{
+	plugin.holders.set(holders{asked: time.Now(), list: []holder{
 		{v1alpha1.Grant{PodUID: "a", Resource: "kubedapl.io/ib-all"}, []string{"all/0"}},
 		{v1alpha1.Grant{PodUID: "b", Resource: "kubedapl.io/ib"}, []string{"0000:3b:00.0-p1/0"}},
 		{v1alpha1.Grant{PodUID: "c", Resource: v1alpha1.ResourceProbe}, []string{"all/0"}},

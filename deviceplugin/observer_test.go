@@ -43,7 +43,7 @@ func TestRailsGrantsAndAQuarantineStayPut(t *testing.T) {
 	}
 	restart()
 	first, _ := plugin.resources.get()
-	held.known = true
+	held.asked = time.Now()
 	for _, g := range first.groups["kubedapl.io/ib-x2"] {
 		held.list = append(held.list, holder{v1alpha1.Grant{Container: g.key, Resource: "kubedapl.io/ib-x2"}, []string{g.deviceID(0)}})
 	}

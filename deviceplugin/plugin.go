@@ -134,7 +134,7 @@ func (p *Plugin) Ready() error {
 			return fmt.Errorf("%s is not registered with the kubelet", resource)
 		}
 	}
-	if held, _ := p.holders.get(); !held.known {
+	if held, _ := p.holders.get(); !held.known() {
 		return errors.New("the kubelet has not yet listed its pods")
 	}
 	if !p.published.Load() {

@@ -31,11 +31,14 @@ func (s nodeState) describe(status *v1alpha1.RDMANodeStatus, node string) {
 	}
 	if status.HeartbeatTime == nil || heartbeatDue(status.HeartbeatTime.Time, s.heartbeat) {
 		status.HeartbeatTime = &metav1.Time{Time: s.heartbeat}
+		if held.known() {
+			status.GrantsTime = &metav1.Time{Time: held.asked}
+		}
 	}
 	status.Ports = current.inventory.Statuses()
 	status.Skipped = current.inventory.Skipped
 	status.Summary = summarize(status.Ports)
-	if !held.known {
+	if !held.known() {
 		return
 	}
 	published := status.Grants

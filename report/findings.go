@@ -14,7 +14,7 @@ import (
 // maxNodes keeps a finding small however much of a fabric it covers.
 const maxNodes = 20
 
-// Findings puts a diagnosis's findings into words, the gravest first.
+// Findings puts a diagnosis's findings into words, the most severe first.
 func Findings(d *diagnose.Diagnosis) []v1alpha1.Finding {
 	var findings []v1alpha1.Finding
 	warnings := warningsIn(d.Results)

@@ -48,7 +48,7 @@ type tip struct {
 	Text string
 }
 
-func (a *atlas) draw(name string, results []*v1alpha1.Result, findings []v1alpha1.Finding) *heatMap {
+func (a *heatMaps) draw(name string, results []*v1alpha1.Result, findings []v1alpha1.Finding) *heatMap {
 	m := &heatMap{Name: name, Rows: (len(a.nodes) + a.Block - 1) / a.Block}
 	m.Cell = min(max(idealWidth/m.Rows, minCell), maxCell)
 
@@ -120,7 +120,7 @@ func (m *heatMap) paint(shades []shade, worst []*v1alpha1.Result) {
 }
 
 // label names a row. Names are cut in the middle, since either end may be what tells nodes apart.
-func (a *atlas) label(row int) string {
+func (a *heatMaps) label(row int) string {
 	name := []rune(display.Line(a.nodes[row*a.Block]))
 	text := string(name)
 	if len(name) > maxLabelRunes {

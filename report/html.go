@@ -28,12 +28,12 @@ type page struct {
 	Misses       []v1alpha1.Result
 	// MoreFindings and MoreMisses count what is not shown.
 	MoreFindings, MoreMisses int
-	Atlas                    *atlas
+	HeatMaps                 *heatMaps
 }
 
 // WriteHTML writes one page, with a heat map for each rail. It has no script and loads nothing.
 func (r *Report) WriteHTML(w io.Writer) error {
-	p := page{Report: r, Title: r.title(), Tally: r.tally(), Shown: r.Findings[:min(len(r.Findings), htmlFindings)], Atlas: newAtlas(r)}
+	p := page{Report: r, Title: r.title(), Tally: r.tally(), Shown: r.Findings[:min(len(r.Findings), htmlFindings)], HeatMaps: newHeatMaps(r)}
 	p.MoreFindings = len(r.Findings) - len(p.Shown)
 	p.Misses, p.MoreMisses = r.misses(htmlMisses)
 	return pageTemplate.Execute(w, p)

@@ -30,7 +30,7 @@ func TestVerdictSentences(t *testing.T) {
 	}{
 		{simulate.InPort, simulate.Slow, 0, port, "288 of 288 runs passed on 16 nodes, at 94% of line rate (400 Gb/s)"},
 		{simulate.InPort, simulate.Down, 1, port, name + "is down: check its cable and its switch port"},
-		{simulate.InPort, simulate.Deaf, 1, port, name + "fails as a server only: check"},
+		{simulate.InPort, simulate.FailsAsServer, 1, port, name + "fails as a server only: check"},
 		{simulate.InPort, simulate.Flapping, 0.4, port, name + "fails on and off: reseat"},
 		{simulate.InPort, simulate.SmallMTU, 1, port, name + "drops large packets: compare the MTU"},
 		{simulate.InPort, simulate.Lossy, 0.5, port, name + "loses packets: check its cable"},

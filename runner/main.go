@@ -28,7 +28,7 @@ func Main(ctx context.Context, argv []string, stderr io.Writer) int {
 	address := flags.String("address", "", "the address on which to take the operator's calls (default all)")
 	port := flags.String("port", "61900", "the TCP port on which to take them")
 	idle := flags.Duration("idle", 15*time.Minute, "how long to go on without a call")
-	operatorKey := flags.String("operator-key", "", "the public key of the only caller to obey")
+	operatorKey := flags.String("operator-key", "", "the public key of the only caller to accept")
 	tokenFile := flags.String("token-file", "", "the service account token by which the operator knows this pod")
 	switch err := flags.Parse(argv); {
 	case errors.Is(err, flag.ErrHelp):

@@ -52,7 +52,7 @@ type DaplTestStatus struct {
 	// Retests is the number of results that extra rounds added to locate faults. The other counts leave them out.
 	// +optional
 	Retests int32 `json:"retests,omitempty"`
-	// Findings holds the 20 gravest things that are wrong, once the test has ended. Its reports hold the rest.
+	// Findings holds the 20 most severe things that are wrong, once the test has ended. Its reports hold the rest.
 	// +optional
 	// +listType=atomic
 	Findings []Finding `json:"findings,omitempty"`

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/duration"
 )
 
 func init() { register(&RDMANode{}, &RDMANodeList{}) }
@@ -135,6 +136,9 @@ type RDMANodeStatus struct {
 	// +optional
 	// +listType=atomic
 	Skipped []SkippedDevice `json:"skipped,omitempty"`
+	// GrantsTime is when the kubelet last confirmed the grants, as of the latest heartbeat.
+	// +optional
+	GrantsTime *metav1.Time `json:"grantsTime,omitempty"`
 	// Grants lists the containers that hold ports. With more than eight, it may be up to a minute behind.
 	// +optional
 	// +listType=atomic
@@ -161,10 +165,20 @@ const (
 	StaleAfter = 5 * time.Minute
 )
 
-// Stale reports whether the device plugin has fallen silent, so that nothing is known of the ports' health.
-// The plugin of release 0.1.0 sends no heartbeat, and is taken at its word.
+// Stale reports whether the device plugin has sent no heartbeat of late, so that nothing is known of the ports' health.
 func (s *RDMANodeStatus) Stale(now time.Time) bool {
-	return s.HeartbeatTime != nil && now.Sub(s.HeartbeatTime.Time) > StaleAfter
+	if s.HeartbeatTime == nil {
+		return len(s.Ports) > 0
+	}
+	return now.Sub(s.HeartbeatTime.Time) > StaleAfter
+}
+
+// WhyStale explains, as a clause about the node, a status that is stale.
+func (s *RDMANodeStatus) WhyStale(now time.Time) string {
+	if s.HeartbeatTime == nil {
+		return "its device plugin has sent no heartbeat since the upgrade"
+	}
+	return "its device plugin has sent no heartbeat for " + duration.HumanDuration(now.Sub(s.HeartbeatTime.Time))
 }
 
 // Verdicts returns the node's latest verdict in each pool. Release 0.1.0 stored only LastTest.

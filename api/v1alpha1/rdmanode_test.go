@@ -31,9 +31,9 @@ func TestASilentPluginIsStale(t *testing.T) {
 	then := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	status := v1alpha1.RDMANodeStatus{HeartbeatTime: &metav1.Time{Time: then}}
 	if status.Stale(then.Add(2*v1alpha1.HeartbeatInterval)) || !status.Stale(then.Add(v1alpha1.StaleAfter+time.Second)) {
-		t.Error("want a late heartbeat to be borne, and a long silence to be stale")
+		t.Error("want one late heartbeat to be allowed, and five to be stale")
 	}
-	if new(v1alpha1.RDMANodeStatus).Stale(then) {
-		t.Error("a plugin that sends no heartbeats is stale")
+	if never := (v1alpha1.RDMANodeStatus{Ports: make([]v1alpha1.Port, 1)}); !never.Stale(then) {
+		t.Error("ports that no heartbeat has confirmed are not stale")
 	}
 }

@@ -922,6 +922,10 @@ func (in *RDMANodeStatus) DeepCopyInto(out *RDMANodeStatus) {
 		*out = make([]SkippedDevice, len(*in))
 		copy(*out, *in)
 	}
+	if in.GrantsTime != nil {
+		in, out := &in.GrantsTime, &out.GrantsTime
+		*out = (*in).DeepCopy()
+	}
 	if in.Grants != nil {
 		in, out := &in.Grants, &out.Grants
 		*out = make([]Grant, len(*in))

@@ -28,8 +28,8 @@ func (e experiment) isShownIn(row measure.Row) bool {
 	return slices.Contains(e.fills, row.Ours) || slices.Contains(e.fills, row.Peer)
 }
 
-// conduct runs the experiments that the chosen rows need, and prints those rows.
-func conduct(b *testing.B, rows []measure.Row, experiments ...experiment) {
+// runExperiments runs the experiments that the chosen rows need, and prints those rows.
+func runExperiments(b *testing.B, rows []measure.Row, experiments ...experiment) {
 	b.Helper()
 	if plan.Runs < 1 {
 		b.Fatal("-runs must be at least 1")
@@ -53,7 +53,7 @@ func BenchmarkControlPlane(b *testing.B) {
 	dense, sparse := newAnnotatedPods(operator, fewNodes), newAnnotatedPods(operator, manyNodes)
 	plain, plugin := newPlainPods(operator), newIdlePlugin(newProgram(b, "dapl-device-plugin"))
 	files := &datConfs{operator: operator, plugin: plugin.plugin}
-	conduct(b, slices.Concat(large.rows(small), largest.growthRows(large, 6), waiting.rows(), dense.rows(), sparse.rows(),
+	runExperiments(b, slices.Concat(large.rows(small), largest.growthRows(large, 6), waiting.rows(), dense.rows(), sparse.rows(),
 		files.rows(), plain.rows(), plugin.rows()),
 		small.experiment(), large.experiment(), largest.experiment(), waiting.experiment(), dense.experiment(), sparse.experiment(),
 		files.experiment(), plain.experiment(), plugin.experiment())

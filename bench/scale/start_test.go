@@ -24,8 +24,8 @@ import (
 	"github.com/kubedapl/kubedapl/e2e/lab"
 )
 
-// labPatience bounds each wait on the lab's emulated nodes.
-const labPatience = 6 * time.Minute
+// labTimeout bounds each wait on the lab's emulated nodes.
+const labTimeout = 6 * time.Minute
 
 // podStarts starts examples/pod.yaml with and without its annotation, in turns, on each node of the lab.
 type podStarts struct {
@@ -38,7 +38,7 @@ type podStarts struct {
 // BenchmarkPodStart needs -benchtime=1x and root. With LAB_ATTACH=1 it uses the running cluster.
 func BenchmarkPodStart(b *testing.B) {
 	s := &podStarts{plain: measure.Series{Name: "plain pod"}}
-	conduct(b, []measure.Row{
+	runExperiments(b, []measure.Row{
 		{Name: "Pod start in the lab", Unit: "s", Ours: &s.annotated, Peer: &s.plain, Target: measure.AtMost(1.15)},
 		{Name: "Pod start in the lab: with a FailedMount event", Unit: "% of pods", Ours: &s.failedMounts, Target: measure.AtMost(50)},
 	}, experiment{"lab", s.run, []*measure.Series{&s.annotated, &s.plain, &s.failedMounts}})
@@ -86,7 +86,7 @@ func (s *podStarts) connect(b *testing.B) *lab.Cluster {
 	must(b, err)
 	b.Cleanup(func() { cluster.Close() })
 	if out, err := cluster.Command(b.Context(), "helm", "upgrade", "--install", "kubedapl", "charts/kubedapl", "--namespace=kubedapl",
-		"--create-namespace", "--reuse-values", "--wait", "--timeout="+labPatience.String()).CombinedOutput(); err != nil {
+		"--create-namespace", "--reuse-values", "--wait", "--timeout="+labTimeout.String()).CombinedOutput(); err != nil {
 		b.Fatalf("install the chart: %v\n%s", err, out)
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", cluster.Kubeconfig())
@@ -103,7 +103,7 @@ func (s *podStarts) connect(b *testing.B) *lab.Cluster {
 
 // start times a pod from before its creation until it is seen running, and returns once it has gone again.
 func (s *podStarts) start(b *testing.B, node string, annotated bool) (*corev1.Pod, time.Duration) {
-	ctx, cancel := context.WithTimeout(b.Context(), labPatience)
+	ctx, cancel := context.WithTimeout(b.Context(), labTimeout)
 	defer cancel()
 	pod, pods := s.example.DeepCopy(), s.api.CoreV1().Pods(s.example.Namespace)
 	pod.Name, pod.GenerateName, pod.Spec.NodeSelector = "", "annotated-"+node+"-", map[string]string{corev1.LabelHostname: node}

@@ -51,7 +51,7 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 	flags.StringVar(&o.webhookSecret, "webhook-secret", "kubedapl-webhook-cert", "the Secret in which to keep the webhooks' certificate")
 	flags.StringVar(&o.mutatingWebhook, "mutating-webhook", "kubedapl", "the MutatingWebhookConfiguration that is to trust it")
 	flags.StringVar(&o.validatingWebhook, "validating-webhook", "kubedapl", "the ValidatingWebhookConfiguration that is to trust it")
-	flags.StringVar(&o.runnerKeySecret, "runner-key-secret", "kubedapl-runner-key", "the Secret in which to keep the key that runners obey")
+	flags.StringVar(&o.runnerKeySecret, "runner-key-secret", "kubedapl-runner-key", "the Secret in which to keep the key that runners trust")
 	flags.StringVar(&o.tests.DefaultPool, "default-pool", "", "the pool of pods and tests that name none (default: that of ib, roce and iwarp with the most healthy bandwidth)")
 	flags.Func("pool", "a configured pool and its shares, as `NAME=SHARES`; repeat it for each", func(value string) (err error) {
 		name, shares, _ := strings.Cut(value, "=")
@@ -67,7 +67,7 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 		return err
 	})
 	port := flags.Uint("runner-port", 61900, "the TCP port on which runners take calls")
-	flags.DurationVar(&o.tests.Patience, "runner-patience", 30*time.Second,
+	flags.DurationVar(&o.tests.BlockedTimeout, "runner-blocked-timeout", 30*time.Second,
 		"how long a runner may be refused, unschedulable or without its image before a test goes on without it")
 	flags.BoolVar(&o.version, "version", false, "print the version and exit")
 	flags.IntVar(&o.tests.QuarantinePercent, "quarantine-percent", 10, "the share of a pool's ports beyond which tests quarantine no more")

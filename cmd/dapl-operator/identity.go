@@ -15,7 +15,7 @@ import (
 
 const identityField = "identity"
 
-// loadIdentity returns the key that runners obey. The first replica to find the Secret empty fills it.
+// loadIdentity returns the key that runners trust. The first replica to find the Secret empty fills it.
 func loadIdentity(ctx context.Context, mgr manager.Manager, key client.ObjectKey) (runnerapi.Identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()

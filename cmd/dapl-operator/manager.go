@@ -86,7 +86,7 @@ func newManager(cluster *rest.Config, opts options, serving func(*tls.Config)) (
 		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       opts.namespace,
 		LeaderElectionReleaseOnCancel: true,
-		// Patient, as losing the lease restarts the process and with it a webhook server.
+		// Long, as losing the lease restarts the process and with it a webhook server.
 		LeaseDuration: new(60 * time.Second),
 		RenewDeadline: new(40 * time.Second),
 		RetryPeriod:   new(5 * time.Second),

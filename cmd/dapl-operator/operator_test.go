@@ -32,7 +32,7 @@ func TestOperatorAsInstalled(t *testing.T) {
 	i := &installation{Cluster: sim.Start(t), program: sim.Build(t, "dapl-operator"), metrics: sim.FreeAddress(t)}
 	fakenode.AddNodes(t, i, "node", 1, fakenode.Ports(v1alpha1.TransportIB, 1))
 	i.addTenants(t)
-	i.operator = i.StartOperator(t, i.program, "--runner-patience=1s", "--metrics-address="+i.metrics.String())
+	i.operator = i.StartOperator(t, i.program, "--runner-blocked-timeout=1s", "--metrics-address="+i.metrics.String())
 
 	t.Run("a clean install logs its tests, and no error", i.cleanLog)
 	t.Run("the built-in roles gain what they should and no more", i.aggregatedRoles)

@@ -1150,7 +1150,7 @@ spec:
                 minimum: -2147483648
                 type: integer
               findings:
-                description: Findings holds the 20 gravest things that are wrong,
+                description: Findings holds the 20 most severe things that are wrong,
                   once the test has ended. Its reports hold the rest.
                 items:
                   description: Finding names one thing that is wrong, and what to

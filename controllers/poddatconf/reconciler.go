@@ -67,7 +67,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, fmt.Errorf("read RDMANode %s: %w", pod.Spec.NodeName, err)
 	}
-	grants, err := podgrant.Find(ctx, r.client, pod, &node.Status, time.Now())
+	grants, err := podgrant.Find(ctx, r.client, pod, &node.Status)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -78,7 +78,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			return reconcile.Result{}, err
 		}
 	}
-	if blocked.reason != reasonNoGrant || time.Since(podgrant.ScheduledAt(pod)) >= grantTimeout {
+	if blocked.reason != reasonNoGrant || time.Since(scheduledAt(pod)) >= grantTimeout {
 		r.warn(pod, blocked)
 	}
 	return reconcile.Result{RequeueAfter: retryInterval}, nil
@@ -130,4 +130,13 @@ func ownsConfigMap(ctx context.Context, reader client.Reader, pod *corev1.Pod, k
 func isLive(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil &&
 		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+}
+
+func scheduledAt(pod *corev1.Pod) time.Time {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled {
+			return condition.LastTransitionTime.Time
+		}
+	}
+	return pod.CreationTimestamp.Time
 }

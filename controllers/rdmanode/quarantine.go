@@ -82,7 +82,7 @@ func (r *quarantineReconciler) update(ctx context.Context, seen *v1alpha1.RDMANo
 func withSlots(node *v1alpha1.RDMANode) []v1alpha1.QuarantinedPort {
 	entries := slices.Clone(node.Spec.Quarantine)
 	if node.Status.HeartbeatTime == nil {
-		return entries // the plugin of release 0.1.0 gives software devices other slots
+		return entries // a status that release 0.1.0 stored has other slots for software devices
 	}
 	for i, entry := range entries {
 		at := slices.IndexFunc(node.Status.Ports, entry.Names)

@@ -48,7 +48,7 @@ func TestManyRunsLeaveNothingBehind(t *testing.T) {
 	fakenode.AddNodes(t, cluster, "node", 2, fakenode.Ports(v1alpha1.TransportIB, 1))
 	new(fakenode.Kubelets).Start(t, cluster.Config)
 	mgr := newManager(t, cluster.As(t, sim.OperatorAccount, ""), c)
-	must(t, testrun.Setup(t.Context(), mgr, testrun.Options{Identity: runnerapi.NewIdentity(), Image: "kubedapl", Port: 61900, Patience: time.Minute}))
+	must(t, testrun.Setup(t.Context(), mgr, testrun.Options{Identity: runnerapi.NewIdentity(), Image: "kubedapl", Port: 61900, BlockedTimeout: time.Minute}))
 	testenv.Background(t, mgr.Start)
 
 	heavy := map[string]string{"ballast": strings.Repeat("x", ballast)}

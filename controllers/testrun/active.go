@@ -2,6 +2,7 @@ package testrun
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,6 +16,8 @@ import (
 // activeTest is what this operator remembers of an unfinished test.
 type activeTest struct {
 	uid types.UID
+	// firstRefusal is when the API server first refused the plan.
+	firstRefusal time.Time
 	// journal is nil while the test is queued.
 	journal  *journal.Journal
 	runners  *runnerpod.Set
@@ -25,8 +28,8 @@ type activeTest struct {
 	ending *ending
 }
 
-// recall returns what is known of test, and reads its journal if this operator has not met it before.
-func (r *reconciler) recall(ctx context.Context, test *v1alpha1.DaplTest) (*activeTest, error) {
+// load returns what is known of test, and reads its journal if this operator has not met it before.
+func (r *reconciler) load(ctx context.Context, test *v1alpha1.DaplTest) (*activeTest, error) {
 	key := client.ObjectKeyFromObject(test)
 	r.mu.Lock()
 	known := r.tests[key]

@@ -1,11 +1,11 @@
 package testrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -33,12 +33,15 @@ func (r *reconciler) admit(ctx context.Context, test *v1alpha1.DaplTest, active 
 		r.queue.Hold(test, active.journal.Nodes()) // the last leader's plan may have got there first
 		return r.advance(ctx, test, active)
 	}
-	r.forget(client.ObjectKeyFromObject(test)) // the write may have happened all the same
-	switch {
-	case errors.Is(err, journal.ErrTooLarge):
+	if errors.Is(err, journal.ErrTooLarge) {
 		return 0, r.writeStatus(ctx, test, abandoned(test, reasonRefused, err.Error(), now))
-	case apierrors.IsForbidden(err) && now.After(test.CreationTimestamp.Add(r.patience)):
-		// A test that stayed queued would keep later ones from its nodes, and its deadline has yet to begin.
+	}
+	if stored, openErr := r.journals.Open(ctx, test); stored != nil || openErr != nil {
+		r.forget(client.ObjectKeyFromObject(test)) // the write has, or may have, happened all the same
+		return pollInterval, openErr
+	}
+	// A test that stayed queued would keep later ones from its nodes, and its deadline has yet to begin.
+	if active.firstRefusal = cmp.Or(active.firstRefusal, now); now.Sub(active.firstRefusal) >= r.blockedTimeout {
 		return 0, r.writeStatus(ctx, test, abandoned(test, reasonRefused, "the namespace must allow the test's reports: "+err.Error(), now))
 	}
 	return pollInterval, r.writeStatus(ctx, test, queued(test, "Waiting to "+err.Error()))

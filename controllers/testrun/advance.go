@@ -70,7 +70,7 @@ func (r *reconciler) collect(active *activeTest, runners map[string]runnerpod.Ru
 	if !round.Ended() {
 		return roundRunning
 	}
-	notice := min(r.patience, maxCrashNotice)
+	notice := min(r.blockedTimeout, maxCrashNotice)
 	if len(active.journal.Skipped()) > 0 {
 		notice = 0 // the test can no longer pass, and a firewall would cost this wait in every round
 	}

@@ -17,13 +17,12 @@ import (
 )
 
 // endingTimeout is how long writes that fail may hold up a verdict.
-const endingTimeout = time.Minute
+const endingTimeout = 5 * time.Minute
 
 // ending is the work between a test's last round and its verdict.
 type ending struct {
 	began      time.Time
 	quarantine quarantine.Result
-	settled    bool
 }
 
 // conclude stores the diagnosis, updates the RDMANodes and then gives the verdict, so that whoever waits for the
@@ -36,19 +35,20 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, acti
 		j.Conclude(findings[min(len(findings), maxFindings):])
 	}
 	end := active.ending
-	if !end.settled {
-		storeErr, nodesErr := j.Save(ctx), errors.Join(r.updateQuarantine(ctx, test, active), r.recordVerdicts(ctx, test, active))
-		if err := errors.Join(storeErr, nodesErr); err != nil && now.Before(end.began.Add(endingTimeout)) {
-			return err
-		}
-		end.settled = true
-		for reason, err := range map[string]error{eventReportNotStored: storeErr, eventNodesNotUpdated: nodesErr} {
-			if err != nil {
-				r.event(test, nil, corev1.EventTypeWarning, reason, err.Error())
-			}
+	storeErr, nodesErr := j.Save(ctx), errors.Join(r.updateQuarantine(ctx, test, active), r.recordVerdicts(ctx, test, active))
+	if err := errors.Join(storeErr, nodesErr); err != nil && now.Before(end.began.Add(endingTimeout)) {
+		return err
+	}
+	// If the API server is away this fails too, and all the writes are tried again.
+	if err := r.writeStatus(ctx, test, verdict(test, j, end.quarantine, end.began)); err != nil {
+		return err
+	}
+	for reason, err := range map[string]error{eventReportNotStored: storeErr, eventNodesNotUpdated: nodesErr} {
+		if err != nil {
+			r.event(test, nil, corev1.EventTypeWarning, reason, err.Error())
 		}
 	}
-	return r.writeStatus(ctx, test, verdict(test, j, end.quarantine, end.began))
+	return nil
 }
 
 // updateQuarantine releases the ports that test has cleared and quarantines its faults, if it may.

@@ -46,7 +46,7 @@ func decide(test *v1alpha1.DaplTest, seen observation, now time.Time) decision {
 	// Runners' troubles show at once, but count only when they have cost a result.
 	skipped, starting := maps.Clone(j.Skipped()), false
 	for node, runner := range seen.runners {
-		if _, known := skipped[node]; !known && runner.Troubled {
+		if _, known := skipped[node]; !known && runner.Blocked {
 			skipped[node] = runner.Skipped
 		}
 		starting = starting || !runner.Ready() && now.Before(runner.WaitUntil)

@@ -25,7 +25,7 @@ func started(t *testing.T, spec v1alpha1.DaplTestSpec, edit func(*planner.Plan))
 	nodes, rdma := make([]corev1.Node, 4), make([]v1alpha1.RDMANode, 4)
 	for i := range nodes {
 		nodes[i] = fakenode.ReadyNode(fmt.Sprint("n", i))
-		rdma[i].Name, rdma[i].Status.Ports = nodes[i].Name, fakenode.Ports(v1alpha1.TransportIB, 2)
+		rdma[i].Name, rdma[i].Status = nodes[i].Name, fakenode.Status(fakenode.Ports(v1alpha1.TransportIB, 2))
 	}
 	test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Name: "test", UID: "uid"}, Spec: spec}
 	test.Spec.Tests = oneTest
@@ -64,7 +64,7 @@ func runAll(t *testing.T, j *journal.Journal) time.Time {
 func TestOnlyAMissedNodePreventsAPass(t *testing.T) {
 	skipped := []v1alpha1.NotTested{{Node: "n9"}}
 	for want, edit := range map[v1alpha1.Phase]func(*planner.Plan){
-		v1alpha1.PhasePassed:     func(p *planner.Plan) { p.Excused = skipped },
+		v1alpha1.PhasePassed:     func(p *planner.Plan) { p.Excluded = skipped },
 		v1alpha1.PhaseIncomplete: func(p *planner.Plan) { p.Missed = skipped },
 	} {
 		test, j := started(t, v1alpha1.DaplTestSpec{}, edit)

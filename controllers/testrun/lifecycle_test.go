@@ -3,16 +3,20 @@ package testrun
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/journal"
@@ -24,9 +28,11 @@ import (
 )
 
 func TestLifeCycle(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	t.Run("a new operator carries on", w.testLeaderChange)
 	t.Run("a lost plan ends the test", w.testLostPlan)
+	t.Run("a test that release 0.1.0 left running ends, and keeps its results", w.testEarlierRelease)
+	t.Run("a plan that is refused ends the test", w.testRefusedPlan)
 	t.Run("tests that share a node queue", w.testQueue)
 	t.Run("deadline and TTL", w.testDeadlineAndTTL)
 }
@@ -54,7 +60,7 @@ func awaitCount(t *testing.T, hanging *atomic.Int32, want int32) {
 	})
 }
 
-func (w *world) testLeaderChange(t *testing.T) {
+func (w *fixture) testLeaderChange(t *testing.T) {
 	var firstRoundRuns atomic.Int32
 	fabric, hanging := hangingWhile(func(run runnertest.Run) bool {
 		if run.Job.Round.Number == 1 {
@@ -83,7 +89,7 @@ func (w *world) testLeaderChange(t *testing.T) {
 	}
 }
 
-func (w *world) testLostPlan(t *testing.T) {
+func (w *fixture) testLostPlan(t *testing.T) {
 	fabric, hanging := hangingWhile(func(runnertest.Run) bool { return true })
 	stop := w.start(t, fabric)
 	test := w.apply(t, "default", "lost", softAmong("n1"))
@@ -97,7 +103,65 @@ func (w *world) testLostPlan(t *testing.T) {
 	}
 }
 
-func (w *world) testQueue(t *testing.T) {
+func (w *fixture) testEarlierRelease(t *testing.T) {
+	create := func(file string, object client.Object, owner *v1alpha1.DaplTest) {
+		text, err := os.ReadFile(testenv.Path("api", "v1alpha1", "testdata", "0.1.0", file))
+		must(t, err)
+		must(t, yaml.UnmarshalStrict(text, object))
+		if owner != nil {
+			meta := owned.Meta(owner, strings.TrimSuffix(strings.TrimPrefix(file, "dapltestreport-"), ".yaml"))
+			object.SetName(meta.Name)
+			object.SetLabels(meta.Labels)
+			object.SetOwnerReferences(meta.OwnerReferences)
+		}
+		must(t, w.Create(t.Context(), object))
+	}
+	test, round := &v1alpha1.DaplTest{}, &v1alpha1.DaplTestReport{}
+	create("dapltest.yaml", test, nil)
+	create("dapltestreport-plan.yaml", &v1alpha1.DaplTestReport{}, test)
+	create("dapltestreport-1-1.yaml", round, test)
+	done := int32(len(round.Results))
+	test.Status = v1alpha1.DaplTestStatus{Phase: v1alpha1.PhaseRunning, StartTime: new(metav1.Now()), Planned: 12, Counts: v1alpha1.Counts{Passed: done}}
+	must(t, w.Status().Update(t.Context(), test))
+	runner := &corev1.Pod{ObjectMeta: owned.Meta(test, "runner"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "runner", Image: "old"}}}}
+	must(t, w.Create(t.Context(), runner))
+
+	w.startOperator(t)
+	w.await(t, test, func(s *v1alpha1.DaplTestStatus) bool { return s.Phase.Finished() })
+	if s := test.Status; s.Phase != v1alpha1.PhaseIncomplete || s.Passed != done || s.NotRun != 12-done || !strings.Contains(s.Summary, "another version") {
+		t.Errorf("status is %+v", s)
+	}
+	w.awaitGone(t, runner)
+	must(t, w.Get(t.Context(), client.ObjectKeyFromObject(round), round))
+}
+
+func (w *fixture) testRefusedPlan(t *testing.T) {
+	must(t, w.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "no-reports"}}))
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "no-reports", Name: "quota"}}
+	quota.Spec.Hard = corev1.ResourceList{"count/dapltestreports.kubedapl.io": resource.Quantity{}}
+	must(t, w.Create(t.Context(), quota))
+	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: quota.Spec.Hard} // no quota controller runs here
+	must(t, w.Status().Update(t.Context(), quota))
+	w.start(t, &fakenode.Kubelets{})
+	refused, behind := w.apply(t, "no-reports", "a", softAmong("n1")), w.apply(t, "restricted", "b", softAmong("n1"))
+	w.finish(t, refused, v1alpha1.PhaseIncomplete, v1alpha1.Counts{})
+	if !strings.Contains(refused.Status.Summary, "exceeded quota") {
+		t.Errorf("the summary is %q", refused.Status.Summary)
+	}
+	w.finish(t, behind, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 1})
+}
+
+func (w *fixture) awaitGone(t *testing.T, object client.Object) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		if err := w.Get(t.Context(), client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
+			return fmt.Errorf("%s is still there: %w", object.GetName(), err)
+		}
+		return nil
+	})
+}
+
+func (w *fixture) testQueue(t *testing.T) {
 	fabric, hanging := hangingWhile(func(run runnertest.Run) bool { return run.Client == "n1" })
 	w.start(t, fabric)
 	apply := func(name string, nodes ...string) *v1alpha1.DaplTest {
@@ -123,7 +187,7 @@ func (w *world) testQueue(t *testing.T) {
 	}
 }
 
-func (w *world) testDeadlineAndTTL(t *testing.T) {
+func (w *fixture) testDeadlineAndTTL(t *testing.T) {
 	fabric, hanging := hangingWhile(func(runnertest.Run) bool { return true })
 	clock := clocktesting.NewFakeClock(time.Now())
 	w.opts.Clock = clock
@@ -140,10 +204,5 @@ func (w *world) testDeadlineAndTTL(t *testing.T) {
 	clock.Step(time.Hour)
 	test.Spec.TTLSecondsAfterFinished = new(int32(3600))
 	must(t, w.Update(t.Context(), test))
-	testenv.Eventually(t, func() error {
-		if err := w.Get(t.Context(), client.ObjectKeyFromObject(test), test); !apierrors.IsNotFound(err) {
-			return fmt.Errorf("the test outlives its TTL: %w", err)
-		}
-		return nil
-	})
+	w.awaitGone(t, test)
 }

@@ -26,7 +26,7 @@ import (
 )
 
 func TestFaultLocation(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	t.Run("silent port", w.testSilentPort)
 	t.Run("cut path", w.testCutPath)
 	t.Run("slow port", w.testSlowPort)
@@ -58,14 +58,14 @@ func wantFindings(t *testing.T, test *v1alpha1.DaplTest, want ...string) {
 	}
 }
 
-func (w *world) rdmaNodes(t *testing.T) []v1alpha1.RDMANode {
+func (w *fixture) rdmaNodes(t *testing.T) []v1alpha1.RDMANode {
 	t.Helper()
 	var nodes v1alpha1.RDMANodeList
 	must(t, w.List(t.Context(), &nodes))
 	return nodes.Items
 }
 
-func (w *world) wantLastTests(t *testing.T, test *v1alpha1.DaplTest, want string) {
+func (w *fixture) wantLastTests(t *testing.T, test *v1alpha1.DaplTest, want string) {
 	t.Helper()
 	var got []string
 	for _, node := range w.rdmaNodes(t) {
@@ -79,7 +79,7 @@ func (w *world) wantLastTests(t *testing.T, test *v1alpha1.DaplTest, want string
 }
 
 // awaitEvents waits for the sorted reasons of an object's events.
-func (w *world) awaitEvents(t *testing.T, name, want string) {
+func (w *fixture) awaitEvents(t *testing.T, name, want string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		var events eventsv1.EventList
@@ -99,13 +99,13 @@ func (w *world) awaitEvents(t *testing.T, name, want string) {
 	})
 }
 
-func (w *world) patchNode(t *testing.T, name, status string) {
+func (w *fixture) patchNode(t *testing.T, name, status string) {
 	t.Helper()
 	node := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	must(t, w.Status().Patch(t.Context(), node, client.RawPatch(types.MergePatchType, []byte(`{"status": `+status+`}`))))
 }
 
-func (w *world) testSilentPort(t *testing.T) {
+func (w *fixture) testSilentPort(t *testing.T) {
 	fabric := failing("connect", func(run runnertest.Run) bool { return run.Uses("n2", "mlx5_1") && run.Job.Round.Number <= 3 })
 	inRetests := failing("transfer", func(run runnertest.Run) bool { return run.Uses("n2", "mlx5_1") }).Behave
 	inPlan := fabric.Behave
@@ -141,7 +141,7 @@ kubedapl_node_last_test_passed{node="n3",pool="roce"} 1
 	}
 }
 
-func (w *world) testCutPath(t *testing.T) {
+func (w *fixture) testCutPath(t *testing.T) {
 	w.start(t, failing("transfer", func(run runnertest.Run) bool { return run.Uses("n1", "mlx5_0") && run.Uses("n3", "mlx5_0") }))
 	test := w.apply(t, "default", "cut", v1alpha1.DaplTestSpec{NodeSelector: onNodes("n1", "n2", "n3"), Tests: oneTest})
 	w.finish(t, test, v1alpha1.PhaseFailed, v1alpha1.Counts{Passed: 10, Failed: 2})
@@ -157,7 +157,7 @@ func slowOnN4() *fakenode.Kubelets {
 	})
 }
 
-func (w *world) testSlowPort(t *testing.T) {
+func (w *fixture) testSlowPort(t *testing.T) {
 	w.editPorts(t, "n4", func(ports []v1alpha1.Port) {
 		ports[0].Warnings = []v1alpha1.PortWarning{{Reason: v1alpha1.WarningPCIeDowngraded, Message: "Gen3 x4 instead of Gen5 x16"}}
 	})
@@ -171,7 +171,7 @@ func (w *world) testSlowPort(t *testing.T) {
 }
 
 // Whoever holds the port, it is its traffic that makes it busy.
-func (w *world) testBusyPort(t *testing.T) {
+func (w *fixture) testBusyPort(t *testing.T) {
 	w.start(t, reporting(slowOnN4(), map[string]runnerapi.PortReport{"n4 mlx5_0": {Busy: true}}))
 	w.finish(t, w.apply(t, "default", "busy", v1alpha1.DaplTestSpec{Tests: oneTest}), v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
 	demanding := []v1alpha1.Test{{Name: "read", Args: "-T P RR 4096", Expect: v1alpha1.Expect{MinLinkPercent: 80}}}
@@ -182,7 +182,7 @@ func (w *world) testBusyPort(t *testing.T) {
 	}
 }
 
-func (w *world) testLeaderChangeInRetests(t *testing.T) {
+func (w *fixture) testLeaderChangeInRetests(t *testing.T) {
 	var firstRetestRuns atomic.Int32
 	fabric, hanging := hangingWhile(func(run runnertest.Run) bool { return run.Job.Round.Attempt == 5 && run.Uses("n1", "mlx5_0") })
 	hold, fail := fabric.Behave, failing("transfer", func(run runnertest.Run) bool { return run.Uses("n1", "mlx5_0") }).Behave
@@ -205,7 +205,7 @@ func (w *world) testLeaderChangeInRetests(t *testing.T) {
 	}
 }
 
-func (w *world) testBurnIn(t *testing.T) {
+func (w *fixture) testBurnIn(t *testing.T) {
 	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "default", "burn-in", v1alpha1.DaplTestSpec{
 		Pool: "soft", NodeSelector: onNodes("n1", "n2"), Tests: oneTest, Duration: &metav1.Duration{Duration: time.Hour},
@@ -226,7 +226,7 @@ func (w *world) testBurnIn(t *testing.T) {
 	must(t, w.Delete(t.Context(), test))
 }
 
-func (w *world) wantQuarantine(t *testing.T, want string) {
+func (w *fixture) wantQuarantine(t *testing.T, want string) {
 	t.Helper()
 	var got []string
 	for _, node := range w.rdmaNodes(t) {
@@ -240,7 +240,7 @@ func (w *world) wantQuarantine(t *testing.T, want string) {
 }
 
 // Two of the pool's eight ports may be in quarantine, and a person has put one there.
-func (w *world) testQuarantine(t *testing.T) {
+func (w *fixture) testQuarantine(t *testing.T) {
 	var repaired atomic.Bool
 	w.start(t, failing("transfer", func(run runnertest.Run) bool {
 		return !repaired.Load() && (run.Uses("n2", "mlx5_0") || run.Uses("n3", "mlx5_1"))
@@ -279,7 +279,7 @@ func (w *world) testQuarantine(t *testing.T) {
 	w.awaitEvents(t, "n2", "Quarantined Released")
 }
 
-func (w *world) editPorts(t *testing.T, name string, edit func([]v1alpha1.Port)) {
+func (w *fixture) editPorts(t *testing.T, name string, edit func([]v1alpha1.Port)) {
 	t.Helper()
 	var node v1alpha1.RDMANode
 	must(t, w.Get(t.Context(), client.ObjectKey{Name: name}, &node))
@@ -287,7 +287,7 @@ func (w *world) editPorts(t *testing.T, name string, edit func([]v1alpha1.Port))
 	must(t, w.Status().Update(t.Context(), &node))
 }
 
-func (w *world) testRenamed(t *testing.T) {
+func (w *fixture) testRenamed(t *testing.T) {
 	slot := fakenode.Ports(v1alpha1.TransportRoCE, 1)[0].Slot
 	renamed := make(chan struct{})
 	w.start(t, failing("transfer", func(run runnertest.Run) bool {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestNamedNodes(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	var node corev1.Node
 	must(t, w.Get(t.Context(), client.ObjectKey{Name: "n2"}, &node))
 	node.Spec.Unschedulable = true

@@ -27,7 +27,7 @@ func verdictsIn(status v1alpha1.RDMANodeStatus) string {
 }
 
 func TestVerdictsAreKeptForEachPool(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	w.start(t, behaving(func(_ context.Context, run runnertest.Run) runnertest.Outcome {
 		if run.Uses("n2", "mlx5_0") {
 			return runnertest.Fail(cause.StageTransfer, cause.Timeout)

@@ -29,11 +29,11 @@ import (
 const pollInterval = runnerpod.RetryInterval
 
 type reconciler struct {
-	client    client.Client
-	events    events.EventRecorder
-	clock     clock.WithDelayedExecution
-	namespace string
-	patience  time.Duration
+	client         client.Client
+	events         events.EventRecorder
+	clock          clock.WithDelayedExecution
+	namespace      string
+	blockedTimeout time.Duration
 
 	queue      *admission.Queue
 	journals   journal.Store
@@ -64,10 +64,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		if deleted {
 			return reconcile.Result{}, nil // the garbage collector removes its runners and reports
 		}
-		return r.tidy(ctx, test)
+		return r.cleanUp(ctx, test)
 	}
 
-	recheck, err := r.carryOn(ctx, test)
+	recheck, err := r.reconcileActive(ctx, test)
 	if errors.Is(err, journal.ErrBroken) {
 		err = r.writeStatus(ctx, test, interrupted(test, err, r.clock.Now()))
 	}
@@ -80,9 +80,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return reconcile.Result{RequeueAfter: recheck}, nil
 }
 
-// carryOn works on a test that has not finished. It returns when to look again if nothing happens, or zero.
-func (r *reconciler) carryOn(ctx context.Context, test *v1alpha1.DaplTest) (recheck time.Duration, err error) {
-	active, err := r.recall(ctx, test)
+// reconcileActive works on a test that has not finished. It returns when to look again if nothing happens, or zero.
+func (r *reconciler) reconcileActive(ctx context.Context, test *v1alpha1.DaplTest) (recheck time.Duration, err error) {
+	active, err := r.load(ctx, test)
 	switch {
 	case err != nil:
 		return 0, err
@@ -116,8 +116,8 @@ func (r *reconciler) writeStatus(ctx context.Context, test *v1alpha1.DaplTest, s
 	return nil
 }
 
-// tidy removes a finished test's runners and, after its TTL, the test.
-func (r *reconciler) tidy(ctx context.Context, test *v1alpha1.DaplTest) (reconcile.Result, error) {
+// cleanUp removes a finished test's runners and, after its TTL, the test.
+func (r *reconciler) cleanUp(ctx context.Context, test *v1alpha1.DaplTest) (reconcile.Result, error) {
 	if err := r.pods.Remove(ctx, test); err != nil {
 		return reconcile.Result{}, err
 	}

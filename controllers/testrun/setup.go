@@ -45,7 +45,7 @@ func ParseRunnerDefaults(text string) (RunnerDefaults, error) { return runnerpod
 
 // Options configures the reconciler.
 type Options struct {
-	// Identity is the key that runners obey. All replicas must share it.
+	// Identity is the key that runners trust. All replicas must share it.
 	Identity runnerapi.Identity
 	// DefaultPool is the pool of tests that name none, or empty for the one that pods get.
 	DefaultPool string
@@ -56,8 +56,8 @@ type Options struct {
 	Runner RunnerDefaults
 	// Port is the TCP port on which runners take calls.
 	Port uint16
-	// Patience is how long an obstacle, such as a failing image pull, may last before a test goes on without the node.
-	Patience time.Duration
+	// BlockedTimeout is how long an obstacle, such as a failing image pull, may last before a test goes on without the node.
+	BlockedTimeout time.Duration
 	// Namespace is the operator's own. Only tests there quarantine and release ports, as a tenant could forge results.
 	Namespace string
 	// QuarantinePercent is the share of a pool's ports beyond which tests quarantine no more.
@@ -102,7 +102,7 @@ func Setup(ctx context.Context, mgr manager.Manager, opts Options) error {
 func newReconciler(ctx context.Context, mgr manager.Manager, opts Options) (*reconciler, error) {
 	cached, live := mgr.GetClient(), mgr.GetAPIReader()
 	pods, err := runnerpod.NewManager(ctx, cached, mgr.GetFieldIndexer(), runnerpod.Config{
-		Operator: opts.Identity.Public(), Image: opts.Image, PullPolicy: opts.PullPolicy, Defaults: opts.Runner, Port: opts.Port, Patience: opts.Patience,
+		Operator: opts.Identity.Public(), Image: opts.Image, PullPolicy: opts.PullPolicy, Defaults: opts.Runner, Port: opts.Port, BlockedTimeout: opts.BlockedTimeout,
 	})
 	if err != nil {
 		return nil, err
@@ -113,19 +113,19 @@ func newReconciler(ctx context.Context, mgr manager.Manager, opts Options) (*rec
 	}
 	journals := journal.Store{Writer: cached, Live: live}
 	return &reconciler{
-		client:    cached,
-		events:    mgr.GetEventRecorder(v1alpha1.Group + "/dapltest"),
-		clock:     cmp.Or[clock.WithDelayedExecution](opts.Clock, clock.RealClock{}),
-		namespace: opts.Namespace,
-		patience:  opts.Patience,
+		client:         cached,
+		events:         mgr.GetEventRecorder(v1alpha1.Group + "/dapltest"),
+		clock:          cmp.Or[clock.WithDelayedExecution](opts.Clock, clock.RealClock{}),
+		namespace:      opts.Namespace,
+		blockedTimeout: opts.BlockedTimeout,
 		queue: &admission.Queue{
-			Cache: cached, Patience: opts.Patience, StoredNodes: journals.Nodes,
+			Cache: cached, PluginTimeout: opts.BlockedTimeout, StoredNodes: journals.Nodes,
 			Settings: planner.Settings{DefaultPool: opts.DefaultPool, Tolerations: opts.Runner.Tolerations},
 		},
 		journals:   journals,
 		pods:       pods,
 		dialer:     dialer,
-		quarantine: &quarantine.Updater{Writer: cached, Live: live, Percent: opts.QuarantinePercent},
+		quarantine: &quarantine.Updater{Client: cached, Live: live, Percent: opts.QuarantinePercent},
 		verdicts:   nodeverdict.Recorder{Client: cached, Live: live},
 		tests:      map[types.NamespacedName]*activeTest{},
 	}, nil

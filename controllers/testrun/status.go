@@ -46,7 +46,7 @@ func byNode(a, b v1alpha1.NotTested) int { return strings.Compare(a.Node, b.Node
 
 // withSkipped sets the pool, and lists first the skipped nodes that keep the test from passing.
 func withSkipped(status v1alpha1.DaplTestStatus, p *planner.Plan, runners ...v1alpha1.NotTested) v1alpha1.DaplTestStatus {
-	all := slices.Concat(runners, p.Missed, p.Excused)
+	all := slices.Concat(runners, p.Missed, p.Excluded)
 	status.Pool, status.NotTested, status.NotTestedCount = p.Pool, bounded.List(all, maxNotTested), int32(len(all))
 	return status
 }

@@ -24,7 +24,7 @@ var (
 )
 
 func TestVerdicts(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	t.Run("healthy fabric", w.testHealthyFabric)
 	t.Run("real runners on soft in a restricted namespace", w.testSoftIsRestricted)
 	t.Run("only the server sees the fault", w.testServerVerdictCounts)
@@ -38,7 +38,7 @@ func TestVerdicts(t *testing.T) {
 	t.Run("nothing to run", w.testNothingToRun)
 }
 
-func (w *world) testHealthyFabric(t *testing.T) {
+func (w *fixture) testHealthyFabric(t *testing.T) {
 	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "default", "healthy", v1alpha1.DaplTestSpec{})
 	w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 4 * 3 * 2 * 3}) // nodes, peers, rails, tests
@@ -49,7 +49,7 @@ func (w *world) testHealthyFabric(t *testing.T) {
 	}
 }
 
-func (w *world) testSoftIsRestricted(t *testing.T) {
+func (w *fixture) testSoftIsRestricted(t *testing.T) {
 	w.start(t, &fakenode.Kubelets{Program: os.Args[0]})
 	test := w.apply(t, "restricted", "soft", v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes("n1", "n2", "n3")})
 	w.await(t, test, func(s *v1alpha1.DaplTestStatus) bool { return s.Phase.Finished() })
@@ -62,7 +62,7 @@ func (w *world) testSoftIsRestricted(t *testing.T) {
 	t.Log(test.Status.Bandwidth, test.Status.Latency)
 }
 
-func (w *world) testServerVerdictCounts(t *testing.T) {
+func (w *fixture) testServerVerdictCounts(t *testing.T) {
 	w.start(t, behaving(func(context.Context, runnertest.Run) runnertest.Outcome {
 		return runnertest.Outcome{Measurement: runnertest.Pass().Measurement, ServerErr: &runnerapi.Failure{Stage: "transfer", Cause: "DataMismatch", Message: "byte 7"}}
 	}))
@@ -72,7 +72,7 @@ func (w *world) testServerVerdictCounts(t *testing.T) {
 	}
 }
 
-func (w *world) testSlow(t *testing.T) {
+func (w *fixture) testSlow(t *testing.T) {
 	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "default", "slow", v1alpha1.DaplTestSpec{NodeSelector: onNodes("n1", "n2"), Tests: []v1alpha1.Test{
 		{Name: "modest", Args: "-T P RW", Expect: v1alpha1.Expect{MinLinkPercent: 90}},
@@ -92,7 +92,7 @@ func wantNotTested(t *testing.T, test *v1alpha1.DaplTest, want string) {
 	}
 }
 
-func (w *world) testStuckRunners(t *testing.T) {
+func (w *fixture) testStuckRunners(t *testing.T) {
 	w.start(t, &fakenode.Kubelets{Stuck: map[string]corev1.PodStatus{
 		"n3": {Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Insufficient cpu"}}},
 		"n4": {ContainerStatuses: []corev1.ContainerStatus{
@@ -107,7 +107,7 @@ func (w *world) testStuckRunners(t *testing.T) {
 	w.awaitEvents(t, "stuck", "Incomplete NotTested NotTested Setup Started")
 }
 
-func (w *world) testRefusedRunners(t *testing.T) {
+func (w *fixture) testRefusedRunners(t *testing.T) {
 	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "restricted", "host", v1alpha1.DaplTestSpec{NodeSelector: onNodes("n1", "n2"), Tests: oneTest})
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{NotRun: 4})
@@ -130,14 +130,14 @@ func crashing(chosen func(runnertest.Run) bool) *fakenode.Kubelets {
 	return fabric
 }
 
-func (w *world) testRunnerCrashesOnce(t *testing.T) {
+func (w *fixture) testRunnerCrashesOnce(t *testing.T) {
 	var bystanderRuns atomic.Int32
-	var victim atomic.Pointer[runnertest.Run]
+	var target atomic.Pointer[runnertest.Run]
 	w.start(t, crashing(func(run runnertest.Run) bool {
 		if run.Job.Round.Attempt == 3 && !run.Uses("n2", run.Job.Adapter.Device) {
 			bystanderRuns.Add(1)
 		}
-		return run.Job.Round.Number == 2 && run.Server == "n2" && victim.CompareAndSwap(nil, &run)
+		return run.Job.Round.Number == 2 && run.Server == "n2" && target.CompareAndSwap(nil, &run)
 	}))
 	test := w.apply(t, "default", "crash-once", v1alpha1.DaplTestSpec{Tests: oneTest})
 	w.finish(t, test, v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 24})
@@ -148,7 +148,7 @@ func (w *world) testRunnerCrashesOnce(t *testing.T) {
 	}
 }
 
-func (w *world) testRunnerKeepsCrashing(t *testing.T) {
+func (w *fixture) testRunnerKeepsCrashing(t *testing.T) {
 	w.start(t, crashing(func(run runnertest.Run) bool { return run.Server == "n2" }))
 	test := w.apply(t, "default", "crash", softAmong("n1", "n2"))
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{NotRun: 2})
@@ -158,7 +158,7 @@ func (w *world) testRunnerKeepsCrashing(t *testing.T) {
 	}
 }
 
-func (w *world) testRunnerKeepsBeingDeleted(t *testing.T) {
+func (w *fixture) testRunnerKeepsBeingDeleted(t *testing.T) {
 	w.start(t, crashing(func(run runnertest.Run) bool {
 		if run.Server != "n2" {
 			return false
@@ -177,14 +177,14 @@ func (w *world) testRunnerKeepsBeingDeleted(t *testing.T) {
 	}
 }
 
-func (w *world) testNothingToRun(t *testing.T) {
+func (w *fixture) testNothingToRun(t *testing.T) {
 	w.start(t, &fakenode.Kubelets{})
 	test := w.apply(t, "default", "nothing", v1alpha1.DaplTestSpec{Pool: "ib", NodeSelector: onNodes("n1")})
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{})
 	wantNotTested(t, test, "n1 NoPorts")
 }
 
-func (w *world) testStaleNode(t *testing.T) {
+func (w *fixture) testStaleNode(t *testing.T) {
 	w.patchNode(t, "n4", `{"heartbeatTime": "2020-01-01T00:00:00Z"}`)
 	defer w.patchNode(t, "n4", `{"heartbeatTime": null}`)
 	w.start(t, &fakenode.Kubelets{})

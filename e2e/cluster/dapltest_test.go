@@ -33,7 +33,7 @@ func (ns namespace) runDaplTest(t *testing.T, spec string) record {
 // daplRun runs a test as a user would, and checks the command's exit status.
 func (ns namespace) daplRun(t *testing.T, status int, args ...string) record {
 	t.Helper()
-	command := cluster.Command(t.Context(), "bin/kubectl-dapl", append([]string{"run", "test", ns.flag(), "--timeout=" + patience.String()}, args...)...)
+	command := cluster.Command(t.Context(), "bin/kubectl-dapl", append([]string{"run", "test", ns.flag(), "--timeout=" + waitTimeout.String()}, args...)...)
 	if out, err := command.CombinedOutput(); command.ProcessState.ExitCode() != status {
 		t.Errorf("kubectl dapl run ended with %v, want status %d:\n%s", err, status, out)
 	}

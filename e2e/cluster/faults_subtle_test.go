@@ -28,11 +28,11 @@ func tamper(t *testing.T, g *lab.Guest, script, repair string) {
 // The test expects nothing, so the port is slow only beside the others.
 func TestLocatesAThrottledPort(t *testing.T) {
 	clearVerdicts(t)
-	victim := cluster.Guests[0]
-	tamper(t, victim, "tc qdisc add dev eth1 root tbf rate 600kbit burst 4k limit 1m", "tc qdisc del dev eth1 root")
+	target := cluster.Guests[0]
+	tamper(t, target, "tc qdisc add dev eth1 root tbf rate 600kbit burst 4k limit 1m", "tc qdisc del dev eth1 root")
 	r := newNamespace(t, privileged).runDaplTest(t, "{pool: roce, tests: [{name: write, args: -T P -i 16 -p 2 RW 16384, timeout: 60s}]}")
 	r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPortSlow, "Port node1 rxe0:1 is slow")
-	r.wantVerdicts(t, victim, v1alpha1.PhaseFailed)
+	r.wantVerdicts(t, target, v1alpha1.PhaseFailed)
 }
 
 func TestLocatesACutPair(t *testing.T) {
@@ -44,11 +44,11 @@ func TestLocatesACutPair(t *testing.T) {
 
 func TestLocatesARunnerThatCannotBeScheduled(t *testing.T) {
 	clearVerdicts(t)
-	victim, ns := cluster.Guests[1], newNamespace(t, privileged)
+	target, ns := cluster.Guests[1], newNamespace(t, privileged)
 	// A node has room for one such request. The pod holds it without ever starting.
 	const resources = "resources: {requests: {memory: 1100Mi}}"
 	ns.apply(t, fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: hog}, spec: {nodeName: %s, terminationGracePeriodSeconds: 0, "+
-		"containers: [{name: hog, image: absent, imagePullPolicy: Never, %s}]}}", victim.Name, resources))
+		"containers: [{name: hog, image: absent, imagePullPolicy: Never, %s}]}}", target.Name, resources))
 	eventually(t, "the node to admit the pod", func(ctx context.Context) error {
 		hog, err := get[corev1.Pod](ctx, ns.flag(), "pod", "hog")
 		if err == nil && len(hog.Status.ContainerStatuses) == 0 {
@@ -62,7 +62,7 @@ func TestLocatesARunnerThatCannotBeScheduled(t *testing.T) {
 		t.Fatalf("got %+v with notTested %+v, want the other pair passed and one node Unschedulable", s.Counts, s.NotTested)
 	}
 	wantText(t, r.Status.NotTested[0].Message, "Insufficient memory")
-	r.wantVerdicts(t, victim, v1alpha1.PhaseIncomplete)
+	r.wantVerdicts(t, target, v1alpha1.PhaseIncomplete)
 }
 
 func TestLocatesNothingInAHealthyLab(t *testing.T) {

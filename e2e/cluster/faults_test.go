@@ -18,7 +18,7 @@ const oneShortTest = "tests: [{name: send, args: -T T -i 10 client SR 256 server
 func undo(t *testing.T, repair func(context.Context) error) {
 	t.Helper()
 	t.Cleanup(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 		defer cancel()
 		if err := repair(ctx); err != nil {
 			t.Error(err)
@@ -41,8 +41,8 @@ func (r record) wantFinding(t *testing.T, phase v1alpha1.Phase, kind v1alpha1.Fi
 	return finding
 }
 
-// wantVerdicts checks each node's own verdict: phase for the victim, and Passed for its partners.
-func (r record) wantVerdicts(t *testing.T, victim *lab.Guest, phase v1alpha1.Phase) {
+// wantVerdicts checks each node's own verdict: phase for the target, and Passed for its partners.
+func (r record) wantVerdicts(t *testing.T, target *lab.Guest, phase v1alpha1.Phase) {
 	t.Helper()
 	for _, g := range cluster.Guests {
 		node, err := get[v1alpha1.RDMANode](t.Context(), "rdmanode", g.Name)
@@ -50,7 +50,7 @@ func (r record) wantVerdicts(t *testing.T, victim *lab.Guest, phase v1alpha1.Pha
 			t.Fatal(err)
 		}
 		want := v1alpha1.PhasePassed
-		if g == victim {
+		if g == target {
 			want = phase
 		}
 		if last, judged := node.Status.Verdict(r.Status.Pool); !judged || last.Namespace != r.Namespace || last.Phase != want {
@@ -70,39 +70,39 @@ func clearVerdicts(t *testing.T) {
 
 func TestLocatesALinkThatIsDown(t *testing.T) {
 	clearVerdicts(t)
-	victim := cluster.Guests[1]
+	target := cluster.Guests[1]
 	undo(t, func(ctx context.Context) error {
 		// Traffic on a link that is down leaves rxe's management queue pair in error for good.
-		if _, err := victim.Exec(ctx, "sh", "-ec", "rdma link delete rxe0\n"+addRoCE); err != nil {
+		if _, err := target.Exec(ctx, "sh", "-ec", "rdma link delete rxe0\n"+addRoCE); err != nil {
 			return err
 		}
-		return awaitPort(ctx, victim, lab.RoCE, true)
+		return awaitPort(ctx, target, lab.RoCE, true)
 	})
-	if err := victim.SetLink(t.Context(), lab.RoCE, false); err != nil {
+	if err := target.SetLink(t.Context(), lab.RoCE, false); err != nil {
 		t.Fatal(err)
 	}
-	if err := awaitPort(t.Context(), victim, lab.RoCE, false); err != nil {
+	if err := awaitPort(t.Context(), target, lab.RoCE, false); err != nil {
 		t.Fatal(err)
 	}
 	r := newNamespace(t, privileged).runDaplTest(t, "{pool: roce, "+oneShortTest+"}")
 	finding := r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPortFault, "Port node2 rxe0:1 is down")
 	wantText(t, finding.Evidence, "Its link was DOWN")
-	r.wantVerdicts(t, victim, v1alpha1.PhaseFailed)
+	r.wantVerdicts(t, target, v1alpha1.PhaseFailed)
 
 	// A pass in another pool changes nothing of that.
 	newNamespace(t, restricted).runDaplTest(t, "{pool: soft, "+oneShortTest+"}").wantPassed(t)
-	r.wantVerdicts(t, victim, v1alpha1.PhaseFailed)
+	r.wantVerdicts(t, target, v1alpha1.PhaseFailed)
 }
 
 // Here every port says ACTIVE, so only traffic shows the fault.
 func TestLocatesAnActivePortWhosePacketsAreDropped(t *testing.T) {
 	clearVerdicts(t)
-	victim := cluster.Guests[2]
-	undo(t, func(ctx context.Context) error { return victim.SetForwarding(ctx, lab.IWARP, true) })
-	if err := victim.SetForwarding(t.Context(), lab.IWARP, false); err != nil {
+	target := cluster.Guests[2]
+	undo(t, func(ctx context.Context) error { return target.SetForwarding(ctx, lab.IWARP, true) })
+	if err := target.SetForwarding(t.Context(), lab.IWARP, false); err != nil {
 		t.Fatal(err)
 	}
 	r := newNamespace(t, privileged).daplRun(t, 1, "--pool=iwarp", "--node=node3")
 	r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPortFault, "Port node3 siw0:1 fails with every partner")
-	r.wantVerdicts(t, victim, v1alpha1.PhaseFailed)
+	r.wantVerdicts(t, target, v1alpha1.PhaseFailed)
 }

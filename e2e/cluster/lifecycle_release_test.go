@@ -19,10 +19,10 @@ const releaseNamespace = namespace("kubedapl")
 // helmRelease runs helm in the release's namespace, and returns its standard output.
 func helmRelease(t *testing.T, args ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience) // also used in clean-ups
+	ctx, cancel := context.WithTimeout(context.Background(), 2*waitTimeout) // also used in clean-ups
 	defer cancel()
 	var complaints strings.Builder
-	cmd := cluster.Command(ctx, "helm", append(args, releaseNamespace.flag(), "--timeout="+patience.String())...)
+	cmd := cluster.Command(ctx, "helm", append(args, releaseNamespace.flag(), "--timeout="+waitTimeout.String())...)
 	cmd.Stderr = &complaints
 	out, err := cmd.Output()
 	if err != nil {
@@ -34,7 +34,7 @@ func helmRelease(t *testing.T, args ...string) string {
 // applyRelease names no namespace, since the chart has objects in two.
 func applyRelease(t *testing.T, manifests string) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	if _, err := cluster.Kubectl(ctx, manifests, "apply", "--filename=-"); err != nil {
 		t.Fatal(err)

@@ -16,8 +16,8 @@ import (
 	"github.com/kubedapl/kubedapl/e2e/lab"
 )
 
-// A life is the release's passage from upgrade to removal and back, under two pods and a DaplTest.
-type life struct {
+// A lifecycle takes the release from upgrade to removal and back, under two pods and a DaplTest.
+type lifecycle struct {
 	holders    [2]pod
 	containers string
 	tests      namespace
@@ -29,7 +29,7 @@ func TestLifecycle(t *testing.T) {
 	t.Parallel() // which waits for the package's other tests, since this one takes their release away
 
 	pods := newNamespace(t, privileged)
-	l := &life{tests: newNamespace(t, privileged)}
+	l := &lifecycle{tests: newNamespace(t, privileged)}
 	for i := range l.holders {
 		l.holders[i] = pods.newPod(t, cluster.Guests[i], "roce", "auto")
 	}
@@ -54,7 +54,7 @@ func TestLifecycle(t *testing.T) {
 	}
 }
 
-func (l *life) helmTest(t *testing.T) {
+func (l *lifecycle) helmTest(t *testing.T) {
 	helmRelease(t, "test", "kubedapl")
 	if left := releaseNamespace.kubectl(t, "get", "pods", "--selector=app.kubernetes.io/component=self-test", "--output=name"); left != "" {
 		t.Errorf("%s is left behind", left)
@@ -63,7 +63,7 @@ func (l *life) helmTest(t *testing.T) {
 	l.containers = l.holdersContainers(t)
 }
 
-func (l *life) upgrade(t *testing.T) {
+func (l *lifecycle) upgrade(t *testing.T) {
 	l.awaitAttempt(t, 1)
 	before := releasePods(t)
 	// A pool is in both the plugins' configuration and the operator's flags.
@@ -78,7 +78,7 @@ func (l *life) upgrade(t *testing.T) {
 	l.wantHoldersUnharmed(t)
 }
 
-func (l *life) killOperators(t *testing.T) {
+func (l *lifecycle) killOperators(t *testing.T) {
 	const rounds = 3
 	// The first leader since the upgrade has to begin the first round again.
 	attempt := l.awaitAttempt(t, 2)
@@ -106,7 +106,7 @@ func (l *life) killOperators(t *testing.T) {
 	})
 }
 
-func (l *life) rollback(t *testing.T) {
+func (l *lifecycle) rollback(t *testing.T) {
 	helmRelease(t, "rollback", "kubedapl", "--wait")
 	l.wantShares(t, 128)
 	eventually(t, "the webhook to give a pod its port", func(ctx context.Context) error {
@@ -118,9 +118,9 @@ func (l *life) rollback(t *testing.T) {
 	})
 }
 
-func (l *life) noOperator(t *testing.T) {
+func (l *lifecycle) noOperator(t *testing.T) {
 	releaseNamespace.kubectl(t, "scale", "deployment/kubedapl-operator", "--replicas=0")
-	releaseNamespace.kubectl(t, "wait", "--for=delete", "--timeout="+patience.String(), "pods", "--selector=app.kubernetes.io/component=operator")
+	releaseNamespace.kubectl(t, "wait", "--for=delete", "--timeout="+waitTimeout.String(), "pods", "--selector=app.kubernetes.io/component=operator")
 
 	plain := l.tests.patchedPod(t, "plain", cluster.Guests[2], "kubedapl.io/rdma: null", "hostNetwork: false")
 	if _, err := l.admitAnnotatedPod(t.Context()); err == nil || !strings.Contains(err.Error(), "pods.kubedapl.io") {
@@ -130,7 +130,7 @@ func (l *life) noOperator(t *testing.T) {
 	plain.ns.awaitPods(t)
 }
 
-func (l *life) uninstall(t *testing.T) {
+func (l *lifecycle) uninstall(t *testing.T) {
 	helmRelease(t, "uninstall", "kubedapl", "--wait")
 	const kinds = "mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings," +
 		"clusterroles,clusterrolebindings,roles,rolebindings,daemonsets,deployments,services,secrets"
@@ -146,11 +146,11 @@ func (l *life) uninstall(t *testing.T) {
 	l.wantHoldersUnharmed(t)
 }
 
-func (l *life) templateAndApply(t *testing.T) {
+func (l *lifecycle) templateAndApply(t *testing.T) {
 	manifests := helmRelease(t, "template", "kubedapl", "charts/kubedapl")
 	applyRelease(t, manifests)
 	for _, workload := range []string{"deployment/kubedapl-operator", "daemonset/kubedapl-device-plugin"} {
-		releaseNamespace.kubectl(t, "rollout", "status", "--timeout="+patience.String(), workload)
+		releaseNamespace.kubectl(t, "rollout", "status", "--timeout="+waitTimeout.String(), workload)
 	}
 	// A GitOps tool applies them again and again, which must leave the operator's certificate alone.
 	applyRelease(t, manifests)
@@ -166,14 +166,14 @@ func (l *life) templateAndApply(t *testing.T) {
 }
 
 // startDaplTest starts a test that cannot store a round, and so cannot end, before allowRounds lets it.
-func (l *life) startDaplTest(t *testing.T) {
+func (l *lifecycle) startDaplTest(t *testing.T) {
 	t.Helper()
 	l.allowRounds(t, 0)
 	l.tests.apply(t, daplTestManifest(`{pool: roce, peers: all, tests: [
 		{name: write, args: -T P -i 100 -p 8 RW 65536}, {name: read, args: -T P -i 100 -p 8 RR 65536}]}`))
 }
 
-func (l *life) allowRounds(t *testing.T, rounds int) {
+func (l *lifecycle) allowRounds(t *testing.T, rounds int) {
 	t.Helper()
 	// The plan takes one report too.
 	l.tests.apply(t, fmt.Sprintf(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: reports},
@@ -181,7 +181,7 @@ func (l *life) allowRounds(t *testing.T, rounds int) {
 }
 
 // awaitAttempt waits until the test has begun at least that many rounds, and returns how many it has.
-func (l *life) awaitAttempt(t *testing.T, least int32) (attempts int32) {
+func (l *lifecycle) awaitAttempt(t *testing.T, least int32) (attempts int32) {
 	t.Helper()
 	eventually(t, fmt.Sprint("attempt ", least), func(ctx context.Context) error {
 		test, err := get[v1alpha1.DaplTest](ctx, l.tests.flag(), "dapltest", "test")
@@ -198,16 +198,16 @@ func (l *life) awaitAttempt(t *testing.T, least int32) (attempts int32) {
 }
 
 // admitAnnotatedPod returns examples/pod.yaml as the API server would store it.
-func (l *life) admitAnnotatedPod(ctx context.Context) (string, error) {
+func (l *lifecycle) admitAnnotatedPod(ctx context.Context) (string, error) {
 	return l.tests.try(ctx, "", "create", "--dry-run=server", "--output=yaml", "--filename=examples/pod.yaml")
 }
 
-func (l *life) holdersContainers(t *testing.T) string {
+func (l *lifecycle) holdersContainers(t *testing.T) string {
 	t.Helper()
 	return l.holders[0].ns.kubectl(t, "get", "pods", "--output=jsonpath={.items[*].status.containerStatuses[0]['containerID','restartCount','ready']}")
 }
 
-func (l *life) wantHoldersUnharmed(t *testing.T) {
+func (l *lifecycle) wantHoldersUnharmed(t *testing.T) {
 	t.Helper()
 	if now := l.holdersContainers(t); now != l.containers {
 		t.Errorf("the containers were %q and are %q", l.containers, now)
@@ -216,7 +216,7 @@ func (l *life) wantHoldersUnharmed(t *testing.T) {
 }
 
 // wantShares checks that the plugins run with the wanted configuration, and still know who holds their ports.
-func (l *life) wantShares(t *testing.T, shares int64) {
+func (l *lifecycle) wantShares(t *testing.T, shares int64) {
 	t.Helper()
 	for _, p := range l.holders {
 		awaitAllocatable(t, p.node, "kubedapl.io/roce", shares)
@@ -224,7 +224,7 @@ func (l *life) wantShares(t *testing.T, shares int64) {
 	}
 }
 
-func (l *life) wantResultsKept(t *testing.T) {
+func (l *lifecycle) wantResultsKept(t *testing.T) {
 	t.Helper()
 	now := l.tests.awaitDaplTest(t, "test")
 	if diff := cmp.Diff(l.finished.Status, now.Status) + cmp.Diff(l.finished.results, now.results); diff != "" {

@@ -15,8 +15,8 @@ import (
 	"github.com/kubedapl/kubedapl/e2e/lab"
 )
 
-// patience bounds each wait. It is far above what one needs, for the sake of busy hosts.
-const patience = 6 * time.Minute
+// waitTimeout bounds each wait. It is far above what one needs, for the sake of busy hosts.
+const waitTimeout = 6 * time.Minute
 
 var cluster *lab.Cluster
 
@@ -43,7 +43,7 @@ func withChart(ctx context.Context, m *testing.M) (err error) {
 		return fmt.Errorf("build kubectl-dapl: %w\n%s", err, out)
 	}
 	out, err := cluster.Command(ctx, "helm", "upgrade", "--install", "kubedapl", "charts/kubedapl",
-		"--namespace=kubedapl", "--create-namespace", "--values=e2e/cluster/values.yaml", "--wait", "--timeout="+patience.String()).CombinedOutput()
+		"--namespace=kubedapl", "--create-namespace", "--values=e2e/cluster/values.yaml", "--wait", "--timeout="+waitTimeout.String()).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("install the chart: %w\n%s%s", err, out, describe("kubedapl"))
 	}

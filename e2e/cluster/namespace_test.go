@@ -28,7 +28,7 @@ func newNamespace(t *testing.T, level string) namespace {
 		if t.Failed() {
 			t.Log(describe(string(ns)))
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 		defer cancel()
 		// Deleting the tests first frees their nodes for the next at once.
 		for _, what := range []string{"dapltestschedules,dapltests --all", "namespace " + string(ns)} {
@@ -49,7 +49,7 @@ func (ns namespace) flag() string { return "--namespace=" + string(ns) }
 
 // try runs kubectl in the namespace.
 func (ns namespace) try(ctx context.Context, stdin string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	return cluster.Kubectl(ctx, stdin, append([]string{ns.flag()}, args...)...)
 }
@@ -73,7 +73,7 @@ func (ns namespace) apply(t *testing.T, manifest string) {
 
 func eventually(t *testing.T, what string, try func(context.Context) error) {
 	t.Helper()
-	if err := lab.Poll(t.Context(), patience, what, try); err != nil {
+	if err := lab.Poll(t.Context(), waitTimeout, what, try); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -30,7 +30,7 @@ func (p pod) shell(t *testing.T, container, script string) string {
 
 func onNode(t *testing.T, g *lab.Guest, script string) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience) // also used in clean-ups
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout) // also used in clean-ups
 	defer cancel()
 	if _, err := g.Exec(ctx, "sh", "-ec", script); err != nil {
 		t.Fatalf("on %s: %v", g.Name, err)

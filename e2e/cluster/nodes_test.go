@@ -67,7 +67,7 @@ func getPort(ctx context.Context, g *lab.Guest, rail lab.Rail) (v1alpha1.Port, e
 // awaitPort waits until the guest's RDMANode shows its port on a rail as healthy, or as not.
 func awaitPort(ctx context.Context, g *lab.Guest, rail lab.Rail, healthy bool) error {
 	what := fmt.Sprintf("%s of %s to show healthy=%t", rail.Device, g.Name, healthy)
-	return lab.Poll(ctx, patience, what, func(ctx context.Context) error {
+	return lab.Poll(ctx, waitTimeout, what, func(ctx context.Context) error {
 		port, err := getPort(ctx, g, rail)
 		if err == nil && port.Healthy != healthy {
 			err = fmt.Errorf("it shows %+v", port)

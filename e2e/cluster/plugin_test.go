@@ -23,7 +23,7 @@ func (ns namespace) plugin(t *testing.T) func(status int, args ...string) string
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	return func(status int, args ...string) string {
 		t.Helper()
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 		defer cancel()
 		var stderr bytes.Buffer
 		command := cluster.Command(ctx, "kubectl", append(append([]string{"dapl"}, args...), ns.flag())...)

@@ -48,7 +48,7 @@ spec:
 
 func (ns namespace) awaitPods(t *testing.T) {
 	t.Helper()
-	ns.kubectl(t, "wait", "--for=condition=Ready", "--timeout="+(patience-10*time.Second).String(), "pods",
+	ns.kubectl(t, "wait", "--for=condition=Ready", "--timeout="+(waitTimeout-10*time.Second).String(), "pods",
 		"--selector="+v1alpha1.LabelRole+"!="+v1alpha1.RoleRunner) // runners come and go
 }
 

@@ -72,7 +72,7 @@ func addSecondRail(t *testing.T, g *lab.Guest) {
 		if _, err := g.Exec(ctx, "sh", "-ec", remove+"\n"+addRoCE); err != nil {
 			return err
 		}
-		return lab.Poll(ctx, patience, g.Name+" to have one rail again", func(ctx context.Context) error {
+		return lab.Poll(ctx, waitTimeout, g.Name+" to have one rail again", func(ctx context.Context) error {
 			for _, verb := range []string{"release", "forget"} {
 				if out, err := cluster.Command(ctx, "bin/kubectl-dapl", verb, g.Name).CombinedOutput(); err != nil {
 					return fmt.Errorf("%w: %s", err, out)

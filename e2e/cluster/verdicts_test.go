@@ -21,7 +21,7 @@ func dropping(match string) (script, repair string) {
 
 // Each fault is found with default settings, and alone. The log compares its time with a healthy test's.
 func TestVerdictsByDefault(t *testing.T) {
-	victim := cluster.Guests[1]
+	target := cluster.Guests[1]
 	timed := func(t *testing.T, status int, args ...string) (record, time.Duration) {
 		t.Helper()
 		clearVerdicts(t)
@@ -36,7 +36,7 @@ func TestVerdictsByDefault(t *testing.T) {
 		r.wantPassed(t)
 	})
 
-	address := victim.Addr(lab.RoCE) + "/24 dev eth1"
+	address := target.Addr(lab.RoCE) + "/24 dev eth1"
 	dropLarge, stopDropping := dropping("iifname eth1 meta length gt 1000")
 	dropSome, _ := dropping("iifname eth1 numgen random mod 100 lt 2")
 	dropAll, _ := dropping("iifname eth1")
@@ -71,12 +71,12 @@ func TestVerdictsByDefault(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			tamper(t, victim, c.script, c.repair)
+			tamper(t, target, c.script, c.repair)
 			r, took := timed(t, 1, c.args...)
 			if finding := r.wantFinding(t, c.phase, c.kind, c.summary); finding.Cause != c.cause {
 				t.Errorf("got cause %q, want %q", finding.Cause, c.cause)
 			}
-			r.wantVerdicts(t, victim, c.nodePhase)
+			r.wantVerdicts(t, target, c.nodePhase)
 			t.Logf("took %s, %.1f times a healthy test's %s", took, took.Seconds()/healthy.Seconds(), healthy)
 		})
 	}
@@ -105,12 +105,12 @@ func TestAThrottledRunnerIsSetup(t *testing.T) {
 func TestATestUsesItsPoolsTrafficClass(t *testing.T) {
 	setPools := func(ctx context.Context, pools, params string) error {
 		out, err := cluster.Command(ctx, "helm", "upgrade", "kubedapl", "charts/kubedapl", "--namespace=kubedapl",
-			"--reuse-values", "--set-json=pools="+pools, "--wait", "--timeout="+patience.String()).CombinedOutput()
+			"--reuse-values", "--set-json=pools="+pools, "--wait", "--timeout="+waitTimeout.String()).CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("set the pools: %w\n%s", err, out)
 		}
 		for _, g := range cluster.Guests {
-			if err := lab.Poll(ctx, patience, g.Name+" to have params "+params, func(ctx context.Context) error {
+			if err := lab.Poll(ctx, waitTimeout, g.Name+" to have params "+params, func(ctx context.Context) error {
 				port, err := getPort(ctx, g, lab.RoCE)
 				if err == nil && port.Params != params {
 					err = fmt.Errorf("it has %q", port.Params)

@@ -27,7 +27,7 @@ func TestFaults(t *testing.T) {
 	t.Run("API server restarted", func(t *testing.T) { apiServerRestarted(newSite(t, c, "restart"), program) })
 	t.Run("one operator", func(t *testing.T) {
 		c.StartControllers(t)
-		c.StartOperator(t, program, "--runner-patience=5s")
+		c.StartOperator(t, program, "--runner-blocked-timeout=5s")
 		for name, test := range map[string]func(*site){
 			"runner killed":      runnerKilled,
 			"runner killed once": runnerKilledOnce,

@@ -44,41 +44,41 @@ const (
 // writesPerTest is about how many writes a test takes, so that a kill may fall on any of them.
 const writesPerTest = 30
 
-// A trap kills the operator at a chosen point. Points are counted, not timed, so a busy machine does not move them.
-type trap struct {
+// A killer kills the operator at a chosen point. Points are counted, not timed, so a busy machine does not move them.
+type killer struct {
 	mu     sync.Mutex
-	victim *Process // nil unless the trap is set
+	target *Process // nil unless the killer is set
 	moment moment
 	skip   int
-	// sprung says where the last victim died, until it is collected.
-	sprung string
+	// killedAt says where the last target died, until it is collected.
+	killedAt string
 }
 
-func (t *trap) set(victim *Process, random *rand.Rand) {
+func (t *killer) set(target *Process, random *rand.Rand) {
 	t.moment = []moment{beforeWrite, afterWrite, inRun}[random.IntN(3)]
-	t.victim, t.skip = victim, random.IntN(writesPerTest)
+	t.target, t.skip = target, random.IntN(writesPerTest)
 	if t.moment == inRun {
 		t.skip = random.IntN(siteResults)
 	}
 }
 
 // pass reports whether the operator has survived this point.
-func (t *trap) pass(now moment, what string) bool {
+func (t *killer) pass(now moment, what string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.victim == nil || now != t.moment {
+	if t.target == nil || now != t.moment {
 		return true
 	}
 	if t.skip--; t.skip >= 0 {
 		return true
 	}
-	t.victim.Kill()
-	t.victim, t.sprung = nil, fmt.Sprintf("%s: %s", now, what)
+	t.target.Kill()
+	t.target, t.killedAt = nil, fmt.Sprintf("%s: %s", now, what)
 	return false
 }
 
-// tap returns a way to the API server on which each of the operator's writes for a test passes the trap.
-func (s *site) tap(trap *trap) *rest.Config {
+// tap returns a way to the API server on which each of the operator's writes for a test passes the killer.
+func (s *site) tap(killer *killer) *rest.Config {
 	operator := s.api.As(s, OperatorAccount, "")
 	transport, err := rest.TransportFor(operator)
 	must(s, err)
@@ -86,7 +86,7 @@ func (s *site) tap(trap *trap) *rest.Config {
 	must(s, err)
 	pass := func(now moment, r *http.Request) bool {
 		forTest := strings.Contains(r.URL.Path, "/namespaces/"+s.name+"/") || strings.Contains(r.URL.Path, "/rdmanodes/")
-		return r.Method == http.MethodGet || !forTest || trap.pass(now, r.Method+" "+r.URL.Path)
+		return r.Method == http.MethodGet || !forTest || killer.pass(now, r.Method+" "+r.URL.Path)
 	}
 	proxy := &httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
@@ -108,11 +108,11 @@ func (s *site) tap(trap *trap) *rest.Config {
 
 // However often and wherever the operator is killed, a test ends just as one that was left alone.
 func operatorKilled(s *site, program string) {
-	var trap trap
-	api, random := s.tap(&trap), rand.New(rand.NewPCG(*seed, 0))
+	var killer killer
+	api, random := s.tap(&killer), rand.New(rand.NewPCG(*seed, 0))
 	// One port is faulty, so that the rounds which locate it are interrupted too.
 	s.start(func(_ context.Context, run runnertest.Run) runnertest.Outcome {
-		trap.pass(inRun, fmt.Sprint("round ", run.Job.Round.Number))
+		killer.pass(inRun, fmt.Sprint("round ", run.Job.Round.Number))
 		if run.Uses(s.nodes[1], "mlx5_1") {
 			return runnertest.Fail(cause.StageTransfer, cause.TransferError)
 		}
@@ -121,15 +121,15 @@ func operatorKilled(s *site, program string) {
 
 	operator, killed := s.api.LaunchOperator(s, api, program), 0
 	revive := func() {
-		trap.mu.Lock()
-		defer trap.mu.Unlock()
-		if trap.sprung == "" {
+		killer.mu.Lock()
+		defer killer.mu.Unlock()
+		if killer.killedAt == "" {
 			return
 		}
 		killed++
-		s.Logf("kill %d %s", killed, trap.sprung)
-		if trap.sprung, operator = "", s.api.LaunchOperator(s, api, program); killed < *kills {
-			trap.set(operator, random)
+		s.Logf("kill %d %s", killed, killer.killedAt)
+		if killer.killedAt, operator = "", s.api.LaunchOperator(s, api, program); killed < *kills {
+			killer.set(operator, random)
 		}
 	}
 	run := func(name string) (v1alpha1.DaplTestStatus, []v1alpha1.Result) {
@@ -143,9 +143,9 @@ func operatorKilled(s *site, program string) {
 	if wantStatus.Phase != v1alpha1.PhaseFailed || wantStatus.Passed == 0 {
 		s.Fatalf("left alone, the test ends with %+v", wantStatus)
 	}
-	trap.mu.Lock()
-	trap.set(operator, random)
-	trap.mu.Unlock()
+	killer.mu.Lock()
+	killer.set(operator, random)
+	killer.mu.Unlock()
 	for i := 1; killed < *kills && !s.Failed(); i++ {
 		status, results := run(fmt.Sprint("test-", i))
 		history := cmpopts.IgnoreFields(status, "Attempts", "StartTime", "CompletionTime", "Conditions")

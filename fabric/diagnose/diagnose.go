@@ -12,7 +12,7 @@ import (
 
 // Diagnosis is what a test's results say about the fabric.
 type Diagnosis struct {
-	// Findings holds what is wrong, the gravest first.
+	// Findings holds what is wrong, the most severe first.
 	Findings []Finding
 	// Results holds the results in their order. Those that fell short because of a finding are Slow.
 	Results []v1alpha1.Result
@@ -43,7 +43,7 @@ func Diagnose(results []v1alpha1.Result) *Diagnosis {
 		fault.finding = f.finding(fault)
 	}
 	slices.SortStableFunc(f.faults, func(a, b *fault) int {
-		return cmp.Or(cmp.Compare(slices.Index(gravity, a.finding.Kind), slices.Index(gravity, b.finding.Kind)), cmp.Compare(a.ports[0].index, b.ports[0].index))
+		return cmp.Or(cmp.Compare(slices.Index(severityOrder, a.finding.Kind), slices.Index(severityOrder, b.finding.Kind)), cmp.Compare(a.ports[0].index, b.ports[0].index))
 	})
 	for _, fault := range f.faults {
 		d.Findings = append(d.Findings, *fault.finding)
@@ -83,7 +83,7 @@ func (f *fabric) locate() {
 	f.blameMissingPorts()
 }
 
-var gravity = []v1alpha1.FindingKind{
+var severityOrder = []v1alpha1.FindingKind{
 	v1alpha1.FindingFabricFault, v1alpha1.FindingRailFault, v1alpha1.FindingPartition, v1alpha1.FindingNodeFault,
 	v1alpha1.FindingPortFault, v1alpha1.FindingPortMissing, v1alpha1.FindingPortSlow, v1alpha1.FindingPathFault,
 	v1alpha1.FindingSetup, v1alpha1.FindingInconclusive,

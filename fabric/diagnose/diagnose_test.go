@@ -45,7 +45,7 @@ func TestEachFaultIsNamedAlone(t *testing.T) {
 	}{
 		"link down":           {simulate.InPort, simulate.Down, 1, port, "PortFault LinkDown 3 mlx5_1"},
 		"dead port":           {simulate.InPort, simulate.Dead, 1, port, "PortFault 3 mlx5_1"},
-		"deaf port":           {simulate.InPort, simulate.Deaf, 1, port, "PortFault 3 mlx5_1"},
+		"fails as a server":   {simulate.InPort, simulate.FailsAsServer, 1, port, "PortFault 3 mlx5_1"},
 		"small MTU":           {simulate.InPort, simulate.SmallMTU, 1, port, "PortFault LargePacketsDropped 3 mlx5_1"},
 		"a fifth slower":      {simulate.InPort, simulate.Slow, 0.2, port, "PortSlow BelowLineRate 3 mlx5_1"},
 		"slow to send":        {simulate.InPort, simulate.SlowSender, 0.5, port, "PortSlow BelowLineRate 3 mlx5_1"},

@@ -65,11 +65,11 @@ func (l *locator) views() []view {
 type part struct {
 	kind v1alpha1.FindingKind
 	rail int32
-	// trials are those that a fault of the part would spoil, and inside tells its end of them.
+	// trials are those that a fault of the part would affect, and inside tells its end of them.
 	trials []*trial
 	inside func(*port) bool
 	// These are the logarithms of the numbers of such parts that could have been blamed.
-	rivalsInPool, rivalsOnRail float64
+	alternativesInPool, alternativesOnRail float64
 }
 
 // evidence is how strongly the trials of a part speak against it.
@@ -156,10 +156,10 @@ func (l *locator) weigh(p part) evidence {
 		}
 		all, worst := l.observed(p, trials, v)
 		ratio, background := l.ratio(p, wholePool, v, &all, &worst)
-		odds := ratio - p.rivalsInPool
+		odds := ratio - p.alternativesInPool
 		if odds > 0 && len(l.rails) > 1 {
 			onRail, _ := l.ratio(p, p.rail, v, &all, &worst)
-			odds = min(odds, onRail-p.rivalsOnRail)
+			odds = min(odds, onRail-p.alternativesOnRail)
 		}
 		e.ratio = max(e.ratio, ratio)
 		if odds > e.odds && lasting && seen.atLeast(l.leastShare) {

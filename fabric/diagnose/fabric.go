@@ -40,7 +40,7 @@ type fabric struct {
 }
 
 // A trial is all that two ports ran together in one round. It is the unit of evidence, since one
-// brief disturbance can spoil several runs in a row.
+// brief disturbance can affect several runs in a row.
 type trial struct {
 	index  int
 	a, b   *port

@@ -7,14 +7,14 @@ import (
 )
 
 // noteInconclusive reports the trouble that is left: runs that failed or missed their expect, ports that
-// never reached their rate, and runs that collapsed again and again. A run that merely lags is no trouble by itself.
+// never reached their rate, and runs that dipped far again and again. A run that merely lags is no trouble by itself.
 func (f *fabric) noteInconclusive() {
-	recurs := f.recurringCollapses()
+	recurs := f.recurringDips()
 	for _, s := range []symptom{failing, shortOfTarget} {
 		found := &fault{kind: v1alpha1.FindingInconclusive, symptom: s, rare: true}
 		for _, t := range f.trials {
 			runs := filter(t.runs, func(r *run) bool {
-				return r.fault == nil && s.in(r) && (r.Outcome != v1alpha1.OutcomePassed || r.belowLineRate() && (r.neverBettered() || recurs[t] && collapsed.in(r)))
+				return r.fault == nil && s.in(r) && (r.Outcome != v1alpha1.OutcomePassed || r.belowLineRate() && (r.neverFaster() || recurs[t] && deepDip.in(r)))
 			})
 			if len(runs) > 0 {
 				found.count(runs)
@@ -28,10 +28,10 @@ func (f *fabric) noteInconclusive() {
 	}
 }
 
-// recurringCollapses marks the unexplained trials in which a run collapsed, unless they may be separate
+// recurringDips marks the unexplained trials in which a run dipped far, unless they may be separate
 // accidents: no two at one port, and at most one trial in 500.
-func (f *fabric) recurringCollapses() map[*trial]bool {
-	trials := filter(f.trials, func(t *trial) bool { return t.fault == nil && collapsed.shows(t) })
+func (f *fabric) recurringDips() map[*trial]bool {
+	trials := filter(f.trials, func(t *trial) bool { return t.fault == nil && deepDip.shows(t) })
 	atPort := map[*port]int{}
 	for _, t := range trials {
 		atPort[t.a]++
@@ -44,8 +44,8 @@ func (f *fabric) recurringCollapses() map[*trial]bool {
 	return recurs
 }
 
-// neverBettered reports whether an end of a slow run has no other run to show that it can do better.
-func (r *run) neverBettered() bool {
+// neverFaster reports whether an end of a slow run has no other run to show that it can do better.
+func (r *run) neverFaster() bool {
 	ends := r.ends()
 	for i, e := range ends {
 		if e.fault == nil && (!e.proof.atRate(e.role) || !e.proof.inFull && !e.limitedBy(ends[1-i].port)) {

@@ -15,7 +15,7 @@ const maxPasses = 4
 func (l *locator) weighPort(p *port) evidence {
 	return l.weigh(part{
 		kind: v1alpha1.FindingPortFault, rail: p.rail, trials: p.trials, inside: p.is,
-		rivalsInPool: logOf(len(l.ports)), rivalsOnRail: logOf(len(l.rails[p.rail])),
+		alternativesInPool: logOf(len(l.ports)), alternativesOnRail: logOf(len(l.rails[p.rail])),
 	})
 }
 
@@ -82,13 +82,13 @@ func (l *locator) blamePaths() {
 	pairs := chunk.By(l.trials, func(t *trial) [2]*port { return [2]*port{t.a, t.b} })
 	for _, trials := range pairs {
 		a, b := trials[0].a, trials[0].b
-		if l.soloRails[a.rail] || !slices.ContainsFunc(trials, func(t *trial) bool { return l.open(t) && l.grades[t.index] == spoiled }) ||
+		if l.soloRails[a.rail] || !slices.ContainsFunc(trials, func(t *trial) bool { return l.open(t) && l.grades[t.index] == mostlyBad }) ||
 			!l.healthy(a, b.is) {
 			continue
 		}
 		e := l.weigh(part{
 			kind: v1alpha1.FindingPathFault, rail: a.rail, trials: trials, inside: a.is,
-			rivalsInPool: logOf(len(pairs)), rivalsOnRail: logOf(1 + len(pairs)/len(l.rails)),
+			alternativesInPool: logOf(len(pairs)), alternativesOnRail: logOf(1 + len(pairs)/len(l.rails)),
 		})
 		named := (e.names() || l.plainlyCut(e)) && !l.likelyFaulty(a) && !l.likelyFaulty(b)
 		if named {

@@ -15,8 +15,8 @@ type locator struct {
 	grades  []grade
 	// isolated marks, by index, the ports that have the symptom with nearly every partner, or that most of their rail cannot reach.
 	isolated []bool
-	// sick marks the rails on which most ports are.
-	sick map[int32]bool
+	// mostlyIsolated marks the rails on which most ports are.
+	mostlyIsolated map[int32]bool
 	// congested marks the rails on which the symptom is common while all ports send at once.
 	congested map[int32]bool
 	// soloRails marks those on which only solo trials can show that the symptom is a part's own.
@@ -89,7 +89,7 @@ func (l *locator) findIsolated() {
 			if !l.open(t) {
 				continue
 			}
-			if trials.total++; l.grades[t.index] == spoiled {
+			if trials.total++; l.grades[t.index] == mostlyBad {
 				trials.bad++
 				several, partner = several || partner != nil && partner != t.other(p), t.other(p)
 			}
@@ -100,7 +100,7 @@ func (l *locator) findIsolated() {
 	for _, p := range l.ports {
 		if l.isolated[p.index] && !alwaysBad[p.index] {
 			l.isolated[p.index] = slices.ContainsFunc(p.trials, func(t *trial) bool {
-				return l.open(t) && l.grades[t.index] == spoiled && !alwaysBad[t.other(p).index]
+				return l.open(t) && l.grades[t.index] == mostlyBad && !alwaysBad[t.other(p).index]
 			})
 		}
 	}
@@ -112,11 +112,11 @@ func (l *locator) findIsolated() {
 // learnBackground samples the trials of the ports that mostly work. Where most of a rail's ports do
 // not, their trouble is that rail's background.
 func (l *locator) learnBackground() {
-	l.sick = map[int32]bool{}
+	l.mostlyIsolated = map[int32]bool{}
 	for rail, ports := range l.rails {
-		l.sick[rail] = 2*len(filter(ports, func(p *port) bool { return l.isolated[p.index] })) > len(ports)
+		l.mostlyIsolated[rail] = 2*len(filter(ports, func(p *port) bool { return l.isolated[p.index] })) > len(ports)
 	}
-	apart := func(p *port) bool { return l.isolated[p.index] && !l.sick[p.rail] }
+	apart := func(p *port) bool { return l.isolated[p.index] && !l.mostlyIsolated[p.rail] }
 	l.counted, l.samples, l.likelihoods = make([]bool, len(l.trials)), map[sampleKey]*sample{}, map[tally]*likelihood{}
 	// Most trials are alike, so they are weighed in by kind.
 	type kind struct {
@@ -135,12 +135,12 @@ func (l *locator) learnBackground() {
 		}
 	}
 	for _, k := range kinds {
-		l.weighIn(&k.record, k.rails, trials[k])
+		l.addWeighted(&k.record, k.rails, trials[k])
 	}
 }
 
-// weighIn adds trials between two rails to every sample that they belong to or, with a negative weight, takes them out.
-func (l *locator) weighIn(seen *record, rails [2]int32, weight float64) {
+// addWeighted adds trials between two rails to every sample that they belong to or, with a negative weight, takes them out.
+func (l *locator) addWeighted(seen *record, rails [2]int32, weight float64) {
 	for _, rail := range l.samplesOf(rails) {
 		for _, v := range l.views() {
 			if v.role != asServer { // which shares the sample of asClient
@@ -150,10 +150,10 @@ func (l *locator) weighIn(seen *record, rails [2]int32, weight float64) {
 	}
 }
 
-// samplesOf lists the samples that a trial between two rails belongs to. A sick rail must not hide a bad port on another.
+// samplesOf lists the samples that a trial between two rails belongs to. Such a rail must not hide a bad port on another.
 func (l *locator) samplesOf(rails [2]int32) []int32 {
 	samples := []int32{wholePool, rails[0], rails[1]}
-	if len(l.rails) > 1 && (l.sick[rails[0]] || l.sick[rails[1]]) {
+	if len(l.rails) > 1 && (l.mostlyIsolated[rails[0]] || l.mostlyIsolated[rails[1]]) {
 		samples = samples[1:]
 	}
 	return slices.Compact(samples)
@@ -189,7 +189,7 @@ func (l *locator) likelihood(seen tally) *likelihood {
 // healthy reports whether p is known to work with some port that is not inside the part in question.
 func (l *locator) healthy(p *port, inside func(*port) bool) bool {
 	return p.fault == nil && !l.isolated[p.index] && slices.ContainsFunc(p.trials, func(t *trial) bool {
-		return (l.grades[t.index] == clean || l.grades[t.index] == blemished) && !inside(t.other(p))
+		return (l.grades[t.index] == clean || l.grades[t.index] == sometimesBad) && !inside(t.other(p))
 	})
 }
 
@@ -201,7 +201,7 @@ func (l *locator) blame(f *fault) {
 	for _, t := range f.trials {
 		if l.counted[t.index] {
 			l.counted[t.index] = false
-			l.weighIn(&l.records[t.index], [2]int32{t.a.rail, t.b.rail}, -1)
+			l.addWeighted(&l.records[t.index], [2]int32{t.a.rail, t.b.rail}, -1)
 		}
 	}
 }

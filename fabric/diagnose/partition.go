@@ -8,7 +8,7 @@ import (
 )
 
 // joins reports whether t shows that its ports work with each other. For two that fail with all
-// others, a large run each way is enough, as background loss may have spoiled the rest.
+// others, a large run each way is enough, as background loss may have failed the rest.
 func (l *locator) joins(t *trial) bool {
 	large := l.records[t.index].large
 	return l.grades[t.index] == clean ||
@@ -92,20 +92,20 @@ func (l *locator) blameGroups() {
 	}
 }
 
-func (l *locator) blameGroup(ports []*port, rivals float64) {
+func (l *locator) blameGroup(ports []*port, alternatives float64) {
 	ports = filter(ports, func(p *port) bool { return p.fault == nil })
 	if len(ports) < 2 || 2*len(ports) > len(l.rails[ports[0].rail]) {
 		return
 	}
 	members := setOf(ports)
-	group := part{kind: v1alpha1.FindingPartition, rail: ports[0].rail, trials: trialsOf(ports), inside: func(p *port) bool { return members[p] }, rivalsInPool: rivals, rivalsOnRail: rivals}
+	group := part{kind: v1alpha1.FindingPartition, rail: ports[0].rail, trials: trialsOf(ports), inside: func(p *port) bool { return members[p] }, alternativesInPool: alternatives, alternativesOnRail: alternatives}
 	// One port must not account for the group's trouble, nor may any get through.
 	var stopped []*port
 	for _, p := range ports {
 		var crossing tally
 		for _, t := range p.trials {
 			if l.admits(group, t) {
-				if crossing.total++; l.grades[t.index] == spoiled {
+				if crossing.total++; l.grades[t.index] == mostlyBad {
 					crossing.bad++
 				}
 			}
@@ -175,7 +175,7 @@ func (l *locator) workTogether(ports []*port) bool {
 	var among tally
 	for _, t := range trialsOf(ports) {
 		if members[t.a] && members[t.b] && l.grades[t.index] != unobserved {
-			if among.total++; l.grades[t.index] == spoiled && !l.joins(t) {
+			if among.total++; l.grades[t.index] == mostlyBad && !l.joins(t) {
 				among.bad++
 			}
 		}

@@ -32,7 +32,7 @@ func TestFindingsFromResultsAlone(t *testing.T) {
 		"healthy":                  {bare("abcd"), ""},
 		"dead port of three":       {bare("abc", "b*", "*b"), "PortFault b"},
 		"two dead ports":           {bare("abcde", "b*", "*b", "d*", "*d"), "PortFault b; PortFault d"},
-		"deaf port":                {bare("abcd", "*c"), "PortFault c"},
+		"fails as a server":        {bare("abcd", "*c"), "PortFault c"},
 		"flapping port":            {bare("abcdefgh", "ac", "cd", "fc", "cg", "ch", "bc"), "PortFault c"},
 		"too few failures to tell": {bare("abcdefgh", "ac", "cd", "fc"), "Inconclusive a c d f"},
 		"one path":                 {bare("abc", "ab", "ba"), "PathFault a b"},

@@ -14,8 +14,8 @@ const MaxRetests = 10
 const (
 	// shortlist is how many partners are considered for a port, which keeps the work in proportion to the ports.
 	shortlist = 24
-	// blindRetests is how often ports try each other while none on their rail is known to be good.
-	blindRetests = 2
+	// retestsWithoutReference is how often ports try each other while none on their rail is known to be good.
+	retestsWithoutReference = 2
 )
 
 // Retest chooses the next extra round among ports, once the plan and all earlier retests have been
@@ -87,7 +87,7 @@ func (r *retestPlanner) pair(a, b *port) bool {
 	if r.room[a.rail] == 0 || !r.isFree(a) || !r.isFree(b) || a.node == b.node {
 		return false
 	}
-	r.round = append(r.round, plan.Pair{A: r.free[a.PortRef], B: r.free[b.PortRef], SpeedOnly: r.onlySpeedInDoubt(a) && r.onlySpeedInDoubt(b)})
+	r.round = append(r.round, plan.Pair{A: r.free[a.PortRef], B: r.free[b.PortRef], SpeedOnly: r.onlySpeedUnproven(a) && r.onlySpeedUnproven(b)})
 	r.room[a.rail]--
 	r.used[a.rail] = true
 	delete(r.free, a.PortRef)
@@ -95,17 +95,17 @@ func (r *retestPlanner) pair(a, b *port) bool {
 	return true
 }
 
-// onlySpeedInDoubt reports a port that has shown that it works, so that only the tests that fill the link can tell more.
-func (r *retestPlanner) onlySpeedInDoubt(p *port) bool {
+// onlySpeedUnproven reports a port that has shown that it works, so that only the tests that fill the link can tell more.
+func (r *retestPlanner) onlySpeedUnproven(p *port) bool {
 	if p.fault != nil {
 		return r.lineRate && !p.fault.failing() && p.proof.timed && !p.proof.fast()
 	}
 	// A partner's failures with a blamed port are no reason to doubt it.
-	doubtful := func(t *trial) bool {
+	inconclusive := func(t *trial) bool {
 		return t.fault == nil && slices.ContainsFunc(t.runs, func(r *run) bool { return r.failed || r.traffic != v1alpha1.TrafficLineRate && shortOfTarget.in(r) }) ||
 			t.fault != nil && t.fault.kind == v1alpha1.FindingPathFault
 	}
-	return r.lineRate && p.proof.large && !p.proof.busy && !slices.ContainsFunc(p.trials, doubtful)
+	return r.lineRate && p.proof.large && !p.proof.busy && !slices.ContainsFunc(p.trials, inconclusive)
 }
 
 func (r *retestPlanner) pairWithAny(p *port, others []*port) bool {
@@ -192,13 +192,13 @@ func (r *retestPlanner) pairUnproven() {
 	for _, p := range unproven {
 		rail := r.free[p.PortRef].Rail
 		// A port that no retest could measure is left alone after a few.
-		if !r.isFree(p) || !p.proof.timed && p.retestCount() > blindRetests || !p.lacksComparison() && r.pairWithReference(p) || p.retestCount() >= blindRetests {
+		if !r.isFree(p) || !p.proof.timed && p.retestCount() > retestsWithoutReference || !p.lacksComparison() && r.pairWithReference(p) || p.retestCount() >= retestsWithoutReference {
 			continue
 		}
 		nearest := waiting[rail][max(0, len(waiting[rail])-shortlist):]
-		strangers := filter(nearest, func(other *port) bool { return p.trialsWith(other) == 0 && p.learnsFrom(other) && other.learnsFrom(p) })
-		slices.Reverse(strangers)
-		if !r.pairWithAny(p, strangers) {
+		untriedPeers := filter(nearest, func(other *port) bool { return p.trialsWith(other) == 0 && p.learnsFrom(other) && other.learnsFrom(p) })
+		slices.Reverse(untriedPeers)
+		if !r.pairWithAny(p, untriedPeers) {
 			waiting[rail] = append(waiting[rail], p)
 		}
 	}

@@ -29,13 +29,13 @@ var (
 	failing       = symptom{measure: failures}
 	farBelowPeers = symptom{typicalRate, 0.7}
 	shortOfTarget = symptom{target, 1}
-	collapsed     = symptom{dip, 0.2}
+	deepDip       = symptom{dip, 0.2}
 )
 
 // slowSymptoms lists the degrees of slowness, the worst first. A port that is much slower than the
 // rest thus stands out even where all are slow.
 func (f *fabric) slowSymptoms() []symptom {
-	symptoms := []symptom{{typicalRate, 0.2}, {typicalRate, 0.45}, farBelowPeers, {typicalRate, 1}, shortOfTarget, collapsed, {dip, 0.45}}
+	symptoms := []symptom{{typicalRate, 0.2}, {typicalRate, 0.45}, farBelowPeers, {typicalRate, 1}, shortOfTarget, deepDip, {dip, 0.45}}
 	if f.burnIn {
 		symptoms = append(symptoms, symptom{lowestRate, 0.45})
 	}
@@ -124,10 +124,10 @@ type grade int
 const (
 	unobserved grade = iota
 	clean
-	// blemished has the symptom in a few runs.
-	blemished
-	// spoiled has it in half or more of the runs in one direction.
-	spoiled
+	// sometimesBad has the symptom in a few runs.
+	sometimesBad
+	// mostlyBad has it in half or more of the runs in one direction.
+	mostlyBad
 )
 
 func (r *record) grade(t *trial) grade {
@@ -135,9 +135,9 @@ func (r *record) grade(t *trial) grade {
 	case both.total == 0 || t.loopback():
 		return unobserved
 	case r.all[0].atLeast(0.5) || r.all[1].atLeast(0.5):
-		return spoiled
+		return mostlyBad
 	case both.bad > 0:
-		return blemished
+		return sometimesBad
 	}
 	return clean
 }

@@ -22,7 +22,7 @@ var (
 	widelySlow = []pattern{
 		{farBelowPeers, func(r *run) bool { return r.belowLineRate() || !r.heldToLink() && r.ExpectedBitsPerSecond == 0 }, 0.12},
 		{shortOfTarget, (*run).missedTarget, 0.3},
-		{collapsed, (*run).belowLineRate, 0.01},
+		{deepDip, (*run).belowLineRate, 0.01},
 	}
 )
 
@@ -35,14 +35,14 @@ type extent struct {
 
 func (e extent) share() float64 { return float64(e.bad) / float64(max(e.total, 1)) }
 
-// surely is the share less two standard errors.
-func (e extent) surely() float64 {
+// lowerBound is the share less two standard errors.
+func (e extent) lowerBound() float64 {
 	return e.share() * (1 - 2/math.Sqrt(float64(max(len(e.trials), 1))))
 }
 
 // wide reports whether the trouble is too much to be chance. Two nodes cannot show whose it is.
 func (e extent) wide(p pattern) bool {
-	return (e.surely() >= p.least || e.atLeast(0.5) && len(e.trials) > 2) && len(nodeNames(portsOf(e.trials))) > 2
+	return (e.lowerBound() >= p.least || e.atLeast(0.5) && len(e.trials) > 2) && len(nodeNames(portsOf(e.trials))) > 2
 }
 
 // extentOf measures the planned trials that nothing explains. Retests would mislead, as they seek trouble out.
@@ -97,7 +97,7 @@ func (f *fabric) worseRails(p pattern) []int32 {
 		// In a small fabric the median rail may be clean by chance, so the others' total must agree.
 		bad := float64(all.bad - e.bad)
 		others := (bad + 2*math.Sqrt(bad) + 2) / float64(max(all.total-e.total, 1))
-		return len(rails) > 1 && e.wide(p) && (e.surely() > 2*max(usual, others) || e.atLeast(0.9) && usual < 0.3)
+		return len(rails) > 1 && e.wide(p) && (e.lowerBound() > 2*max(usual, others) || e.atLeast(0.9) && usual < 0.3)
 	})
 }
 

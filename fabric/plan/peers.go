@@ -13,9 +13,9 @@ const shortlist = 8
 type peerSelector struct {
 	subjects, circle []*candidate
 	// arcs holds each group's place in the circle.
-	arcs  map[string]arc
-	met   map[[2]*candidate]bool
-	peers int
+	arcs   map[string]arc
+	paired map[[2]*candidate]bool
+	peers  int
 	// quota is the most pairings that a partner is given for the sake of crossing groups. Without
 	// it, one lone node beside a large group would meet all of that group, a round at a time.
 	quota int
@@ -25,14 +25,14 @@ type candidate struct {
 	Port
 
 	pairings int
-	// credit counts the pairings with partners, which are those that a subject is owed.
+	// credit counts the pairings with partners, which are those that a subject needs.
 	credit int
 }
 
 type arc struct{ start, length int }
 
 func newPeerSelector(ports []Port, peers int) *peerSelector {
-	d := &peerSelector{arcs: map[string]arc{}, met: map[[2]*candidate]bool{}}
+	d := &peerSelector{arcs: map[string]arc{}, paired: map[[2]*candidate]bool{}}
 	byGroup := func(a, b Port) int { return cmp.Compare(a.Group, b.Group) }
 	for _, port := range slices.SortedStableFunc(slices.Values(ports), byGroup) {
 		e := &candidate{Port: port}
@@ -60,8 +60,8 @@ func (d *peerSelector) pairs(yield func(Pair) bool) {
 			if partner == nil {
 				continue
 			}
-			d.meet(subject, partner)
-			d.meet(partner, subject)
+			d.recordPairing(subject, partner)
+			d.recordPairing(partner, subject)
 			if !yield(inTurn(i, subject.Port, partner.Port)) {
 				return
 			}
@@ -69,32 +69,32 @@ func (d *peerSelector) pairs(yield func(Pair) bool) {
 	}
 }
 
-func (d *peerSelector) meet(e, other *candidate) {
-	d.met[[2]*candidate{e, other}] = true
+func (d *peerSelector) recordPairing(e, other *candidate) {
+	d.paired[[2]*candidate{e, other}] = true
 	e.pairings++
 	if other.Role != SubjectOnly {
 		e.credit++
 	}
 }
 
-// choose finds subject a new partner near the seat across from it, in another group if it can.
+// choose finds subject a new partner near the position across from it, in another group if it can.
 func (d *peerSelector) choose(subject *candidate, across, turn int) *candidate {
 	own := d.arcs[subject.Group]
 	others := arc{own.start + own.length, len(d.circle) - own.length}
-	outside := d.leastMet(subject, others, across-others.start+turn)
+	outside := d.leastPaired(subject, others, across-others.start+turn)
 	if outside != nil && outside.pairings < d.quota {
 		return outside
 	}
-	return cmp.Or(d.leastMet(subject, own, across-own.start+turn), outside)
+	return cmp.Or(d.leastPaired(subject, own, across-own.start+turn), outside)
 }
 
-// leastMet weighs the first few of within that subject has not met, beginning at an offset into it.
-func (d *peerSelector) leastMet(subject *candidate, within arc, offset int) *candidate {
+// leastPaired weighs the first few of within that subject has not been paired with, beginning at an offset into it.
+func (d *peerSelector) leastPaired(subject *candidate, within arc, offset int) *candidate {
 	var best *candidate
 	for step, weighed := 0, 0; step < within.length && weighed < shortlist; step++ {
-		seat := ((offset+step)%within.length + within.length) % within.length
-		other := d.circle[(within.start+seat)%len(d.circle)]
-		if other == subject || d.met[[2]*candidate{subject, other}] {
+		position := ((offset+step)%within.length + within.length) % within.length
+		other := d.circle[(within.start+position)%len(d.circle)]
+		if other == subject || d.paired[[2]*candidate{subject, other}] {
 			continue
 		}
 		if weighed++; best == nil || other.pairings < best.pairings {

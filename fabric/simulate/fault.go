@@ -28,8 +28,8 @@ const (
 	// Dead fails to connect, though its link is up.
 	Dead Defect = iota
 	Down
-	// Deaf fails as a server only.
-	Deaf
+	// FailsAsServer fails as a server only.
+	FailsAsServer
 	// SmallMTU drops large packets.
 	SmallMTU
 	// Flapping fails the share of its runs that the fault's cost gives.
@@ -117,7 +117,7 @@ func (f *Fault) apply(r *v1alpha1.Result, e *effect) {
 	switch f.Defect {
 	case Dead:
 		e.stage = cause.StageConnect
-	case Deaf:
+	case FailsAsServer:
 		if server {
 			e.stage = cause.StageConnect
 		}

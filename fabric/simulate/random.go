@@ -40,7 +40,7 @@ type Kind struct {
 var Kinds = []Kind{
 	{"Link down", InPort, Down},
 	{"Port that passes nothing", InPort, Dead},
-	{"Port that fails as a server", InPort, Deaf},
+	{"Port that fails as a server", InPort, FailsAsServer},
 	{"Port that drops large packets", InPort, SmallMTU},
 	{"Port that fails some runs", InPort, Flapping},
 	{"Slow port", InPort, Slow},

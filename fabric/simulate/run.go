@@ -100,14 +100,14 @@ func (f *Fabric) run(r *v1alpha1.Result, switches float64) {
 	for _, fault := range f.Faults {
 		fault.apply(r, &e)
 	}
-	switch stray := f.Loss * (1 - f.Bursts) * (client.loss + server.loss) / 2; {
+	switch backgroundRate := f.Loss * (1 - f.Bursts) * (client.loss + server.loss) / 2; {
 	case client.facts.State != "":
 		r.RaisedBy, e.stage = v1alpha1.RoleClient, cause.StageOpen
 	case server.facts.State != "":
 		r.RaisedBy, e.stage = v1alpha1.RoleServer, cause.StageOpen
-	case client.silent || server.silent || f.chance(stray/3):
+	case client.silent || server.silent || f.chance(backgroundRate/3):
 		e.stage = cause.StageConnect
-	case e.stage == "" && f.chance(stray*2/3):
+	case e.stage == "" && f.chance(backgroundRate*2/3):
 		e.stage = cause.StageTransfer
 	}
 	if e.stage != "" {

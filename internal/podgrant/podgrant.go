@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,11 +12,8 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// settleTime is longer than a device plugin takes to notice a new pod and publish its grants.
-const settleTime = 15 * time.Second
-
 // Find returns the grant of each of the pod's containers that has one from a pool. node is the status of its RDMANode.
-func Find(ctx context.Context, api client.Reader, pod *corev1.Pod, node *v1alpha1.RDMANodeStatus, now time.Time) ([]v1alpha1.Grant, error) {
+func Find(ctx context.Context, api client.Reader, pod *corev1.Pod, node *v1alpha1.RDMANodeStatus) ([]v1alpha1.Grant, error) {
 	var named, grants []v1alpha1.Grant
 	for _, grant := range node.Grants {
 		// A container may also hold a resource of the shared device plugin.
@@ -41,7 +37,7 @@ func Find(ctx context.Context, api client.Reader, pod *corev1.Pod, node *v1alpha
 		}
 		if err == nil && ahead.Node == pod.Spec.NodeName {
 			grants = append(grants, ahead.Grant)
-		} else if len(candidates) == 1 && nameSuffices(pod, candidates[0], node, now) {
+		} else if len(candidates) == 1 && nameSuffices(pod, node) {
 			grants = append(grants, candidates[0])
 		}
 	}
@@ -50,24 +46,8 @@ func Find(ctx context.Context, api client.Reader, pod *corev1.Pod, node *v1alpha
 
 // nameSuffices reports whether a grant with the pod's name but not its UID can no longer be a predecessor's.
 // The plugin reads UIDs from a private file of the kubelet, which a new release may change, or leave behind outdated.
-func nameSuffices(pod *corev1.Pod, grant v1alpha1.Grant, node *v1alpha1.RDMANodeStatus, now time.Time) bool {
-	admitted := pod.Status.StartTime // by the kubelet, which then no longer lists the predecessor
-	if grant.PodUID != "" {
-		return admitted != nil && node.HeartbeatTime != nil && node.HeartbeatTime.Sub(admitted.Time) >= settleTime
-	}
-	since := ScheduledAt(pod)
-	if admitted != nil {
-		since = admitted.Time
-	}
-	return now.Sub(since) >= settleTime
-}
-
-// ScheduledAt returns when the pod was given its node.
-func ScheduledAt(pod *corev1.Pod) time.Time {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled {
-			return condition.LastTransitionTime.Time
-		}
-	}
-	return pod.CreationTimestamp.Time
+func nameSuffices(pod *corev1.Pod, node *v1alpha1.RDMANodeStatus) bool {
+	// Once the kubelet has admitted the pod, it no longer lists the predecessor. Both times are of the node's clock.
+	admitted := pod.Status.StartTime
+	return admitted != nil && admitted.Before(node.GrantsTime)
 }

@@ -22,19 +22,19 @@ func TestFind(t *testing.T) {
 	shared.Resource = "rdma/hca"
 	type grants = []v1alpha1.Grant
 	for name, c := range map[string]struct {
-		listed         grants
-		aheadFrom      string
-		now, heartbeat time.Duration // after the pod's admission
-		want           grants
+		listed    grants
+		aheadFrom string
+		confirmed time.Duration // after the pod's admission
+		want      grants
 	}{
-		"listed":                        {listed: grants{shared, grant("new")}, want: grants{grant("new")}},
-		"listed beside a predecessor":   {listed: grants{grant("old"), grant("new")}, want: grants{grant("new")}},
-		"sent ahead":                    {listed: grants{grant("old")}, aheadFrom: "node1", want: grants{grant("new")}},
-		"sent by another node":          {aheadFrom: "node2"},
-		"no UID, too early to tell":     {listed: grants{grant("")}, now: settleTime - time.Second},
-		"no UID":                        {listed: grants{grant("")}, now: settleTime, want: grants{grant("")}},
-		"another UID, a silent plugin":  {listed: grants{grant("old")}, now: time.Hour},
-		"another UID, confirmed by one": {listed: grants{grant("old")}, heartbeat: settleTime, want: grants{grant("old")}},
+		"listed":                                {listed: grants{shared, grant("new")}, want: grants{grant("new")}},
+		"listed beside a predecessor":           {listed: grants{grant("old"), grant("new")}, want: grants{grant("new")}},
+		"sent ahead":                            {listed: grants{grant("old")}, aheadFrom: "node1", want: grants{grant("new")}},
+		"sent by another node":                  {aheadFrom: "node2"},
+		"no UID, too early to tell":             {listed: grants{grant("")}},
+		"no UID":                                {listed: grants{grant("")}, confirmed: time.Second, want: grants{grant("")}},
+		"another UID, a kubelet that is silent": {listed: grants{grant("old")}, confirmed: -time.Hour},
+		"another UID, confirmed":                {listed: grants{grant("old")}, confirmed: time.Second, want: grants{grant("old")}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			admitted := time.Unix(1e9, 0)
@@ -48,8 +48,8 @@ func TestFind(t *testing.T) {
 			if c.aheadFrom != "" {
 				api.WithObjects(v1alpha1.NewRDMAGrant(c.aheadFrom, grant("new")))
 			}
-			node := &v1alpha1.RDMANodeStatus{Grants: c.listed, HeartbeatTime: &metav1.Time{Time: admitted.Add(c.heartbeat)}}
-			got, err := Find(t.Context(), api.Build(), pod, node, admitted.Add(c.now))
+			node := &v1alpha1.RDMANodeStatus{Grants: c.listed, GrantsTime: &metav1.Time{Time: admitted.Add(c.confirmed)}}
+			got, err := Find(t.Context(), api.Build(), pod, node)
 			if diff := cmp.Diff(c.want, got); diff != "" || err != nil {
 				t.Errorf("error %v; grants (-want +got):\n%s", err, diff)
 			}

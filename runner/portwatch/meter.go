@@ -19,8 +19,8 @@ const (
 	// A quiet port is read every sampleInterval, and judged by its last maxSamples readings.
 	sampleInterval = time.Second
 	maxSamples     = 10
-	// verdictLife is how long a verdict lets jobs follow each other without a pause to renew it.
-	verdictLife = 30 * time.Second
+	// verdictTTL is how long a verdict lets jobs follow each other without a pause to renew it.
+	verdictTTL = 30 * time.Second
 )
 
 // A meter tells whether a port carries others' traffic, by its counters while none of our jobs uses it.
@@ -67,10 +67,10 @@ func (m *meter) sampleWhileQuiet(begun int) {
 }
 
 // isBusy gives the verdict on the port. It waits for one if the last is too old.
-// Trickle is the most bytes in a second that leave a port idle.
-func (m *meter) isBusy(ctx context.Context, trickle float64) bool {
+// IdleRate is the most bytes in a second that leave a port idle.
+func (m *meter) isBusy(ctx context.Context, idleRate float64) bool {
 	for {
-		busy, wait := m.judge(trickle)
+		busy, wait := m.judge(idleRate)
 		if wait <= 0 {
 			return busy
 		}
@@ -83,7 +83,7 @@ func (m *meter) isBusy(ctx context.Context, trickle float64) bool {
 }
 
 // judge renews the verdict if the port has been quiet for long enough, or else says how long to wait, if at all.
-func (m *meter) judge(trickle float64) (busy bool, wait time.Duration) {
+func (m *meter) judge(idleRate float64) (busy bool, wait time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.jobs > 0 {
@@ -99,9 +99,9 @@ func (m *meter) judge(trickle float64) (busy bool, wait time.Duration) {
 		traffic := m.read()
 		m.busy = slices.ContainsFunc(m.samples, func(s sample) bool {
 			moved := traffic.Since(s.traffic)
-			return float64(max(moved.Sent, moved.Received)) > trickle*max(now.Sub(s.at), idleWindow).Seconds()
+			return float64(max(moved.Sent, moved.Received)) > idleRate*max(now.Sub(s.at), idleWindow).Seconds()
 		})
-		m.validUntil = now.Add(verdictLife)
+		m.validUntil = now.Add(verdictTTL)
 	}
 	if now.Before(m.validUntil) {
 		return m.busy, 0

@@ -109,9 +109,9 @@ func (p *port) attributes(maxAge time.Duration) attributes {
 	return a
 }
 
-// trickle is the most bytes in a second that others may move through a port that counts as idle.
+// idleRate is the most bytes in a second that others may move through a port that counts as idle.
 // A software port reaches only a small part of its link's rate.
-func (a attributes) trickle() float64 {
+func (a attributes) idleRate() float64 {
 	const usualRate = 10e9
 	rate, share := float64(a.rate), 0.005
 	if rate == 0 {

@@ -39,7 +39,7 @@ func (m *Machine) Watch(ctx context.Context, job runnerapi.Job) service.Watch {
 	w := &watch{cpuWatch: cpuWatch{cpu: m.cpu}, machine: m, job: job, port: m.port(sysfs.DeviceAt(m.root, job.Adapter.Device), job.Adapter.Port)}
 	attrs := w.port.attributes(attributesLife)
 	if w.state = attrs.state; w.state == sysfs.StateActive {
-		w.busy = w.port.meter().isBusy(ctx, attrs.trickle())
+		w.busy = w.port.meter().isBusy(ctx, attrs.idleRate())
 	}
 	if !job.Heavy || !w.busy {
 		w.use, w.errors = new(w.port.meter().begin(job.Heavy)), w.port.counters().Errors()
@@ -78,13 +78,13 @@ func (w *watch) Report(failed bool) runnerapi.PortReport {
 	report.Throttled = stalls.throttledSince(*w.start.Load(), attrs.software)
 
 	moved := w.use.moved()
-	trickle := attrs.trickle() * max(stalls.at.Sub(w.began), idleWindow).Seconds()
-	if float64(w.against(moved)) > trickle {
+	idleRate := attrs.idleRate() * max(stalls.at.Sub(w.began), idleWindow).Seconds()
+	if float64(w.against(moved)) > idleRate {
 		w.use.sawOthers()
 		report.Busy = true
 	}
 	if hasKind(w.errors, counter.Loss) {
-		report.CountedBytes = max(0, int64(max(moved.Sent, moved.Received))-int64(trickle))
+		report.CountedBytes = max(0, int64(max(moved.Sent, moved.Received))-int64(idleRate))
 	}
 	return report
 }

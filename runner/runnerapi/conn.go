@@ -12,8 +12,8 @@ import (
 const (
 	// maxMessageBytes leaves room for a node with hundreds of ports.
 	maxMessageBytes = 2 << 20
-	// silence is how long an end may take to accept a message, and a runner to send its next heartbeat.
-	silence = 6 * HeartbeatInterval
+	// ioTimeout is how long an end may take to accept a message, and a runner to send its next heartbeat.
+	ioTimeout = 6 * HeartbeatInterval
 )
 
 // Conn carries messages. One goroutine may send while another receives.
@@ -32,7 +32,7 @@ func NewConn(conn net.Conn) *Conn {
 
 // Send writes one message.
 func (c *Conn) Send(message any) error {
-	if err := c.SetWriteDeadline(time.Now().Add(silence)); err != nil {
+	if err := c.SetWriteDeadline(time.Now().Add(ioTimeout)); err != nil {
 		return err
 	}
 	return json.NewEncoder(c.Conn).Encode(message)

@@ -87,8 +87,8 @@ type Failure struct {
 	Stage   cause.Stage `json:"stage"`
 	Cause   cause.Cause `json:"cause"`
 	Message string      `json:"message"`
-	// Secondhand is set when all that this end saw was the other end going away.
-	Secondhand bool `json:"secondhand,omitempty"`
+	// CausedByPeer is set when all that this end saw was the other end going away.
+	CausedByPeer bool `json:"causedByPeer,omitempty"`
 }
 
 // OpenFailure describes a job that could not begin.

@@ -13,7 +13,7 @@ type PortReport struct {
 	Errors map[string]int64 `json:"errors,omitempty"`
 	// Busy says that the port carried other traffic, as far as this end alone can tell.
 	Busy bool `json:"busy,omitempty"`
-	// CountedBytes is what the port carried in its busier direction, beyond a trickle. It is given only
+	// CountedBytes is what the port carried in its busier direction, beyond what an idle port may. It is given only
 	// if retransmissions would show in Errors, and no other job's bytes can be among these.
 	CountedBytes int64 `json:"countedBytes,omitempty"`
 	// Throttled says that the runner was kept from the processor.

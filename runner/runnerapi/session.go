@@ -77,7 +77,7 @@ func (s *Session) roundTrip(request Request) (Response, error) {
 	}
 	for {
 		var response Response
-		if err := s.conn.SetReadDeadline(time.Now().Add(silence)); err != nil {
+		if err := s.conn.SetReadDeadline(time.Now().Add(ioTimeout)); err != nil {
 			return response, err
 		}
 		if err := s.conn.Receive(&response); err != nil || !response.Heartbeat {

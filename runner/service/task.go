@@ -116,7 +116,7 @@ func failureOf(err error) *runnerapi.Failure {
 	}
 	failure := *asFailure(err)
 	failure.Message = fmt.Sprintf("%.*s", maxFailureRunes, failure.Message)
-	failure.Secondhand = failure.Secondhand || failure.Cause == cause.PeerLost
+	failure.CausedByPeer = failure.CausedByPeer || failure.Cause == cause.PeerLost
 	return &failure
 }
 

@@ -55,7 +55,7 @@ spec:
         - {name: webhook, containerPort: 9443}
         - {name: metrics, containerPort: 8080}
         - {name: health, containerPort: 8081}
-        # A busy node must not cost the cluster its webhook, so the probes are patient.
+        # A busy node must not cost the cluster its webhook, so the probes have long timeouts.
         startupProbe:
           httpGet: {path: /healthz, port: health}
           periodSeconds: 3

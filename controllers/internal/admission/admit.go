@@ -84,13 +84,13 @@ func (q *Queue) check(test *v1alpha1.DaplTest, cluster *planner.Cluster, now tim
 		return Decision{Action: Refuse, Why: err.Error()}
 	}
 	// A test applied together with the chart comes before the device plugins' first reports.
-	early := now.Before(test.CreationTimestamp.Add(q.Patience))
+	early := now.Before(test.CreationTimestamp.Add(q.PluginTimeout))
 	switch node := cluster.YetToReport(p); {
 	case len(p.Ports) == 0 && early:
 		return Decision{Wait, p, "because " + p.WhyEmpty(), pluginRecheck}
 	case len(p.Ports) == 0:
 		return Decision{Action: NothingToRun, Plan: p, Why: p.WhyEmpty()}
-	case node != "" && early && now.Before(cluster.LastJoined.Add(q.Patience)):
+	case node != "" && early && now.Before(cluster.LastJoined.Add(q.PluginTimeout)):
 		return Decision{Wait, p, "because device plugins are starting, and that of " + node + " has not reported", pluginRecheck}
 	}
 	return Decision{Action: Start, Plan: p}

@@ -20,8 +20,8 @@ import (
 type Queue struct {
 	Cache    client.Reader
 	Settings planner.Settings
-	// Patience is how long a new test waits for device plugins to report.
-	Patience time.Duration
+	// PluginTimeout is how long a new test waits for device plugins to report.
+	PluginTimeout time.Duration
 	// StoredNodes returns the nodes of a test's stored plan, or none if it has not started.
 	StoredNodes func(context.Context, *v1alpha1.DaplTest) ([]string, error)
 	// Wake asks for Admit to be called again for a test. It must not block.

@@ -46,13 +46,13 @@ func newFixture(t *testing.T) *fixture {
 		if api.WithObjects(&node); i < 3 {
 			api.WithObjects(&v1alpha1.RDMANode{
 				ObjectMeta: metav1.ObjectMeta{Name: node.Name, CreationTimestamp: metav1.NewTime(start)},
-				Status:     v1alpha1.RDMANodeStatus{Ports: fakenode.Ports(v1alpha1.TransportIB, 1)},
+				Status:     fakenode.Status(fakenode.Ports(v1alpha1.TransportIB, 1)),
 			})
 		}
 	}
 	f := &fixture{t: t, api: api.Build(), stored: map[string][]string{}}
 	f.Queue = &Queue{
-		Cache: f.api, Patience: time.Minute,
+		Cache: f.api, PluginTimeout: time.Minute,
 		StoredNodes: func(_ context.Context, test *v1alpha1.DaplTest) ([]string, error) { return f.stored[test.Name], nil },
 		Wake:        func(test types.NamespacedName) { f.woken = append(f.woken, test.Name) },
 	}

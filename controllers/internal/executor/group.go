@@ -73,6 +73,9 @@ func (g *group) burnIn(ctx context.Context, pairs []*pairRun) {
 			busy, wrong := false, false
 			for i, result := range pair.Results {
 				sums[pair][i].add(result)
+				if g.StopAtTrouble && showsTrouble(result) {
+					g.stopRepeating()
+				}
 				busy = busy || skippedAsBusy(result)
 				wrong = wrong || result.Outcome != v1alpha1.OutcomePassed && !skippedAsBusy(result)
 			}
@@ -82,7 +85,7 @@ func (g *group) burnIn(ctx context.Context, pairs []*pairRun) {
 				resume[pair] = g.executor.Clock.Now().Add(busyPause)
 			}
 		}
-		if ran = g.awaitDue(ctx, going, resume); len(ran) == 0 {
+		if ran = g.awaitDue(going, resume); len(ran) == 0 {
 			break
 		}
 		g.runTests(ctx, ran)
@@ -95,7 +98,7 @@ func (g *group) burnIn(ctx context.Context, pairs []*pairRun) {
 }
 
 // awaitDue returns the pairs that are not pausing, once there are any. It returns none when the round is over.
-func (g *group) awaitDue(ctx context.Context, pairs []*pairRun, resume map[*pairRun]time.Time) []*pairRun {
+func (g *group) awaitDue(pairs []*pairRun, resume map[*pairRun]time.Time) []*pairRun {
 	if len(pairs) == 0 {
 		return nil
 	}
@@ -105,9 +108,9 @@ func (g *group) awaitDue(ctx context.Context, pairs []*pairRun, resume map[*pair
 			earliest = resume[pair]
 		}
 	}
-	g.sleepUntil(ctx, earliest)
+	g.sleepUntil(earliest)
 	now := g.executor.Clock.Now()
-	if ctx.Err() != nil || !now.Before(g.Until) {
+	if g.repeating.Err() != nil || !now.Before(g.Until) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(pairs), func(pair *pairRun) bool { return resume[pair].After(now) })

@@ -45,7 +45,7 @@ type fixture struct {
 	t       *testing.T
 	clock   *clocktesting.FakeClock
 	plan    *planner.Plan
-	until   time.Time
+	work    journal.Round
 	nodes   map[string]*node
 	runners map[string]runnerpod.Runner
 }
@@ -65,7 +65,7 @@ func newFixture(t *testing.T) *fixture {
 	operator := runnerapi.NewIdentity()
 	dialer, err := runnerapi.NewDialer(operator)
 	must(t, err)
-	f := &fixture{t: t, clock: clocktesting.NewFakeClock(time.Now()), nodes: map[string]*node{}, runners: map[string]runnerpod.Runner{}}
+	f := &fixture{t: t, work: journal.Round{Number: 1}, clock: clocktesting.NewFakeClock(time.Now()), nodes: map[string]*node{}, runners: map[string]runnerpod.Runner{}}
 	f.plan = &planner.Plan{Start: f.clock.Now(), Tests: []v1alpha1.Test{{Name: "latency", Args: "-T P -i 200 -p 1 RR 4"}, {Name: "bandwidth", Args: lineRateArgs}}}
 	f.Executor = Executor{Dialer: dialer, Clock: f.clock, Verify: func(_ context.Context, pod types.UID, runner runnerapi.Credentials) error {
 		if string(pod) != runner.Token {
@@ -114,7 +114,7 @@ func pairOn(a, b string, rail int32) *plan.Pair {
 func (f *fixture) begin(pairs ...*plan.Pair) (wait func() []journal.Outcome) {
 	ended := make(chan struct{})
 	f.Ended = func() { close(ended) }
-	round := f.newRound(&v1alpha1.DaplTestSpec{}, f.plan, journal.Round{Number: 1, Until: f.until}, pairs)
+	round := f.newRound(&v1alpha1.DaplTestSpec{}, f.plan, f.work, pairs)
 	round.Begin(f.t.Context(), 1, f.runners)
 	return func() []journal.Outcome {
 		select {
@@ -130,7 +130,7 @@ func (f *fixture) begin(pairs ...*plan.Pair) (wait func() []journal.Outcome) {
 func (f *fixture) run() journal.Outcome { return f.begin(pairOn("a", "b", 0))()[0] }
 
 func (f *fixture) burnIn() {
-	f.plan.Duration, f.until = time.Hour, f.clock.Now().Add(time.Hour)
+	f.plan.Duration, f.work.Until = time.Hour, f.clock.Now().Add(time.Hour)
 }
 
 // wantOutcome compares results as "client test outcome cause raisedBy", and then the nodes without a runner.
@@ -375,7 +375,7 @@ func TestABurnInKeepsItsPassesWhenARunnerIsLost(t *testing.T) {
 			return outcome
 		}
 		f.nodes["b"].stop()
-		f.clock.SetTime(f.until)
+		f.clock.SetTime(f.work.Until)
 		return outcome
 	}
 	outcome := f.run()
@@ -394,7 +394,7 @@ func TestABurnInOutlastsABusyPortWithoutSpinning(t *testing.T) {
 	var runs atomic.Int32
 	f.Behave = func(_ context.Context, run runnertest.Run) runnertest.Outcome {
 		if runs.Add(1); run.Client == "b" && run.Job.Args == lineRateArgs {
-			f.clock.SetTime(f.until)
+			f.clock.SetTime(f.work.Until)
 			return runnertest.Fail(cause.StageTransfer, cause.DataMismatch)
 		}
 		return runnertest.Pass()

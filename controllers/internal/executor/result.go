@@ -29,7 +29,7 @@ func resultOf(got replies, direction plan.Direction, test *parsedTest) v1alpha1.
 		if failure.Cause == cause.Busy {
 			result.Outcome, result.Stage = v1alpha1.OutcomeNotRun, ""
 		}
-		if !failure.Secondhand {
+		if !failure.CausedByPeer {
 			result.RaisedBy = raisedBy
 		}
 	} else {
@@ -60,7 +60,7 @@ func firstFailure(direction plan.Direction, got replies) (*runnerapi.Failure, v1
 		return server, v1alpha1.RoleServer
 	case server == nil:
 		return client, v1alpha1.RoleClient
-	case !server.Secondhand && (client.Secondhand || server.Stage == cause.StageOpen && client.Stage != cause.StageOpen):
+	case !server.CausedByPeer && (client.CausedByPeer || server.Stage == cause.StageOpen && client.Stage != cause.StageOpen):
 		server.Message += "; " + client.Message
 		return server, v1alpha1.RoleServer
 	}

@@ -41,6 +41,8 @@ type Round struct {
 	// pairs belong to the attempt that is running, until it has ended. due are those that the next is to run.
 	pairs, due []*pairRun
 	cancel     context.CancelFunc
+	// redialled is set once runners that did not answer have had a second attempt.
+	redialled bool
 	// ended is when the latest attempt ended, or nil while it runs.
 	ended atomic.Pointer[time.Time]
 }
@@ -60,6 +62,9 @@ type attempt struct {
 
 	id      runnerapi.Round
 	runners map[string]runnerpod.Runner
+	// repeating ends when a burn-in's round is to stop before its time.
+	repeating     context.Context
+	stopRepeating context.CancelFunc
 }
 
 // NewRound returns work, ready to begin.
@@ -84,7 +89,7 @@ func (e *Executor) newRound(spec *v1alpha1.DaplTestSpec, p *planner.Plan, work j
 // If ctx ends first the round never does, so that none of its results is stored.
 func (r *Round) Begin(ctx context.Context, number int32, runners map[string]runnerpod.Runner) {
 	ctx, cancel := context.WithCancel(ctx)
-	a, pairs := &attempt{r, runnerapi.Round{Number: int32(r.Number), Attempt: number}, runners}, r.due
+	a, pairs := &attempt{Round: r, id: runnerapi.Round{Number: int32(r.Number), Attempt: number}, runners: runners}, r.due
 	r.cancel, r.due = cancel, nil
 	r.ended.Store(nil)
 	go func() {
@@ -111,6 +116,8 @@ func (a *attempt) run(ctx context.Context, pairs []*pairRun) {
 	} else {
 		expire()
 	}
+	a.repeating, a.stopRepeating = context.WithCancel(ctx)
+	defer a.stopRepeating()
 	for _, pair := range pairs {
 		pair.runners = a.runners
 	}
@@ -120,10 +127,10 @@ func (a *attempt) run(ctx context.Context, pairs []*pairRun) {
 	}
 	running.Wait()
 	// A burn-in keeps its pace even when nothing can run, or it would use up its rounds too soon.
-	a.sleepUntil(ctx, a.Until)
+	a.sleepUntil(a.Until)
 }
 
-func (a *attempt) sleepUntil(ctx context.Context, t time.Time) {
+func (a *attempt) sleepUntil(t time.Time) {
 	left := t.Sub(a.executor.Clock.Now())
 	if left <= 0 {
 		return
@@ -131,57 +138,9 @@ func (a *attempt) sleepUntil(ctx context.Context, t time.Time) {
 	timer := a.executor.Clock.NewTimer(left)
 	defer timer.Stop()
 	select {
-	case <-ctx.Done():
+	case <-a.repeating.Done():
 	case <-timer.C():
 	}
-}
-
-// Review is what an attempt that has ended calls for.
-type Review int
-
-// The reviews.
-const (
-	// Complete means that the outcomes stand.
-	Complete Review = iota
-	// AwaitRunners means that runners which were lost may yet be replaced.
-	AwaitRunners
-	// RunAgain means that some pairs did not pass and have had a runner replaced since.
-	RunAgain
-)
-
-// Review looks at the attempt that has ended. A runner that stopped answering has until notice after it to show as ended.
-func (r *Round) Review(runners map[string]runnerpod.Runner, now time.Time, notice time.Duration) Review {
-	noticed := now.After(r.ended.Load().Add(notice))
-	r.due = nil
-	for _, pair := range r.pairs {
-		if pair.passed() {
-			continue
-		}
-		replaced, ready := false, true
-		for _, node := range []string{pair.A.Node, pair.B.Node} {
-			switch then, current := pair.runners[node], runners[node]; {
-			case !current.Ready() && then.Ready() && now.Before(current.WaitUntil):
-				return AwaitRunners
-			case !current.Ready():
-				ready = false
-			case current.Pod != then.Pod:
-				replaced = true
-			case pair.lacked(node) && !noticed:
-				return AwaitRunners
-			}
-		}
-		if replaced && ready {
-			r.due = append(r.due, pair)
-		}
-	}
-	if len(r.due) > 0 {
-		return RunAgain
-	}
-	return Complete
-}
-
-func (p *pairRun) passed() bool {
-	return len(p.Skipped) == 0 && !slices.ContainsFunc(p.Results, func(r v1alpha1.Result) bool { return r.Outcome != v1alpha1.OutcomePassed })
 }
 
 func (p *pairRun) lacked(node string) bool {
@@ -193,7 +152,7 @@ func (r *Round) Outcomes(runners map[string]runnerpod.Runner) []journal.Outcome 
 	outcomes := make([]journal.Outcome, len(r.pairs))
 	for i, pair := range r.pairs {
 		for n, skipped := range pair.Skipped {
-			if runner := runners[skipped.Node]; runner.Troubled {
+			if runner := runners[skipped.Node]; runner.Blocked {
 				pair.Skipped[n] = runner.Skipped
 			}
 		}

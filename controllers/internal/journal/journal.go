@@ -2,7 +2,7 @@
 //
 // Each decision about what to run (the plan, another pass, a retest) is stored before it is carried out, and
 // each round's results before the next round begins. A report's name follows from its place in the record, so
-// the API server accepts each once, whichever leader writes it. A new leader reads the record and decides nothing again.
+// the API server accepts each once, whichever leader writes it. A new leader reads the record and goes on from its end.
 package journal
 
 import (
@@ -82,8 +82,11 @@ func (j *Journal) Present() []plan.Port {
 	return slices.DeleteFunc(slices.Clone(j.plan.Ports), func(p plan.Port) bool { return j.lastMissed[p.Node] >= j.lastRan[p.Node] })
 }
 
-// MayRepeat reports whether there is room for another pass through the plan.
-func (j *Journal) MayRepeat() bool { return !j.retesting && j.rounds < j.passRounds }
+// MayRepeat reports whether there is room for another pass through the plan. With trouble there is one more,
+// since the last round may have stopped early.
+func (j *Journal) MayRepeat() bool {
+	return !j.retesting && (j.rounds < j.passRounds || j.rounds == j.passRounds && j.counts.Failed+j.counts.Slow > 0)
+}
 
 // Summary condenses the planned results so far. Its counts are exact. The rest is worked out again
 // only when the results have grown by an eighth, which keeps the cost of many rounds linear.
@@ -119,7 +122,7 @@ func (j *Journal) setPlan(p *planner.Plan) {
 // addPass gives each round an equal share of the duration, so that the last that may be stored ends with it.
 func (j *Journal) addPass() {
 	for _, pairs := range j.plan.Rounds {
-		share := float64(j.rounds+1) / float64(j.passRounds)
+		share := min(1, float64(j.rounds+1)/float64(j.passRounds))
 		j.addRound(pairs, part{until: j.plan.Start.Add(time.Duration(share * float64(j.plan.Duration)))})
 		j.planned += pairs.Runs() * len(j.plan.Tests)
 	}

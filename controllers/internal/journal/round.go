@@ -31,6 +31,9 @@ type Round struct {
 	Retest int32
 	// Until is when a burn-in's round is due to end.
 	Until time.Time
+	// StopAtTrouble ends it sooner, at a run that fails or is slow. The first such run decides
+	// the verdict, and must not wait for hours in the memory of a leader that may be replaced.
+	StopAtTrouble bool
 
 	parts []part
 }
@@ -62,7 +65,10 @@ func (j *Journal) Next() (Round, bool) {
 	for end < len(j.pending) && j.pending[end].round == first.round {
 		end++
 	}
-	return Round{Number: first.round, Of: j.rounds, Retest: first.retest, Until: first.until, parts: slices.Clone(j.pending[:end])}, true
+	return Round{
+		Number: first.round, Of: j.rounds, Retest: first.retest, Until: first.until,
+		StopAtTrouble: j.counts.Failed+j.counts.Slow == 0, parts: slices.Clone(j.pending[:end]),
+	}, true
 }
 
 // Record adds the outcomes of round's pairs, in their order.

@@ -58,7 +58,7 @@ func planFor(t *testing.T, count int, rails int32, spec v1alpha1.DaplTestSpec) *
 	for i := range nodes {
 		nodes[i] = fakenode.ReadyNode(nodeName(i))
 		nodes[i].Labels["leaf"] = fmt.Sprint(i / 32)
-		rdma[i].Name, rdma[i].Status.Ports = nodes[i].Name, fakenode.Ports(v1alpha1.TransportIB, rails)
+		rdma[i].Name, rdma[i].Status = nodes[i].Name, fakenode.Status(fakenode.Ports(v1alpha1.TransportIB, rails))
 	}
 	p, err := planner.NewCluster(nodes, rdma, planner.Settings{}, time.Now().UTC()).Plan(&spec)
 	must(t, err)

@@ -84,8 +84,8 @@ func (c *Cluster) availablePorts(node *corev1.Node, pool string, spec *v1alpha1.
 		return nil, bounded.NotTested(node.Name, reason, message)
 	}
 	if status := c.status(node.Name); pool != v1alpha1.PoolSoft && status.Stale(c.now) {
-		return nil, bounded.NotTested(node.Name, v1alpha1.NotTestedStale, "its device plugin has been silent since "+
-			status.HeartbeatTime.UTC().Format(time.RFC3339)+", so its ports are not known; check that plugin's pod and the node's clock")
+		return nil, bounded.NotTested(node.Name, v1alpha1.NotTestedStale,
+			status.WhyStale(c.now)+", so its ports are not known; check that plugin's pod and the node's clock")
 	}
 	if len(ports) == 0 {
 		return nil, bounded.NotTested(node.Name, v1alpha1.NotTestedNoPorts, "the node had ports in the pool and now shows none; "+

@@ -36,7 +36,7 @@ func clusterOf(count int, transport v1alpha1.Transport, rails int32, changes ...
 	nodes, rdma := make([]corev1.Node, count), make([]v1alpha1.RDMANode, count)
 	for i := range nodes {
 		nodes[i] = fakenode.ReadyNode(fmt.Sprint("n", i))
-		rdma[i].Name, rdma[i].Status.Ports = nodes[i].Name, fakenode.Ports(transport, rails)
+		rdma[i].Name, rdma[i].Status = nodes[i].Name, fakenode.Status(fakenode.Ports(transport, rails))
 		for _, change := range changes {
 			change(i, &rdma[i].Status)
 		}

@@ -103,13 +103,13 @@ func (l *listing) resolve(end v1alpha1.PairEnd) ([]plan.Port, v1alpha1.NotTested
 	return ports, v1alpha1.NotTested{Node: end.Node}
 }
 
-// leaveOut lists each node once, for the gravest of its reasons.
+// leaveOut lists each node once, for the most severe of its reasons.
 func (l *listing) leaveOut(skipped v1alpha1.NotTested, askedFor bool) {
-	if grave, listed := l.leftOut[skipped.Node]; grave || listed && !askedFor {
+	if severe, listed := l.leftOut[skipped.Node]; severe || listed && !askedFor {
 		return
 	}
 	l.leftOut[skipped.Node] = askedFor
-	l.plan.Excused = slices.DeleteFunc(l.plan.Excused, func(a v1alpha1.NotTested) bool { return a.Node == skipped.Node })
+	l.plan.Excluded = slices.DeleteFunc(l.plan.Excluded, func(a v1alpha1.NotTested) bool { return a.Node == skipped.Node })
 	l.plan.leaveOut(skipped, askedFor)
 }
 

@@ -145,10 +145,10 @@ func (p *Plan) WithoutPartners(absent map[string]v1alpha1.NotTested) *Plan {
 		return nil
 	}
 	revised := *p
-	revised.Revised, revised.Ports, revised.Excused = true, nil, slices.Clone(p.Excused)
+	revised.Revised, revised.Ports, revised.Excluded = true, nil, slices.Clone(p.Excluded)
 	for _, ports := range chunk.By(p.Ports, func(port plan.Port) string { return port.Node }) {
 		if skipped, isAbsent := absent[ports[0].Node]; isAbsent && ports[0].Role == plan.PartnerOnly {
-			revised.Excused = append(revised.Excused, skipped)
+			revised.Excluded = append(revised.Excluded, skipped)
 		} else {
 			revised.Ports = append(revised.Ports, ports...)
 		}

@@ -30,8 +30,8 @@ type Plan struct {
 	Revised bool `json:"revised,omitempty"`
 	// Missed lists the nodes that should have been tested. With any, the test cannot pass.
 	Missed []v1alpha1.NotTested `json:"missed"`
-	// Excused lists the nodes that were left out on purpose, such as cordoned ones that no one asked for.
-	Excused []v1alpha1.NotTested `json:"excused"`
+	// Excluded lists the nodes that were left out on purpose, such as cordoned ones that no one asked for.
+	Excluded []v1alpha1.NotTested `json:"excluded"`
 
 	// portless lists the matching nodes that have never had a port in the pool.
 	portless []string
@@ -65,11 +65,11 @@ func (p *Plan) Config(port plan.Port, ownInterface string) (portconfig.Config, e
 // WhyEmpty explains a plan that has no ports.
 func (p *Plan) WhyEmpty() string {
 	switch {
-	case len(p.Missed)+len(p.Excused)+len(p.portless) == 0:
+	case len(p.Missed)+len(p.Excluded)+len(p.portless) == 0:
 		return "no node matches nodeSelector"
 	case p.Pool == "":
 		return "no node has an ib, roce or iwarp port; name a pool, or use pool soft to test without adapters"
-	case len(p.Missed)+len(p.Excused) == 0:
+	case len(p.Missed)+len(p.Excluded) == 0:
 		return "no node has a port in pool " + p.Pool + "; kubectl get rdmanodes lists the pools"
 	}
 	return "no chosen node can run a test on pool " + p.Pool + "; notTested says why"

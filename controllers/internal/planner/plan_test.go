@@ -25,8 +25,8 @@ func sketch(t *testing.T, c *Cluster, spec v1alpha1.DaplTestSpec) string {
 	for _, skipped := range p.Missed {
 		words = append(words, "missed:"+skipped.Node+":"+string(skipped.Reason))
 	}
-	for _, skipped := range p.Excused {
-		words = append(words, "excused:"+skipped.Node+":"+string(skipped.Reason))
+	for _, skipped := range p.Excluded {
+		words = append(words, "excluded:"+skipped.Node+":"+string(skipped.Reason))
 	}
 	return strings.Join(words, " ")
 }
@@ -70,13 +70,13 @@ func TestWhichPortsArePaired(t *testing.T) {
 			v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes("n0", "n1", "n2", "n3"), Peers: one, TopologyKey: "leaf"}, "n0.0-n2.0 n1.0-n3.0",
 		},
 		"busy": {
-			v1alpha1.DaplTestSpec{NodeSelector: onNodes("n0", "n1", "n5"), BusyNodes: "Skip"}, "n0.0-n1.0 n0.1-n1.1 excused:n5:Busy",
+			v1alpha1.DaplTestSpec{NodeSelector: onNodes("n0", "n1", "n5"), BusyNodes: "Skip"}, "n0.0-n1.0 n0.1-n1.1 excluded:n5:Busy",
 		},
 		"listed nodes":          {listed("n0 n1", "n1 n0"), "n0.0-n1.0 n0.1-n1.1"},
 		"listed devices":        {listed("n0/mlx5_0 n1/mlx5_1", "n0/mlx5_1 n2"), "n0.0-n1.1 n0.1-n2.1"},
 		"listed, lacking":       {listed("n0 n3"), "n0.0-n0.0 n0.1-n3.1"},
 		"listed, out of line":   {listed("n0/mlx5_0 n3"), "missed:n0:NoPartner"},
-		"listed, but not there": {listed("n0 n9", "n1 n9", "n1/mlx5_7 n0"), "missed:n9:NotFound missed:n1:NotFound excused:n0:NoPartner"},
+		"listed, but not there": {listed("n0 n9", "n1 n9", "n1/mlx5_7 n0"), "missed:n9:NotFound missed:n1:NotFound excluded:n0:NoPartner"},
 	} {
 		if got := sketch(t, c, tc.spec); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)

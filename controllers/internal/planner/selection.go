@@ -105,7 +105,7 @@ func (p *Plan) leaveOut(skipped v1alpha1.NotTested, askedFor bool) {
 		v1alpha1.NotTestedCordoned, v1alpha1.NotTestedBeingRemoved, v1alpha1.NotTestedControlPlane, v1alpha1.NotTestedNoPartner,
 	}
 	if skipped.Reason == v1alpha1.NotTestedBusy || !askedFor && slices.Contains(optional, skipped.Reason) {
-		p.Excused = append(p.Excused, skipped)
+		p.Excluded = append(p.Excluded, skipped)
 	} else {
 		p.Missed = append(p.Missed, skipped)
 	}

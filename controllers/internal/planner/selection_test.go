@@ -26,8 +26,8 @@ func selection(t *testing.T, c *Cluster, spec v1alpha1.DaplTestSpec) string {
 	for _, skipped := range p.Missed {
 		words = append(words, "missed:"+skipped.Node+":"+string(skipped.Reason))
 	}
-	for _, skipped := range p.Excused {
-		words = append(words, "excused:"+skipped.Node+":"+string(skipped.Reason))
+	for _, skipped := range p.Excluded {
+		words = append(words, "excluded:"+skipped.Node+":"+string(skipped.Reason))
 	}
 	return strings.Join(words, " ")
 }
@@ -54,15 +54,15 @@ func TestNodesLeftOut(t *testing.T) {
 		want   string
 	}{
 		"workload taints":        {tainted(gpuTaint, corev1.Taint{Key: "team", Effect: corev1.TaintEffectNoExecute}), spec{}, "n2"},
-		"cordoned":               {cordoned, spec{}, "excused:n2:Cordoned"},
+		"cordoned":               {cordoned, spec{}, "excluded:n2:Cordoned"},
 		"cordoned and selected":  {cordoned, spec{NodeSelector: all}, "missed:n2:Cordoned"},
 		"cordoned and tolerated": {cordoned, spec{Runner: tolerant}, "n2"},
 		"cordoned and named":     {cordoned, spec{NodeNames: []string{"n2"}}, "n2"},
-		"being removed":          {tainted(noSchedule("ToBeDeletedByClusterAutoscaler")), spec{}, "excused:n2:BeingRemoved"},
+		"being removed":          {tainted(noSchedule("ToBeDeletedByClusterAutoscaler")), spec{}, "excluded:n2:BeingRemoved"},
 		"under pressure":         {tainted(noSchedule(corev1.TaintNodeDiskPressure)), spec{}, "missed:n2:Tainted"},
 		"not Ready":              {func(n *corev1.Node, _ *v1alpha1.RDMANodeStatus) { n.Status.Conditions = nil }, spec{}, "missed:n2:NodeNotReady"},
 		"control plane":          {controlPlane, spec{}, "n2"},
-		"control plane, soft":    {controlPlane, spec{Pool: "soft"}, "excused:n2:ControlPlane"},
+		"control plane, soft":    {controlPlane, spec{Pool: "soft"}, "excluded:n2:ControlPlane"},
 		"never had ports":        {portless("kubedapl.io/roce", v1alpha1.LastTest{Pool: "soft"}), spec{}, ""},
 		"never had, selected":    {portless("cpu"), spec{NodeSelector: all}, "missed:n2:NoPorts"},
 		"had ports, by capacity": {portless("kubedapl.io/ib-all"), spec{}, "missed:n2:NoPorts"},

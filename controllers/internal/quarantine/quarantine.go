@@ -14,7 +14,7 @@ import (
 type Evidence struct {
 	// Test is NAMESPACE/NAME.
 	Test, Pool string
-	// Faults are the findings whose ports are to be quarantined, the gravest first.
+	// Faults are the findings whose ports are to be quarantined, the most severe first.
 	Faults  []v1alpha1.Finding
 	Cleared map[v1alpha1.PortRef]bool
 }
@@ -31,9 +31,9 @@ type Result struct {
 // Clauses puts r into words, for a test's summary.
 func (r Result) Clauses() []string {
 	var clauses []string
-	add := func(ports int, fate string) {
+	add := func(ports int, outcome string) {
 		if ports > 0 {
-			clauses = append(clauses, display.Plural(ports, "port")+" "+fate)
+			clauses = append(clauses, display.Plural(ports, "port")+" "+outcome)
 		}
 	}
 	add(len(r.Quarantined), "quarantined")

@@ -31,15 +31,15 @@ const (
 
 // Config holds what the runners of all tests have in common.
 type Config struct {
-	// Operator is the key that runners obey.
+	// Operator is the key that runners trust.
 	Operator   runnerapi.PublicKey
 	Image      string
 	PullPolicy corev1.PullPolicy
 	Defaults   Defaults
 	// Port is the TCP port on which runners take calls.
 	Port uint16
-	// Patience is how long an obstacle, such as a failing image pull, may last before a test goes on without the node.
-	Patience time.Duration
+	// BlockedTimeout is how long an obstacle, such as a failing image pull, may last before a test goes on without the node.
+	BlockedTimeout time.Duration
 }
 
 // runnerSuffix is a hash, since a node's name may be as long as a pod's.

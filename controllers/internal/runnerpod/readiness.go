@@ -22,8 +22,8 @@ type Runner struct {
 	Pod types.UID
 	// Skipped says why it is not ready.
 	Skipped v1alpha1.NotTested
-	// Troubled tells a runner that has met an obstacle from one that is merely starting.
-	Troubled bool
+	// Blocked tells a runner that has met an obstacle from one that is merely starting.
+	Blocked bool
 	// WaitUntil is when rounds go ahead without it.
 	WaitUntil time.Time
 	// ended is set if its pod will never run again.
@@ -37,18 +37,18 @@ func starting(node, message string, waitUntil time.Time) Runner {
 	return Runner{Skipped: bounded.NotTested(node, v1alpha1.NotTestedRunnerUnavailable, message), WaitUntil: waitUntil}
 }
 
-func troubled(node string, reason v1alpha1.NotTestedReason, message string, waitUntil time.Time) Runner {
-	return Runner{Skipped: bounded.NotTested(node, reason, message), Troubled: true, WaitUntil: waitUntil}
+func blocked(node string, reason v1alpha1.NotTestedReason, message string, waitUntil time.Time) Runner {
+	return Runner{Skipped: bounded.NotTested(node, reason, message), Blocked: true, WaitUntil: waitUntil}
 }
 
 func crashed(node, message string, now time.Time) Runner {
-	r := troubled(node, v1alpha1.NotTestedRunnerUnavailable, strings.TrimSpace(message), now)
+	r := blocked(node, v1alpha1.NotTestedRunnerUnavailable, strings.TrimSpace(message), now)
 	r.ended = true
 	return r
 }
 
 // runnerAskedFor returns the state of a runner that has no pod.
-func runnerAskedFor(req request, node string, patience time.Duration) Runner {
+func runnerAskedFor(req request, node string, blockedTimeout time.Duration) Runner {
 	if req.err == nil {
 		return starting(node, "the runner pod did not appear", req.first.Add(startTimeout))
 	}
@@ -56,7 +56,7 @@ func runnerAskedFor(req request, node string, patience time.Duration) Runner {
 	if strings.Contains(message, "violates PodSecurity") {
 		message += "; run the test in a namespace that allows host networking, or set runner.interfaces"
 	}
-	return troubled(node, v1alpha1.NotTestedRunnerRefused, message, req.first.Add(patience))
+	return blocked(node, v1alpha1.NotTestedRunnerRefused, message, req.first.Add(blockedTimeout))
 }
 
 // idledOut reports whether pod exited after its idle timeout, so that a new one should replace it.
@@ -65,7 +65,7 @@ func idledOut(pod *corev1.Pod, now time.Time) bool {
 }
 
 // runnerIn returns the state of the runner in pod.
-func runnerIn(pod *corev1.Pod, node string, now time.Time, patience time.Duration) Runner {
+func runnerIn(pod *corev1.Pod, node string, now time.Time, blockedTimeout time.Duration) Runner {
 	var container corev1.ContainerStatus
 	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == containerName }); i >= 0 {
 		container = pod.Status.ContainerStatuses[i]
@@ -73,12 +73,12 @@ func runnerIn(pod *corev1.Pod, node string, now time.Time, patience time.Duratio
 	unschedulable := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse
 	})
-	giveUp := pod.CreationTimestamp.Add(patience)
+	giveUp := pod.CreationTimestamp.Add(blockedTimeout)
 	switch ended, waiting := container.State.Terminated, container.State.Waiting; {
 	case pod.DeletionTimestamp != nil:
-		return starting(node, "pod "+pod.Name+" is being deleted", pod.DeletionTimestamp.Add(patience))
+		return starting(node, "pod "+pod.Name+" is being deleted", pod.DeletionTimestamp.Add(blockedTimeout))
 	case idledOut(pod, now):
-		return starting(node, "pod "+pod.Name+" exited after its idle timeout", now.Add(patience))
+		return starting(node, "pod "+pod.Name+" exited after its idle timeout", now.Add(blockedTimeout))
 	case ended != nil:
 		return crashed(node, fmt.Sprintf("the runner ended with status %d (%s) %s", ended.ExitCode, ended.Reason, ended.Message), now)
 	case pod.Status.Phase == corev1.PodFailed:
@@ -89,12 +89,12 @@ func runnerIn(pod *corev1.Pod, node string, now time.Time, patience time.Duratio
 			// Most likely the runner of the test that came before, on its way out.
 			return Runner{Skipped: bounded.NotTested(node, v1alpha1.NotTestedUnschedulable, message), WaitUntil: pod.CreationTimestamp.Add(startTimeout)}
 		}
-		return troubled(node, v1alpha1.NotTestedUnschedulable, message, giveUp)
+		return blocked(node, v1alpha1.NotTestedUnschedulable, message, giveUp)
 	case waiting != nil && strings.Contains(waiting.Reason, "Image"):
-		return troubled(node, v1alpha1.NotTestedImagePull,
+		return blocked(node, v1alpha1.NotTestedImagePull,
 			fmt.Sprintf("%s: %s; check runner.image and runner.imagePullSecrets", waiting.Reason, waiting.Message), giveUp)
 	case waiting != nil && strings.HasSuffix(waiting.Reason, "Error"):
-		return troubled(node, v1alpha1.NotTestedRunnerUnavailable, waiting.Reason+": "+waiting.Message, giveUp)
+		return blocked(node, v1alpha1.NotTestedRunnerUnavailable, waiting.Reason+": "+waiting.Message, giveUp)
 	}
 	if address := addressOf(pod); address.IsValid() && container.Started != nil && *container.Started {
 		return Runner{Address: address, Pod: pod.UID}

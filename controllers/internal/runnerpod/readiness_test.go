@@ -11,7 +11,7 @@ import (
 )
 
 func TestHowLongARunnerIsAwaited(t *testing.T) {
-	const patience = 30 * time.Second
+	const blockedTimeout = 30 * time.Second
 	unschedulable := func(message string) corev1.PodStatus {
 		return corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: message}}}
 	}
@@ -28,17 +28,17 @@ func TestHowLongARunnerIsAwaited(t *testing.T) {
 		reason    v1alpha1.NotTestedReason
 	}{
 		"pulling":             {waiting("ContainerCreating"), 0, startTimeout, "RunnerUnavailable"},
-		"pull fails":          {waiting("ImagePullBackOff"), 0, patience, "ImagePull"},
-		"cannot be created":   {waiting("CreateContainerError"), 0, patience, "RunnerUnavailable"},
-		"node is full":        {unschedulable("1 Insufficient cpu"), 0, patience, "Unschedulable"},
+		"pull fails":          {waiting("ImagePullBackOff"), 0, blockedTimeout, "ImagePull"},
+		"cannot be created":   {waiting("CreateContainerError"), 0, blockedTimeout, "RunnerUnavailable"},
+		"node is full":        {unschedulable("1 Insufficient cpu"), 0, blockedTimeout, "Unschedulable"},
 		"predecessor lingers": {unschedulable("1 node(s) didn't have free ports for the requested pod ports"), 0, startTimeout, "Unschedulable"},
 		"kubelet refuses":     {corev1.PodStatus{Phase: corev1.PodFailed}, 0, 0, "RunnerUnavailable"},
 		"exits at once":       {exited, 0, 0, "RunnerUnavailable"},
-		"idled out":           {exited, idleTimeout, patience, "RunnerUnavailable"},
+		"idled out":           {exited, idleTimeout, blockedTimeout, "RunnerUnavailable"},
 	} {
 		now := time.Now()
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(now.Add(-c.age))}, Status: c.status}
-		if got := runnerIn(pod, "n1", now, patience); got.Ready() || got.WaitUntil.Sub(now) != c.wait || got.Skipped.Reason != c.reason {
+		if got := runnerIn(pod, "n1", now, blockedTimeout); got.Ready() || got.WaitUntil.Sub(now) != c.wait || got.Skipped.Reason != c.reason {
 			t.Errorf("%s: %s for %v, want %s for %v", name, got.Skipped.Reason, got.WaitUntil.Sub(now), c.reason, c.wait)
 		}
 	}

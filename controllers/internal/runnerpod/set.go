@@ -68,14 +68,14 @@ func (s *Set) Sync(
 		return nil, nil, err
 	}
 	s.follow(test, p)
-	patience := s.manager.config.Patience
+	blockedTimeout := s.manager.config.BlockedTimeout
 	runners = make(map[string]Runner, len(s.members))
 	var missing []*member
 	for node, member := range s.members {
 		pod := unwanted[member.pod]
 		switch {
 		case pod != nil:
-			runner, action := member.observe(pod, now, patience)
+			runner, action := member.observe(pod, now, blockedTimeout)
 			runners[node] = runner
 			if action == keep {
 				delete(unwanted, member.pod)
@@ -94,7 +94,7 @@ func (s *Set) Sync(
 		err = s.manager.delete(ctx, slices.Collect(maps.Values(unwanted)))
 	}
 	for _, member := range missing {
-		runners[member.node] = runnerAskedFor(member.request, member.node, patience)
+		runners[member.node] = runnerAskedFor(member.request, member.node, blockedTimeout)
 	}
 	return runners, replaced, err
 }
@@ -127,11 +127,11 @@ const (
 	replaceCrashed
 )
 
-func (m *member) observe(pod *corev1.Pod, now time.Time, patience time.Duration) (Runner, action) {
+func (m *member) observe(pod *corev1.Pod, now time.Time, blockedTimeout time.Duration) (Runner, action) {
 	if m.request = (request{}); m.latest != pod.UID {
 		m.latest, m.count, m.retired = pod.UID, m.count+1, false
 	}
-	runner := runnerIn(pod, m.node, now, patience)
+	runner := runnerIn(pod, m.node, now, blockedTimeout)
 	switch {
 	case idledOut(pod, now):
 		if !m.retired {
@@ -143,7 +143,7 @@ func (m *member) observe(pod *corev1.Pod, now time.Time, patience time.Duration)
 	case !m.mayReplace():
 		return crashed(m.node, fmt.Sprintf("after %d replacements, %s", maxReplacements, runner.Skipped.Message), now), keep
 	}
-	runner = starting(m.node, runner.Skipped.Message, now.Add(patience))
+	runner = starting(m.node, runner.Skipped.Message, now.Add(blockedTimeout))
 	if m.retired {
 		return runner, replace
 	}

@@ -3,7 +3,9 @@ package fakenode
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +31,11 @@ func Ports(transport v1alpha1.Transport, rails int32) []v1alpha1.Port {
 		})
 	}
 	return ports
+}
+
+// Status returns that of a node with these ports, whose device plugin never misses a heartbeat.
+func Status(ports []v1alpha1.Port) v1alpha1.RDMANodeStatus {
+	return v1alpha1.RDMANodeStatus{Ports: slices.Clone(ports), HeartbeatTime: new(metav1.NewTime(time.Now().AddDate(100, 0, 0)))}
 }
 
 // ReadyNode returns a node on which a runner may start.
@@ -69,6 +76,6 @@ func addNode(ctx context.Context, api client.Client, node *corev1.Node, ports []
 	if err := api.Create(ctx, rdma); err != nil {
 		return err
 	}
-	rdma.Status.Ports = append(rdma.Status.Ports, ports...) // a copy, as the reply is decoded into it
+	rdma.Status = Status(ports)
 	return api.Status().Update(ctx, rdma)
 }

@@ -1,4 +1,4 @@
-// Package kubelettest is the side of a kubelet that a device plugin sees.
+// Package kubelettest is a fake of the side of a kubelet that a device plugin sees.
 package kubelettest
 
 import (

@@ -22,8 +22,8 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// patience bounds every wait. It is long because tests share machines with emulated nodes.
-const patience = 3 * time.Minute
+// waitTimeout bounds every wait. It is long because tests share machines with emulated nodes.
+const waitTimeout = 3 * time.Minute
 
 // Start runs an API server with kubedapl's CRDs until the test ends, and returns an administrator's
 // configuration for it.
@@ -39,8 +39,8 @@ func StartWith(t testing.TB, env *envtest.Environment) *rest.Config {
 	Binary(t, "kube-apiserver")
 	log.SetLogger(logr.Discard())
 	env.UseExistingCluster = new(false)
-	env.ControlPlaneStartTimeout, env.ControlPlaneStopTimeout = patience, patience
-	env.CRDInstallOptions.MaxTime, env.WebhookInstallOptions.MaxTime = patience, patience
+	env.ControlPlaneStartTimeout, env.ControlPlaneStopTimeout = waitTimeout, waitTimeout
+	env.CRDInstallOptions.MaxTime, env.WebhookInstallOptions.MaxTime = waitTimeout, waitTimeout
 	env.ErrorIfCRDPathMissing = true
 	t.Cleanup(func() {
 		if err := env.Stop(); err != nil {
@@ -93,13 +93,13 @@ func Client(t testing.TB, config *rest.Config) client.Client {
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	var last error
-	err := wait.PollUntilContextTimeout(t.Context(), 25*time.Millisecond, patience, true,
+	err := wait.PollUntilContextTimeout(t.Context(), 25*time.Millisecond, waitTimeout, true,
 		func(context.Context) (bool, error) {
 			last = check()
 			return last == nil, nil
 		})
 	if err != nil {
-		t.Fatalf("still failing after %s: %v", patience, last)
+		t.Fatalf("still failing after %s: %v", waitTimeout, last)
 	}
 }
 

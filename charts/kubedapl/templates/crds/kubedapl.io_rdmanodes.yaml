@@ -270,6 +270,12 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              grantsTime:
+                description: GrantsTime is when the kubelet last confirmed the grants,
+                  as of the latest heartbeat.
+                pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                format: date-time
+                type: string
               heartbeatTime:
                 description: |-
                   HeartbeatTime is when the device plugin last confirmed the ports, which it does every minute.

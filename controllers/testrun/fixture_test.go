@@ -26,19 +26,19 @@ import (
 
 var gpuTaint = corev1.Taint{Key: "nvidia.com/gpu", Value: "present", Effect: corev1.TaintEffectNoSchedule}
 
-// world is a real API server whose nodes n1 to n4 each have two RoCE ports and a GPU taint.
-type world struct {
+// fixture is a real API server whose nodes n1 to n4 each have two RoCE ports and a GPU taint.
+type fixture struct {
 	client.Client
 
 	config *rest.Config
 	opts   Options
 }
 
-func newWorld(t *testing.T) *world {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	w := &world{config: testenv.Start(t)}
+	w := &fixture{config: testenv.Start(t)}
 	w.Client = testenv.Client(t, w.config)
-	w.opts = Options{Identity: runnerapi.NewIdentity(), Image: "kubedapl", Port: 61900, Patience: time.Second, Namespace: "kubedapl", QuarantinePercent: 25}
+	w.opts = Options{Identity: runnerapi.NewIdentity(), Image: "kubedapl", Port: 61900, BlockedTimeout: time.Second, Namespace: "kubedapl", QuarantinePercent: 25}
 	must(t, w.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.opts.Namespace}}))
 	must(t, w.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: "restricted", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
@@ -50,7 +50,7 @@ func newWorld(t *testing.T) *world {
 		must(t, w.Update(t.Context(), &node))
 		rdma := &v1alpha1.RDMANode{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}
 		must(t, w.Create(t.Context(), rdma))
-		rdma.Status.Ports = fakenode.Ports(v1alpha1.TransportRoCE, 2)
+		rdma.Status = fakenode.Status(fakenode.Ports(v1alpha1.TransportRoCE, 2))
 		must(t, w.Status().Update(t.Context(), rdma))
 	}
 	return w
@@ -85,14 +85,14 @@ func reporting(fabric *fakenode.Kubelets, ports map[string]runnerapi.PortReport)
 }
 
 // start runs fabric and an operator until t ends. It returns a way to stop the operator sooner.
-func (w *world) start(t *testing.T, fabric *fakenode.Kubelets) (stopOperator func()) {
+func (w *fixture) start(t *testing.T, fabric *fakenode.Kubelets) (stopOperator func()) {
 	t.Helper()
 	fabric.Taint = gpuTaint
 	fabric.Start(t, w.config)
 	return w.startOperator(t)
 }
 
-func (w *world) startOperator(t *testing.T) (stop func()) {
+func (w *fixture) startOperator(t *testing.T) (stop func()) {
 	t.Helper()
 	mgr, err := manager.New(w.config, manager.Options{
 		Scheme:     testenv.Scheme(),
@@ -104,7 +104,7 @@ func (w *world) startOperator(t *testing.T) (stop func()) {
 	return testenv.Background(t, mgr.Start)
 }
 
-func (w *world) apply(t *testing.T, namespace, name string, spec v1alpha1.DaplTestSpec) *v1alpha1.DaplTest {
+func (w *fixture) apply(t *testing.T, namespace, name string, spec v1alpha1.DaplTestSpec) *v1alpha1.DaplTest {
 	t.Helper()
 	test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec}
 	test.Spec.RecordVerdicts = cmp.Or(spec.RecordVerdicts, new(true)) // as admission does for an administrator
@@ -112,7 +112,7 @@ func (w *world) apply(t *testing.T, namespace, name string, spec v1alpha1.DaplTe
 	return test
 }
 
-func (w *world) await(t *testing.T, test *v1alpha1.DaplTest, reached func(*v1alpha1.DaplTestStatus) bool) {
+func (w *fixture) await(t *testing.T, test *v1alpha1.DaplTest, reached func(*v1alpha1.DaplTestStatus) bool) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		var now v1alpha1.DaplTest
@@ -127,7 +127,7 @@ func (w *world) await(t *testing.T, test *v1alpha1.DaplTest, reached func(*v1alp
 }
 
 // finish waits for test's verdict, checks what must hold of every test that has ended, and returns its planned results.
-func (w *world) finish(t *testing.T, test *v1alpha1.DaplTest, want v1alpha1.Phase, counts v1alpha1.Counts) []v1alpha1.Result {
+func (w *fixture) finish(t *testing.T, test *v1alpha1.DaplTest, want v1alpha1.Phase, counts v1alpha1.Counts) []v1alpha1.Result {
 	t.Helper()
 	w.await(t, test, func(s *v1alpha1.DaplTestStatus) bool { return s.Phase.Finished() })
 	if test.Status.Phase != want || test.Status.Counts != counts {

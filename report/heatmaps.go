@@ -20,8 +20,8 @@ const (
 	maxMaps = 32
 )
 
-// atlas is a report's heat maps, which all have the same rows and columns.
-type atlas struct {
+// heatMaps is a report's heat maps, which all have the same rows and columns.
+type heatMaps struct {
 	Maps []*heatMap
 	// Block is the number of nodes in a row.
 	Block int
@@ -33,8 +33,8 @@ type atlas struct {
 	median int64
 }
 
-func newAtlas(r *Report) *atlas {
-	a := &atlas{row: map[string]int{}}
+func newHeatMaps(r *Report) *heatMaps {
+	a := &heatMaps{row: map[string]int{}}
 	for _, test := range r.Tests {
 		if median := test.BitsPerSecond.Median; median > a.median {
 			a.Yardstick, a.Median, a.median = test.Name, display.Rate(median), median
@@ -100,7 +100,7 @@ var shadeClasses = [...]string{
 	notRun: "notrun", full: "full", below90: "below90", below75: "below75", slow: "slow", failed: "failed",
 }
 
-func (a *atlas) shadeOf(result *v1alpha1.Result) shade {
+func (a *heatMaps) shadeOf(result *v1alpha1.Result) shade {
 	share := float64(result.BitsPerSecond) / float64(a.median)
 	switch {
 	case result.Outcome == v1alpha1.OutcomeFailed:

@@ -15,18 +15,18 @@ import (
 	"github.com/kubedapl/kubedapl/e2e/lab"
 )
 
-// Each upset has a node to itself. The one that reboots runs no operator, so that the others' pods are admitted meanwhile.
-func TestNodeUpsets(t *testing.T) {
+// Each disruption has a node to itself. The one that reboots runs no operator, so that the others' pods are admitted meanwhile.
+func TestNodeDisruptions(t *testing.T) {
 	operators := namespace("kubedapl").kubectl(t, "get", "pods", "--selector=app.kubernetes.io/component=operator", "--output=jsonpath={..nodeName}")
 	nodes := slices.Clone(cluster.Guests)
 	slices.SortStableFunc(nodes, func(a, b *lab.Guest) int { return strings.Count(operators, a.Name) - strings.Count(operators, b.Name) })
-	for i, upset := range []struct {
+	for i, disruption := range []struct {
 		name string
 		test func(*testing.T, namespace, *lab.Guest)
 	}{{"reboot", reboot}, {"restarts", restarts}, {"ports come and go", portsComeAndGo}} {
-		t.Run(upset.name, func(t *testing.T) {
+		t.Run(disruption.name, func(t *testing.T) {
 			t.Parallel()
-			upset.test(t, newNamespace(t, privileged), nodes[i])
+			disruption.test(t, newNamespace(t, privileged), nodes[i])
 		})
 	}
 }
