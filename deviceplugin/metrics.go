@@ -11,7 +11,7 @@ import (
 )
 
 func portMetric(name, help string, more ...string) *prometheus.Desc {
-	return prometheus.NewDesc("kubedapl_port_"+name, help, append([]string{"node", "device", "port", "slot", "pool", "transport"}, more...), nil)
+	return prometheus.NewDesc("kubedapl_port_"+name, help, append([]string{"node", "device", "port", "slot", "pool", "transport", "model"}, more...), nil)
 }
 
 var (
@@ -47,7 +47,7 @@ func (p *Plugin) Metrics() prometheus.Collector {
 				continue
 			}
 			emit := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, more ...string) {
-				labels := append([]string{p.config.NodeName, s.Device, strconv.Itoa(int(s.Port)), s.Slot, s.Pool, string(s.Transport)}, more...)
+				labels := append([]string{p.config.NodeName, s.Device, strconv.Itoa(int(s.Port)), s.Slot, s.Pool, string(s.Transport), s.Model}, more...)
 				if metric, err := prometheus.NewConstMetric(desc, kind, value, labels...); err == nil { // a name may not be UTF-8
 					metrics <- metric
 				}
@@ -63,7 +63,7 @@ func (p *Plugin) Metrics() prometheus.Collector {
 				emit(warningMetric, prometheus.GaugeValue, 1, string(warning.Reason))
 			}
 			// A hung adapter would hold up the scrape, and idle virtual functions would keep the firmware busy.
-			if s.State == inventory.StateUnknown || port.Virtual() && len(containers[port.ID()]) == 0 {
+			if s.State == v1alpha1.PortStateUnknown || port.Virtual() && len(containers[port.ID()]) == 0 {
 				continue
 			}
 			for _, traffic := range trafficMetrics {

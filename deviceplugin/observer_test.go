@@ -91,6 +91,8 @@ func TestAnUnusedSlotDoesNotWithholdTheWholePool(t *testing.T) {
 	want("ib 2/3, soft 1/1", "0/128")
 	node.Spec.UnusedSlots = []string{"0000:20:00.0-p1"}
 	want("ib 2/2, soft 1/1", "128/128")
+	current, _ := plugin.resources.get()
+	must(t, differs(2, len(current.ports("kubedapl.io/ib-all", []string{"all/0"}))))
 
 	t.Log("once it has been up, it is a rail like the others")
 	tree.SetState("mlx5_2", 1, "4: ACTIVE")

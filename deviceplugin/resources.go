@@ -71,6 +71,7 @@ func (r *resourceSet) addPool(pool inventory.Pool, ports []inventory.Port) {
 	if pool.IsExclusive() {
 		return // the kubelet counts each resource apart, so a second one would hand the ports out again
 	}
+	ports = slices.DeleteFunc(slices.Clone(ports), func(port inventory.Port) bool { return port.Status.Unused })
 	for _, size := range v1alpha1.GroupSizes() {
 		for run := range slices.Chunk(ports, size) {
 			if len(run) == size {

@@ -22,6 +22,8 @@ const SoftDevice = "soft"
 const (
 	// PortStateActive is that of a port whose link carries traffic.
 	PortStateActive = "ACTIVE"
+	// PortStateUnknown is that of a port whose adapter does not answer.
+	PortStateUnknown = "UNKNOWN"
 	// PortStateMissing is that of a port whose adapter has left the node. It keeps its rail until it is forgotten.
 	PortStateMissing = "MISSING"
 )
@@ -56,6 +58,9 @@ type Port struct {
 	// Slot identifies the port in its node: the adapter's PCI address or, if it has none, its transport and GUID, and the port's number.
 	// +optional
 	Slot string `json:"slot,omitempty"`
+	// FormerSlot is where the same adapter was before its PCI address changed, while no other port is there.
+	// +optional
+	FormerSlot string `json:"formerSlot,omitempty"`
 	// Model identifies the kind of adapter by its board ID, or else by its PCI IDs.
 	// +optional
 	Model string `json:"model,omitempty"`

@@ -56,6 +56,27 @@ type RDMANodeSpec struct {
 	// +optional
 	// +listType=atomic
 	UnusedSlots []string `json:"unusedSlots,omitempty"`
+	// ExpectedPorts are those that most like nodes have and this one does not show. The operator keeps the list
+	// current, and the node gives each a missing rail unless it has been asked to forget it.
+	// +optional
+	// +listType=atomic
+	ExpectedPorts []ExpectedPort `json:"expectedPorts,omitempty"`
+}
+
+// ExpectedPort describes a port as like nodes have it.
+type ExpectedPort struct {
+	// Slot is as in status.ports.
+	Slot string `json:"slot"`
+	// Device is the RDMA device's name on one of those nodes.
+	Device string `json:"device"`
+	// Port is the port's number on the device.
+	Port int32 `json:"port"`
+	// Transport is the protocol that the port speaks.
+	Transport Transport `json:"transport"`
+	// Pool is where its rail is.
+	Pool string `json:"pool"`
+	// Model identifies the kind of adapter.
+	Model string `json:"model"`
 }
 
 // QuarantineOf returns the entry that keeps port from new pods, if there is one.
@@ -107,7 +128,9 @@ func (q QuarantinedPort) Ref(node string) PortRef {
 }
 
 // Names reports whether the entry is about port.
-func (q QuarantinedPort) Names(port Port) bool { return port.Is(q.Ref("")) }
+func (q QuarantinedPort) Names(port Port) bool {
+	return port.Is(q.Ref("")) || q.Slot != "" && q.Slot == port.FormerSlot
+}
 
 // The conditions of an RDMANode. Each is true when all is well, and otherwise its message says what to do.
 const (

@@ -36,11 +36,11 @@ groups:
       summary: "{{ $labels.reason }} will hold back {{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }}."
       description: "kubectl dapl ports {{ $labels.node }} gives the figures and the remedy."
   - alert: RDMAPortSlow
-    expr: kubedapl_port_rate_bits_per_second < on (pool) group_left () quantile by (pool) (0.5, kubedapl_port_rate_bits_per_second)
+    expr: kubedapl_port_rate_bits_per_second < on (pool, model) group_left () quantile by (pool, model) (0.5, kubedapl_port_rate_bits_per_second)
     for: 15m
     labels: {severity: warning}
     annotations:
-      summary: "{{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }} has a lower rate than the median of pool {{ $labels.pool }}."
+      summary: "{{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }} has a lower rate than most of its model in pool {{ $labels.pool }}."
       description: The link may have trained at a lower width or speed. Reseat its cable.
   - alert: DaplTestScheduleFailing
     expr: >-

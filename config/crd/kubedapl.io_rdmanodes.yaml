@@ -61,6 +61,50 @@ spec:
             description: Spec is what administrators and tests have decided about
               the node.
             properties:
+              expectedPorts:
+                description: |-
+                  ExpectedPorts are those that most like nodes have and this one does not show. The operator keeps the list
+                  current, and the node gives each a missing rail unless it has been asked to forget it.
+                items:
+                  description: ExpectedPort describes a port as like nodes have it.
+                  properties:
+                    device:
+                      description: Device is the RDMA device's name on one of those
+                        nodes.
+                      type: string
+                    model:
+                      description: Model identifies the kind of adapter.
+                      type: string
+                    pool:
+                      description: Pool is where its rail is.
+                      type: string
+                    port:
+                      description: Port is the port's number on the device.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    slot:
+                      description: Slot is as in status.ports.
+                      type: string
+                    transport:
+                      description: Transport is the protocol that the port speaks.
+                      enum:
+                      - ib
+                      - roce
+                      - iwarp
+                      - soft
+                      type: string
+                  required:
+                  - device
+                  - model
+                  - pool
+                  - port
+                  - slot
+                  - transport
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               forget:
                 description: 'Forget asks the node to erase its record of some ports:
                   a missing one gives up its rail, and one that flapped starts afresh.'
@@ -390,6 +434,10 @@ spec:
                       type: boolean
                     firmware:
                       description: Firmware is the adapter's firmware version.
+                      type: string
+                    formerSlot:
+                      description: FormerSlot is where the same adapter was before
+                        its PCI address changed, while no other port is there.
                       type: string
                     healthy:
                       description: Healthy says whether new pods may be given the

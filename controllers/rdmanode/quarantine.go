@@ -78,7 +78,7 @@ func (r *quarantineReconciler) update(ctx context.Context, seen *v1alpha1.RDMANo
 	return r.client.Patch(ctx, want, client.MergeFromWithOptions(seen, client.MergeFromWithOptimisticLock{}))
 }
 
-// withSlots returns the node's quarantine with a slot in each entry whose device the node has now.
+// withSlots returns the node's quarantine with its port's present slot in each entry that names one.
 func withSlots(node *v1alpha1.RDMANode) []v1alpha1.QuarantinedPort {
 	entries := slices.Clone(node.Spec.Quarantine)
 	if node.Status.HeartbeatTime == nil {
@@ -86,7 +86,7 @@ func withSlots(node *v1alpha1.RDMANode) []v1alpha1.QuarantinedPort {
 	}
 	for i, entry := range entries {
 		at := slices.IndexFunc(node.Status.Ports, entry.Names)
-		if entry.Slot != "" || at < 0 {
+		if at < 0 || entry.Slot == node.Status.Ports[at].Slot {
 			continue
 		}
 		// The list's keys must stay unique.

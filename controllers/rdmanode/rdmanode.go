@@ -1,5 +1,5 @@
 // Package rdmanode writes what an RDMANode needs and its own device plugin cannot: what makes
-// a quarantine last, and which slots the whole cluster leaves unused.
+// a quarantine last, and which slots like nodes use.
 package rdmanode
 
 import (
@@ -13,5 +13,5 @@ const reconcileTimeout = time.Minute
 
 // Setup adds the reconcilers to mgr.
 func Setup(mgr manager.Manager) error {
-	return errors.Join(setupQuarantine(mgr), setupUnused(mgr))
+	return errors.Join(setupQuarantine(mgr), setupSlots(mgr))
 }

@@ -15,6 +15,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -36,6 +37,24 @@ func TestWithAnAPIServer(t *testing.T) {
 	api := testenv.Client(t, cluster)
 	t.Run("a quarantine outlives its Node and its device's name", func(t *testing.T) { testQuarantine(t, api) })
 	t.Run("a slot is unused until it comes up on some node", func(t *testing.T) { testUnused(t, api) })
+	t.Run("a node is told of a port that like nodes have", func(t *testing.T) { testExpected(t, api) })
+}
+
+func testExpected(t *testing.T, api client.Client) {
+	ports := fakenode.Ports(v1alpha1.TransportRoCE, 4)
+	for i := range ports {
+		ports[i].Model = "MT_838"
+	}
+	fakenode.AddNodes(t, api, "whole", 2, ports)
+	name := fakenode.AddNodes(t, api, "short", 1, ports[1:])[0]
+	testenv.Eventually(t, func() error {
+		var node v1alpha1.RDMANode
+		err := api.Get(t.Context(), client.ObjectKey{Name: name}, &node)
+		if got := node.Spec.ExpectedPorts; err == nil && (len(got) != 1 || got[0].Slot != ports[0].Slot) {
+			err = fmt.Errorf("the node is to expect %+v", got)
+		}
+		return err
+	})
 }
 
 func testUnused(t *testing.T, api client.Client) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
@@ -33,25 +34,56 @@ func TestDefaultPool(t *testing.T) {
 	}
 }
 
-func TestUnused(t *testing.T) {
-	// Each word is a model and a node's slots: u is up, d is down, and n has never been up. In the answer, - is unused.
-	for text, want := range map[string]string{
-		"Xun Xun":     "Xu- Xu-",
-		"Xun":         "Xun",
-		"Xun Xun Xuu": "Xun Xun Xuu",
-		"Xun Xun Xud": "Xun Xun Xud",
-		"Xun Xun Buu": "Xu- Xu- Buu",
-		"Xun Bun":     "Xun Bun",
-		"Xnn Xnn":     "Xnn Xnn",
-		"Xnn Xdn":     "Xnn Xd-",
-	} {
-		words := strings.Fields(text)
-		nodes := make([][]v1alpha1.Port, len(words))
-		for i, word := range words {
-			for slot, state := range word[1:] {
-				nodes[i] = append(nodes[i], v1alpha1.Port{Pool: "ib", Model: word[:1], Slot: fmt.Sprint(slot), Healthy: state == 'u', NeverUp: state == 'n'})
+// cluster makes a node of each word: a model, and then its slots. u is up, d is down, n has never been up, m is
+// missing, h has hung and . is not there. A capital is in another pool.
+func cluster(words []string) [][]v1alpha1.Port {
+	nodes := make([][]v1alpha1.Port, len(words))
+	for i, word := range words {
+		for slot, letter := range word[1:] {
+			state := unicode.ToLower(letter)
+			port := v1alpha1.Port{Pool: fmt.Sprint(state == letter), Model: word[:1], Slot: fmt.Sprint(slot), Healthy: state == 'u', NeverUp: state == 'n'}
+			if port.State = map[rune]string{'m': v1alpha1.PortStateMissing, 'h': v1alpha1.PortStateUnknown}[state]; state != '.' {
+				nodes[i] = append(nodes[i], port)
 			}
 		}
+	}
+	return nodes
+}
+
+func TestLacking(t *testing.T) {
+	for last, want := range map[string]string{
+		"Xuuuu": "", "Xu.uu": "1", "Xd.nu": "1", "Xumuu": "", "Xu..u": "", "Xu.uuu": "", "Bu.uu": "",
+	} {
+		nodes := cluster([]string{"Xuuuu", "Xuuud", last})
+		usual, got := Nodes(slices.Values(nodes)).Usual(), ""
+		for _, ports := range nodes {
+			for _, port := range usual.Lacking(ports) {
+				got += port.Slot
+			}
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", last, got, want)
+		}
+	}
+}
+
+// In the answer, - is unused.
+func TestUnused(t *testing.T) {
+	for text, want := range map[string]string{
+		"Xun Xun":         "Xu- Xu-",
+		"Xun":             "Xun",
+		"Xun Xun Xuu":     "Xun Xun Xuu",
+		"Xun Xun Xud":     "Xun Xun Xud",
+		"Xun Xun Buu":     "Xu- Xu- Buu",
+		"Xun Bun":         "Xun Bun",
+		"Xnn Xnn":         "Xnn Xnn",
+		"Xnn Xdn":         "Xnn Xd-",
+		"Xun Xun Xmm Xuh": "Xu- Xu- Xmm Xuh",
+		"XuuuuN XuuuuN":   "Xuuuu- Xuuuu-",
+		"XuuN XuuN":       "XuuN XuuN",
+	} {
+		words := strings.Fields(text)
+		nodes := cluster(words)
 		unused := Nodes(slices.Values(nodes)).Unused()
 		for i, ports := range nodes {
 			for slot, port := range ports {

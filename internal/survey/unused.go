@@ -1,8 +1,6 @@
 package survey
 
 import (
-	"slices"
-
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
@@ -11,9 +9,14 @@ type position struct{ pool, slot, model string }
 
 func positionOf(port v1alpha1.Port) position { return position{port.Pool, port.Slot, port.Model} }
 
-// SameUse reports whether putting one port in the other's place leaves [Nodes.Unused] as it is.
+// seen reports whether the port's adapter is there and answers, so that NeverUp means something.
+func seen(port v1alpha1.Port) bool {
+	return port.State != v1alpha1.PortStateMissing && port.State != v1alpha1.PortStateUnknown
+}
+
+// SameUse reports whether putting one port in the other's place leaves [Nodes.Unused] and [Nodes.Usual] as they are.
 func SameUse(a, b v1alpha1.Port) bool {
-	return positionOf(a) == positionOf(b) && a.NeverUp == b.NeverUp
+	return positionOf(a) == positionOf(b) && a.NeverUp == b.NeverUp && seen(a) == seen(b)
 }
 
 // Unused knows the slots that a site has left without a cable. The zero value knows of none.
@@ -26,7 +29,7 @@ func (nodes Nodes) Unused() Unused {
 		for _, port := range ports {
 			if port.NeverUp {
 				neverUp[positionOf(port)]++
-			} else {
+			} else if seen(port) {
 				used[positionOf(port)] = true
 			}
 		}
@@ -39,8 +42,24 @@ func (nodes Nodes) Unused() Unused {
 }
 
 // Has reports whether port, one of a node's ports, is unused rather than faulty.
-// None is on a node where its whole pool has never been up.
+// A pool that has never been up on the node may be a fabric whose switches are off, unless a far larger one has.
 func (u Unused) Has(port v1alpha1.Port, ports []v1alpha1.Port) bool {
-	return port.NeverUp && u.positions[positionOf(port)] &&
-		slices.ContainsFunc(ports, func(other v1alpha1.Port) bool { return other.Pool == port.Pool && !other.NeverUp })
+	if !port.NeverUp || !u.positions[positionOf(port)] {
+		return false
+	}
+	size, beenUp := 0, map[string]int{}
+	for _, other := range ports {
+		if other.Pool == port.Pool {
+			size++
+		}
+		if !other.NeverUp {
+			beenUp[other.Pool]++
+		}
+	}
+	for pool, count := range beenUp {
+		if pool == port.Pool || count >= max(4, 2*size) {
+			return true
+		}
+	}
+	return false
 }

@@ -3,6 +3,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
@@ -58,8 +59,13 @@ func (s subject) lowLinkRate() string {
 	if rate == 0 || s.Status.Software || s.Virtual() {
 		return ""
 	}
+	// The two ports of a card may be on different networks, so the same port of other cards is the better guide.
+	peers := slices.DeleteFunc(slices.Clone(s.like), func(other *inventory.Port) bool { return other.Place() != s.Place() })
+	if len(peers) == 1 {
+		peers = s.like
+	}
 	fastest := rate
-	for _, other := range s.like {
+	for _, other := range peers {
 		fastest = max(fastest, other.Status.BitsPerSecond)
 	}
 	if rate == fastest {

@@ -113,6 +113,14 @@ func TestWarnings(t *testing.T) {
 			change: func(s server) { s.Write(port+"rate", "100 Gb/sec (1X NDR)") },
 			want:   []string{"r1 LowLinkRate: the link runs at 100 Gb/s, and like ports of this node at 400 Gb/s"},
 		},
+		"second ports on a slower network": {change: func(s server) {
+			for i := range 2 {
+				s.Add(sysfstest.Device{
+					Name: fmt.Sprint("s", i), Parent: strings.TrimSuffix(adapter(i), "0") + "1", Files: files{"board_id": "MT_838"},
+					Ports: []files{roce().With(files{"rate": "100 Gb/sec (4X EDR)"})},
+				})
+			}
+		}},
 		"a slower model":         {change: func(s server) { s.Write(port+"rate", "200 Gb/sec (4X HDR)"); s.Write(device+"board_id", "MT_223") }},
 		"a link that is down":    {change: func(s server) { s.SetState("r1", 1, "1: DOWN"); s.Remove(port + "gids/1") }},
 		"no address":             {change: func(s server) { s.Remove(port + "gids/1") }, want: []string{"r1 NoAddress"}},

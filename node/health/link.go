@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/counter"
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
@@ -27,7 +28,7 @@ type link struct {
 
 // observe returns how often the link has dropped since the last call.
 func (l *link) observe(state string, counters inventory.Counters) int {
-	if state == inventory.StateUnknown {
+	if state == v1alpha1.PortStateUnknown {
 		return 0
 	}
 	var drops uint64

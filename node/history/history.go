@@ -28,6 +28,8 @@ type Port struct {
 	Software  bool               `json:"software,omitempty"`
 	// FirstName is the device's when the port was first seen. It orders ports that have no PCI address.
 	FirstName string `json:"firstName,omitempty"`
+	// FormerSlot is where the adapter was before its address last changed.
+	FormerSlot string `json:"formerSlot,omitempty"`
 	// Pool is where the port keeps its rail if its adapter goes missing. It is empty for a port in no pool.
 	Pool string `json:"pool,omitempty"`
 	// BeenUp says that the link has been up at some time.
@@ -77,15 +79,25 @@ func (s *Store) Set(slot string, port Port) {
 	s.Ports[slot] = port
 }
 
-// Follow makes spec the stored one, and erases the ports that it newly asks the node to forget.
+// Forgotten reports whether the port has not been seen since the node was asked to forget it.
+func (p Port) Forgotten() bool { return p.Transport == "" }
+
+// Follow makes spec the stored one. It forgets the ports that spec newly asks it to, and notes those that spec expects.
 func (s *Store) Follow(spec v1alpha1.RDMANodeSpec) {
-	done := make(map[string]time.Time, len(s.Spec.Forget))
+	done, forget := map[string]time.Time{}, map[string]bool{}
 	for _, request := range s.Spec.Forget {
 		done[request.Slot] = request.Time.Time
 	}
 	for _, request := range spec.Forget {
-		if !done[request.Slot].Equal(request.Time.Time) {
-			delete(s.Ports, request.Slot)
+		forget[request.Slot] = true
+		if known, seen := s.Ports[request.Slot]; seen && !done[request.Slot].Equal(request.Time.Time) {
+			// A port that is still there must stay in its pool, and these decide that.
+			s.Set(request.Slot, Port{Kind: known.Kind, BitsPerSecond: known.BitsPerSecond, DefaultRoute: known.DefaultRoute})
+		}
+	}
+	for _, port := range spec.ExpectedPorts {
+		if _, seen := s.Ports[port.Slot]; !seen && !forget[port.Slot] {
+			s.Set(port.Slot, Port{Transport: port.Transport, Device: port.Device, Number: port.Port, Model: port.Model, Pool: port.Pool})
 		}
 	}
 	s.Spec = spec

@@ -58,7 +58,7 @@ func TestEachRequestToForgetIsCarriedOutOnce(t *testing.T) {
 		store, err = Load(root)
 		must(t, err)
 		store.Follow(v1alpha1.RDMANodeSpec{Forget: []v1alpha1.ForgetRequest{{Slot: "a", Time: metav1.NewTime(time.Unix(step.second, 0))}}})
-		if _, kept := store.Ports["a"]; kept == step.forgotten {
+		if kept := store.Ports["a"].BeenUp; kept == step.forgotten {
 			t.Errorf("%+v: the port is kept: %t", step, kept)
 		}
 	}

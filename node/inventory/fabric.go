@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -128,7 +129,7 @@ func (ks *kinds) emptyCage(port *Port) string {
 		return ""
 	}
 	k := ks.of(port)
-	_, at := splitSlot(port.Key)
+	at := port.Place()
 	switch {
 	case k.auxiliary:
 		return "it has never been up, and its adapter is not of the fabric's kind"
@@ -170,14 +171,17 @@ func (k *kind) bandwidth() (sum int64) {
 
 // differsFrom reports whether other is more than a spare part or another batch among k's adapters.
 func (k *kind) differsFrom(other *kind) bool {
-	lone, slower := len(other.cards) == 1, other.rate > 0 && other.rate < k.rate
+	cards, lone, slower := len(k.cards), len(other.cards) == 1, other.rate > 0 && other.rate < k.rate
+	sameWidth := k.width == other.width
 	switch {
 	case other.defaultRoute && !k.defaultRoute:
 		return true
-	case lone && !slower && len(k.cards) > 1 && len(k.cards)%2 == 1: // it makes seven into eight
+	case lone && cards > 1 && cards%2 == 1 && (!slower || sameWidth): // it makes seven into eight
+		return false
+	case !slower && sameWidth && bits.OnesCount(uint(cards+len(other.cards))) == 1: // they make six into eight
 		return false
 	}
-	return k.chip() != other.chip() || k.width != other.width || slower && !lone
+	return k.chip() != other.chip() || !sameWidth || slower && (!lone || cards >= 4)
 }
 
 func (k *kind) chip() string {

@@ -99,22 +99,24 @@ func TestTheFabricAndTheRest(t *testing.T) {
 		"NVSwitch bridge, selected": {
 			fabric: compute(1, ib()), rest: bridge, layout: "pools: [{name: mine, selector: {transports: [ib]}}]", want: "mine: c0; skipped: x0 x1",
 		},
-		"front end":               {fabric: compute(4, roceAt(200)), rest: other(1, "101d", roceAt(100), roceCage), want: "roce: " + four + "; roceaux: x0; skipped: x1"},
-		"equal, with the route":   {fabric: compute(1, roceAt(100)), rest: other(1, "101d", roceAt(100)), route: "x0", want: "roce: c0; roceaux: x0"},
-		"equal, without it":       {fabric: compute(1, roceAt(100)), rest: other(1, "101d", roceAt(100)), want: "roce: x0 c0"},
-		"the route on a rail":     {fabric: compute(4, roceAt(400)), rest: other(1, "101d", roceAt(25)), route: "c0", want: "roce: " + four + "; roceaux: x0"},
-		"one fast, two slow":      {fabric: compute(1, roceAt(400)), rest: other(1, "1015", roceAt(25), roceAt(25)), want: "roce: c0; roceaux: x0 x1"},
-		"uncabled storage port":   {fabric: compute(4, ib()), rest: other(1, "1021", cage, roceAt(200)), want: "ib: " + four + "; roce: x1; skipped: x0"},
-		"slower storage cards":    {fabric: compute(4, ib()), rest: other(2, "1021", ibAt(200)), want: "ib: " + four + "; ibaux: x0 x1"},
-		"half-cabled cards":       {fabric: cards("c", 1, 2, "101b", "a", ib(), cage), want: "ib: c0 c2; skipped: c1 c3"},
-		"one half-cabled card":    {fabric: cards("c", 1, 1, "101b", "a", ib(), cage), want: "ib: c0 c1!"},
-		"a lone dead adapter":     {fabric: compute(1, cage), want: "ib: c0!"},
-		"the switches are off":    {fabric: compute(4, roceCage), rest: other(1, "101d", roceAt(100)), want: "roce: c0! c1! c2! c3!; roceaux: x0"},
-		"a dead like adapter":     {fabric: compute(4, ib()), rest: cards("x", 1, 1, "1021", "MT_838", cage), want: "ib: x0! " + four},
-		"a dead spare part":       {fabric: compute(4, ib()), rest: other(1, "1021", cage), want: "ib: x0! " + four},
-		"a slow spare part":       {fabric: compute(4, ib()), rest: other(1, "1021", ibAt(100)), want: "ib: x0 " + four},
-		"a spare with a new chip": {fabric: compute(3, ib()), rest: other(1, "1023", ib()), want: "ib: x0 c0 c1 c2"},
-		"two batches":             {fabric: compute(4, ib()), rest: other(2, "1021", ib()), want: "ib: x0 x1 " + four},
+		"front end":                  {fabric: compute(4, roceAt(200)), rest: other(1, "101d", roceAt(100), roceCage), want: "roce: " + four + "; roceaux: x0; skipped: x1"},
+		"equal, with the route":      {fabric: compute(1, roceAt(100)), rest: other(1, "101d", roceAt(100)), route: "x0", want: "roce: c0; roceaux: x0"},
+		"equal, without it":          {fabric: compute(1, roceAt(100)), rest: other(1, "101d", roceAt(100)), want: "roce: x0 c0"},
+		"the route on a rail":        {fabric: compute(4, roceAt(400)), rest: other(1, "101d", roceAt(25)), route: "c0", want: "roce: " + four + "; roceaux: x0"},
+		"one fast, two slow":         {fabric: compute(1, roceAt(400)), rest: other(1, "1015", roceAt(25), roceAt(25)), want: "roce: c0; roceaux: x0 x1"},
+		"uncabled storage port":      {fabric: compute(4, ib()), rest: other(1, "1021", cage, roceAt(200)), want: "ib: " + four + "; roce: x1; skipped: x0"},
+		"slower storage cards":       {fabric: compute(4, ib()), rest: other(2, "1021", ibAt(200)), want: "ib: " + four + "; ibaux: x0 x1"},
+		"half-cabled cards":          {fabric: cards("c", 1, 2, "101b", "a", ib(), cage), want: "ib: c0 c2; skipped: c1 c3"},
+		"one half-cabled card":       {fabric: cards("c", 1, 1, "101b", "a", ib(), cage), want: "ib: c0 c1!"},
+		"a lone dead adapter":        {fabric: compute(1, cage), want: "ib: c0!"},
+		"the switches are off":       {fabric: compute(4, roceCage), rest: other(1, "101d", roceAt(100)), want: "roce: c0! c1! c2! c3!; roceaux: x0"},
+		"a dead like adapter":        {fabric: compute(4, ib()), rest: cards("x", 1, 1, "1021", "MT_838", cage), want: "ib: x0! " + four},
+		"a dead spare part":          {fabric: compute(4, ib()), rest: other(1, "1021", cage), want: "ib: x0! " + four},
+		"a slow spare part":          {fabric: compute(3, ib()), rest: other(1, "1023", ibAt(100)), want: "ib: x0 c0 c1 c2"},
+		"one slower storage card":    {fabric: compute(4, ib()), rest: other(1, "1021", ibAt(200)), want: "ib: " + four + "; ibaux: x0"},
+		"two spares with a new chip": {fabric: compute(6, ib()), rest: other(2, "1023", ib()), want: "ib: x0 x1 " + four + " c4 c5"},
+		"a spare with a new chip":    {fabric: compute(3, ib()), rest: other(1, "1023", ib()), want: "ib: x0 c0 c1 c2"},
+		"two batches":                {fabric: compute(4, ib()), rest: other(2, "1021", ib()), want: "ib: x0 x1 " + four},
 		"a link that has dropped": {
 			fabric: cards("c", 1, 2, "101b", "a", ib(), cage.With(files{"counters/link_downed": "255"})), want: "ib: c0 c1! c2 c3!",
 		},
@@ -198,6 +200,13 @@ func TestASparePartTakesOverItsSlot(t *testing.T) {
 	tree.Remove("sys/class/infiniband/c0")
 	tree.Add(cards("x", 0x40, 1, "101b", "older", ibAt(200))[0])
 	wantPools(t, restart(t, s), "ib: x0 c1 c2 c3")
+
+	t.Log("clearing its flaps does not move it")
+	tree.Write("sys/class/infiniband/x0/ports/1/rate", "25 Gb/sec (1X)")
+	tree.Add(cards("x", 0x40, 1, "101b", "older", ibAt(200), ibAt(200))[1])
+	before := pools(scanWith(t, s))
+	s.History.Follow(v1alpha1.RDMANodeSpec{Forget: []v1alpha1.ForgetRequest{{Slot: "0000:40:00.0-p1", Time: metav1.Now()}}})
+	wantPools(t, s, before)
 }
 
 func TestNoFailureMovesAPortToAnotherPool(t *testing.T) {

@@ -25,6 +25,9 @@ func (s *Scanner) missing(present []*Port) []*Port {
 	listed := map[v1alpha1.PortRef]bool{}
 	for _, slot := range slices.Sorted(maps.Keys(absent)) {
 		known := absent[slot]
+		if known.Forgotten() {
+			delete(s.History.Ports, slot)
+		}
 		if known.Pool == "" {
 			continue
 		}
@@ -57,6 +60,7 @@ func (s *Scanner) followMoves(present []*Port, absent map[string]history.Port) {
 			sameGUID := port.guid != "" && known.GUID == port.guid
 			sameSoftware := port.Status.Software && known.Software && known.Device == port.Status.Device
 			if (sameGUID || sameSoftware) && known.Transport == port.Status.Transport && known.Number == port.Status.Port {
+				known.FormerSlot = slot
 				s.History.Set(port.Status.Slot, known)
 				delete(s.History.Ports, slot)
 				delete(absent, slot)

@@ -62,7 +62,36 @@ func TestAnAdapterAtANewAddressIsNotMissing(t *testing.T) {
 	tree.Unplug("c0")
 	device.Name, device.Parent = "c9", slotB
 	tree.Add(device)
-	wantPools(t, restart(t, s), "ib: c9")
+	s = restart(t, s)
+	wantPools(t, s, "ib: c9")
+
+	t.Log("its quarantine goes with it, until another adapter is in the old slot")
+	entry := v1alpha1.QuarantinedPort{Device: "c0", Port: 1, Slot: slotA + "-p1"}
+	if !entry.Names(scanWith(t, s).Ports[0].Status) {
+		t.Error("the entry no longer names the port")
+	}
+	tree.Add(adapter{Name: "c1", Parent: slotA, Ports: []files{ib()}})
+	scanWith(t, s)
+	for _, port := range scanWith(t, s).Statuses() {
+		if entry.Names(port) != (port.Device == "c1") {
+			t.Errorf("wrong about %+v", port)
+		}
+	}
+}
+
+func TestAPortThatLikeNodesHaveIsMissingUntilItIsForgotten(t *testing.T) {
+	tree := sysfstest.New(t, compute(4, ib())...)
+	tree.Unplug("c1")
+	s := &Scanner{Root: tree.Root}
+	wantPools(t, s, "ib: c0 c2 c3")
+	spec := v1alpha1.RDMANodeSpec{ExpectedPorts: []v1alpha1.ExpectedPort{{Slot: "0000:41:00.0-p1", Device: "c1", Port: 1, Transport: "ib", Pool: "ib"}}}
+	s.History.Follow(spec)
+	wantPools(t, s, "ib: c0 c1! c2 c3")
+	spec.Forget = []v1alpha1.ForgetRequest{{Slot: "0000:41:00.0-p1", Time: metav1.Now()}}
+	for range 2 {
+		s.History.Follow(spec)
+		wantPools(t, s, "ib: c0 c2 c3")
+	}
 }
 
 func TestSoftwareDevicesKeepTheirRailsUnderOtherNames(t *testing.T) {

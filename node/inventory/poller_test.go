@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
@@ -79,7 +80,7 @@ func TestVirtualFunctionsAreSeldomAsked(t *testing.T) {
 		t.Helper()
 		now = now.Add(pause)
 		inv, err := s.Scan(now)
-		if got := pools(inv); err != nil || got != want+"; skipped: idle" || inv.Unpooled[0].Status.State != StateUnknown {
+		if got := pools(inv); err != nil || got != want+"; skipped: idle" || inv.Unpooled[0].Status.State != v1alpha1.PortStateUnknown {
 			t.Fatalf("got %q and %+v, %v; want %q, and the idle function never asked", got, inv.Unpooled, err, want)
 		}
 	}

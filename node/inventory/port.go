@@ -12,7 +12,7 @@ import (
 // readPort identifies, without asking the adapter, one of the device's total ports, or says why it belongs in no pool.
 func (d device) readPort(number int32, total int) (port Port, skipReason string) {
 	attrs := d.dir.Port(number)
-	status := v1alpha1.Port{Device: d.name, Port: number, NUMANode: d.numaNode, Software: d.software, Model: d.model, State: StateUnknown}
+	status := v1alpha1.Port{Device: d.name, Port: number, NUMANode: d.numaNode, Software: d.software, Model: d.model, State: v1alpha1.PortStateUnknown}
 	switch layer := attrs.Text("link_layer"); {
 	case d.nodeType == "RNIC":
 		status.Transport = v1alpha1.TransportIWARP

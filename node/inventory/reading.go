@@ -49,7 +49,7 @@ func read(now time.Time, port Port, last reading) reading {
 	if last.state == "" && port.physical() && port.Status.Transport == v1alpha1.TransportIB {
 		r.nvSwitch = attrs.Device().ManagesNVSwitch()
 	}
-	r.state = cmp.Or(attrs.State(), StateUnknown)
+	r.state = cmp.Or(attrs.State(), v1alpha1.PortStateUnknown)
 	if r.state == last.state && now.Sub(last.counters.Time) < DetailInterval {
 		return r
 	}

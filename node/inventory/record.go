@@ -30,7 +30,7 @@ func (s *Scanner) Recall(published v1alpha1.RDMANodeStatus) {
 
 // isUp reports whether a port in this state has a partner at the other end of its cable.
 func isUp(state string) bool {
-	return state != sysfs.StateDown && state != StateUnknown && state != v1alpha1.PortStateMissing
+	return state != sysfs.StateDown && state != v1alpha1.PortStateUnknown && state != v1alpha1.PortStateMissing
 }
 
 // recordPorts notes the ports that are present, and marks the physical ones that have never been up.
@@ -42,6 +42,10 @@ func (s *Scanner) recordPorts(ports []*Port) {
 		known.GUID, known.Model, known.Software = port.guid, status.Model, status.Software
 		known.FirstName = cmp.Or(known.FirstName, status.Device)
 		port.firstName = known.FirstName
+		if _, taken := s.History.Ports[known.FormerSlot]; taken {
+			known.FormerSlot = ""
+		}
+		status.FormerSlot = known.FormerSlot
 		if port.physical() {
 			known.BeenUp = known.BeenUp || isUp(status.State) || port.showsUse
 			// An empty cage does not become a rail because its adapter hangs.

@@ -42,6 +42,12 @@ func splitSlot(slot string) (card, place string) {
 	return card, place
 }
 
+// Place says which of its card's ports this is. It is empty for one that has no PCI address.
+func (p Port) Place() string {
+	_, place := splitSlot(p.Key)
+	return place
+}
+
 // compareRails orders ports by PCI address. Those without one come last, by the names that they first had.
 func compareRails(a, b *Port) int {
 	aPCI, bPCI := pciAddressOf(a.Key), pciAddressOf(b.Key)

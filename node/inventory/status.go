@@ -10,9 +10,6 @@ import (
 	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
-// StateUnknown is the state of a link whose adapter has not said.
-const StateUnknown = "UNKNOWN"
-
 const (
 	// stateActiveDefer is that of an active link that is riding out an error.
 	stateActiveDefer = "ACTIVE_DEFER"
@@ -59,7 +56,7 @@ func (p *Port) linkFault(physicalState string) string {
 	switch state, transport := p.Status.State, p.Status.Transport; {
 	case IsActive(state):
 		return ""
-	case state == StateUnknown:
+	case state == v1alpha1.PortStateUnknown:
 		return "the link's state cannot be read; look for driver errors in the kernel log"
 	case transport == v1alpha1.TransportIB && (state == stateInit || state == "ARMED"):
 		return "the link is " + state + ": no subnet manager has activated it; check that one is running"
