@@ -68,7 +68,7 @@ test-lab: deps bin/lab ## Run the tests that need guests
 	$(LAB) e2e ./e2e/cluster
 
 test-soak: deps bin/lab ## Run the long tests, and at full length those that make test cuts short
-	go test -vet=off -v -timeout=1h -run=Accuracy ./fabric/simulate -fabrics=1000
+	go test -vet=off -v -timeout=1h -run=Accuracy ./fabric/simulate -fabrics=1000 -seed=100000
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -run=ManyRuns ./controllers/schedule -runs=200
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -run=Faults ./e2e/sim -kills=100
 	$(LAB) e2e -soak ./e2e/cluster

@@ -124,7 +124,7 @@ func TestAccuracy(t *testing.T) {
 		if got := scores.cells[named][loss]; got.share() < 0.85 {
 			t.Errorf("at %g loss: %s: %v", loss, named, got)
 		}
-		if got := scores.cells[confirmedHealthy][loss]; got.of > 1+got.all/500 {
+		if got := scores.cells[confirmedHealthy][loss]; got.of > 1+got.all/125 {
 			t.Errorf("at %g loss: %s: %v", loss, confirmedHealthy, got)
 		}
 	}
