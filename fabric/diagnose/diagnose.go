@@ -26,8 +26,11 @@ type Diagnosis struct {
 
 // Diagnose locates the faults that explain results, which it does not change. The findings do not
 // depend on the order of results, and diagnosing a Diagnosis's own Results gives the same again.
-func Diagnose(results []v1alpha1.Result) *Diagnosis {
-	d := &Diagnosis{Results: slices.Clone(results)}
+func Diagnose(results []v1alpha1.Result) *Diagnosis { return InPlace(slices.Clone(results)) }
+
+// InPlace is [Diagnose] without the copy: it marks the slow ones among results themselves.
+func InPlace(results []v1alpha1.Result) *Diagnosis {
+	d := &Diagnosis{Results: results}
 	for i := range d.Results {
 		reset(&d.Results[i])
 	}
@@ -52,10 +55,15 @@ func Diagnose(results []v1alpha1.Result) *Diagnosis {
 	return d
 }
 
+// FoundSlow reports whether a diagnosis has made result Slow, rather than its test's expect.
+func FoundSlow(result *v1alpha1.Result) bool {
+	return result.Outcome == v1alpha1.OutcomeSlow && (result.Cause == cause.BelowPeers || result.Cause == cause.BelowLineRate)
+}
+
 // reset undoes what an earlier diagnosis did to result.
 func reset(result *v1alpha1.Result) {
 	result.Cause = result.Cause.Canonical()
-	if result.Outcome == v1alpha1.OutcomeSlow && (result.Cause == cause.BelowPeers || result.Cause == cause.BelowLineRate) {
+	if FoundSlow(result) {
 		result.Outcome, result.Cause, result.Message = v1alpha1.OutcomePassed, "", ""
 	}
 }

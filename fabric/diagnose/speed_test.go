@@ -48,6 +48,19 @@ func TestOneCollapsedRunPassesAndTwoDoNot(t *testing.T) {
 	}
 }
 
+func TestOneDisturbedRunDoesNotHideTheSlowPortOfThree(t *testing.T) {
+	f := quiet(3, 1)
+	f.Break(simulate.InPort, simulate.Slow, 0.99, f.Port(0, 0))
+	results := edit(planned(f), func(r *v1alpha1.Result) {
+		if r.Client == f.Port(1, 0) && r.Server == f.Port(2, 0) {
+			r.BitsPerSecond /= 15
+		}
+	})
+	if got := brief(f.Retest(results).Findings); !strings.HasPrefix(got, "PortSlow BelowLineRate 0 mlx5_0") {
+		t.Errorf("found %q", got)
+	}
+}
+
 func TestTwoLeavesThatBarelyReachEachOther(t *testing.T) {
 	for _, nodes := range []int{8, 12, 32, 64} {
 		f := simulate.New(simulate.Config{Nodes: nodes, Rails: 2, LeafSize: nodes / 2, Noise: 0.005}, 1)

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -125,6 +126,18 @@ func (f *fabric) spread(kind v1alpha1.FindingKind, rails []int32, p pattern, tri
 	}
 	found.ports = sortedPorts(filter(found.ports, func(p *port) bool { return rails == nil || slices.Contains(rails, p.rail) }))
 	found.confirmed = found.confirmed || retests >= confirmations
+	// Among three ports, one bad port and one disturbed trial look the same. So the best trial is run again.
+	bad := filter(trials, func(t *trial) bool { return t.fault == nil && slices.ContainsFunc(t.runs, p.covers) })
+	if len(found.ports) == 3 && len(bad) > 0 && !found.confirmed {
+		rate := func(t *trial) (sum float64) {
+			for _, r := range filter(t.runs, (*run).completed) {
+				sum += r.rate()
+			}
+			return sum
+		}
+		best := slices.MaxFunc(bad, func(a, b *trial) int { return cmp.Compare(rate(a), rate(b)) })
+		f.suspects = slices.Insert(f.suspects, 0, suspect{port: best.a, peer: best.b})
+	}
 }
 
 // covers reports whether r has trouble of the pattern's kind, to any degree.

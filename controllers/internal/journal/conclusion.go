@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
 )
 
 // These keep a report below 512 KiB.
@@ -30,14 +31,14 @@ func (j *Journal) Conclude(findings []v1alpha1.Finding) {
 
 func (j *Journal) foundSlow() []v1alpha1.SlowResult {
 	var slow []v1alpha1.SlowResult
-	stored, judged := j.results, j.Diagnosis().Results
+	judged := j.Diagnosis().Results
 	for _, from := range j.sources {
 		for i := range from.results {
-			if result := &judged[i]; result.Outcome == v1alpha1.OutcomeSlow && stored[i].Outcome != v1alpha1.OutcomeSlow {
+			if result := &judged[i]; diagnose.FoundSlow(result) {
 				slow = append(slow, v1alpha1.SlowResult{Report: from.name, Index: int32(i), Cause: result.Cause, Message: result.Message})
 			}
 		}
-		stored, judged = stored[from.results:], judged[from.results:]
+		judged = judged[from.results:]
 	}
 	return slow
 }

@@ -101,7 +101,7 @@ func (j *Journal) Summary() *diagnose.Summary {
 // Diagnosis returns what the stored results say.
 func (j *Journal) Diagnosis() *diagnose.Diagnosis {
 	if j.diagnosis == nil {
-		j.diagnosis = diagnose.Diagnose(j.results)
+		j.diagnosis = diagnose.InPlace(j.results) // they are most of the operator's memory
 	}
 	return j.diagnosis
 }
