@@ -34,7 +34,7 @@ func TestNodeDisruptions(t *testing.T) {
 func reboot(t *testing.T, ns namespace, node *lab.Guest) {
 	ns.apply(t, fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: ranks}, spec: {selector: {matchLabels: {app: ranks}}, template: {
 		metadata: {labels: {app: ranks}, annotations: {kubedapl.io/rdma: "1", kubedapl.io/pool: iwarp}},
-		spec: {hostNetwork: true, terminationGracePeriodSeconds: 1, securityContext: {runAsUser: 1000},
+		spec: {hostNetwork: true, terminationGracePeriodSeconds: 1, securityContext: {runAsUser: 1000}, tolerations: [{key: nvidia.com/gpu, operator: Exists}],
 			nodeSelector: {kubernetes.io/hostname: %s}, containers: [{name: main, %s}]}}}}`, node.Name, sleeper))
 	works := func() (bootID string) {
 		eventually(t, "a pod of the Deployment to open its port", func(ctx context.Context) error {
@@ -147,7 +147,7 @@ func portsComeAndGo(t *testing.T, ns namespace, node *lab.Guest) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	labels := fmt.Sprintf(`device="rxe0",node=%q,pool="roce",port="1",slot=%q,transport="roce"}`, node.Name, port.Slot)
+	labels := fmt.Sprintf(`device="rxe0",model="",node=%q,pool="roce",port="1",slot=%q,transport="roce"}`, node.Name, port.Slot)
 	wantText(t, ns.kubectl(t, "get", "--raw=/api/v1/namespaces/kubedapl/pods/"+plugin+":8081/proxy/metrics"),
 		"kubedapl_port_healthy{"+labels+" 1", "kubedapl_port_holders{"+labels, `kubedapl_port_driver_counter_total{counter="sent_pkts",`+labels)
 }
