@@ -14,7 +14,11 @@ PROGRAMS := $(filter-out ./cmd/libdaplgo,$(wildcard ./cmd/*))
 TEST_TAGS := rdma,lab,soak
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LAB_KVM,LAB_KUBERNETES_BIN env "PATH=$$PATH")
 LAB := $(AS_ROOT) bin/lab
-WITH_KUBERNETES := assets=$$(bin/lab bin) && KUBEBUILDER_ASSETS=$$assets PATH=$$assets:$$PATH
+with-versions = assets=$$(bin/lab bin $(1)) && KUBEBUILDER_ASSETS=$$assets PATH=$$assets:$$PATH
+WITH_KUBERNETES := $(call with-versions,)
+# The packages that install the chart or its CRDs, and so depend on the API server's version.
+INSTALL_TESTS := go test -race -vet=off ./api/... ./charts ./cmd/dapl-operator
+RELEASE_TEST := go test -race -vet=off -run='^TestRelease$$' ./charts
 
 .NOTPARALLEL: # only one lab runs at a time
 .PHONY: help deps build image push dist test-dist generate lint test test-fast test-lab test-soak fuzz
@@ -61,6 +65,9 @@ test-fast: bin/lab ## Run the tests that need no guests
 	@hack/install-packages.sh build test
 	hack/check-without-cgo.sh
 	$(WITH_KUBERNETES) go test -race -vet=off -timeout=20m ./...
+	$(call with-versions,-kubernetes=1.30.3 -helm=3.14.4) $(INSTALL_TESTS)
+	$(call with-versions,-kubernetes=1.30.3) $(RELEASE_TEST)
+	$(call with-versions,-helm=3.19.0) $(RELEASE_TEST)
 
 test-lab: deps bin/lab ## Run the tests that need guests
 	$(LAB) test ./...
@@ -71,6 +78,7 @@ test-soak: deps bin/lab ## Run the long tests, and at full length those that mak
 	go test -vet=off -v -timeout=1h -run=Accuracy ./fabric/simulate -fabrics=1000 -seed=100000
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -run=ManyRuns ./controllers/schedule -runs=200
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -run=Faults ./e2e/sim -kills=100
+	$(foreach version,1.31.4 1.32.3 1.33.4,$(call with-versions,-kubernetes=$(version)) $(INSTALL_TESTS) &&) true
 	$(LAB) e2e -soak ./e2e/cluster
 
 FUZZ_TIME ?= 10m

@@ -271,10 +271,12 @@ type Expect struct {
 	// +kubebuilder:validation:Maximum=800
 	MinLinkPercent int32 `json:"minLinkPercent,omitempty"`
 	// MinBitsPerSecond is the least bandwidth, as in 90G.
+	// ---
+	// Before Kubernetes 1.34, any CEL rule on this field would exceed the budget of its CRD.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=20
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : self.matches('^[0-9]{1,15}([.][0-9]{1,3}[kMGT]|[kMGT]|[KMGT]i)?$')",message="must be a positive rate such as 500M or 90G"
+	// +kubebuilder:validation:Pattern=`^[0-9]{1,15}([.][0-9]{1,3}[kMGT]|[kMGT]|[KMGT]i)?$`
 	MinBitsPerSecond *resource.Quantity `json:"minBitsPerSecond,omitempty"`
 	// MaxLatency is the greatest median latency, as in 10us.
 	// +optional

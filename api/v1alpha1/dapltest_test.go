@@ -54,9 +54,9 @@ func TestDaplTestSchema(t *testing.T) {
 			test("timeout: 2d"):                              "timeout",
 			test("timeout: 25h"):                             "between 1s and 24h",
 			test("expect: {maxLatency: 0us}"):                "above zero",
-			test("expect: {minBitsPerSecond: 1.1Gi}"):        "500M or 90G",
-			test("expect: {minBitsPerSecond: 90m}"):          "500M or 90G",
-			test("expect: {minBitsPerSecond: '1e99999999'}"): "500M or 90G",
+			test("expect: {minBitsPerSecond: 1.1Gi}"):        "minBitsPerSecond in body should match",
+			test("expect: {minBitsPerSecond: 90m}"):          "minBitsPerSecond in body should match",
+			test("expect: {minBitsPerSecond: '1e99999999'}"): "minBitsPerSecond in body should match",
 		} {
 			if err := applyDaplTest(t, c, "bad", "spec: "+spec); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, want %q", spec, err, want)

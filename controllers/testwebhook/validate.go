@@ -50,6 +50,9 @@ func validateTest(spec *v1alpha1.DaplTestSpec, test v1alpha1.Test, path *field.P
 		problems = append(problems, field.Invalid(path.Child("timeout"), test.Timeout.Duration.String(),
 			fmt.Sprintf("must be longer than the %s of --warmup and --duration", command.Warmup+command.Duration)))
 	}
+	if rate := test.Expect.MinBitsPerSecond; rate != nil && rate.Sign() <= 0 {
+		problems = append(problems, field.Invalid(path.Child("expect", "minBitsPerSecond"), rate.String(), "must be a positive rate such as 500M or 90G"))
+	}
 	if test.Expect.MinLinkPercent != 0 && spec.Pool == v1alpha1.PoolSoft {
 		problems = append(problems, field.Forbidden(path.Child("expect", "minLinkPercent"), "pool soft has no link rate; use minBitsPerSecond"))
 	}

@@ -54,6 +54,7 @@ func TestAdmission(t *testing.T) {
 		{"tenants", "{tests: [{name: a, args: -T P -s host RR}]}", "-s"},
 		{"tenants", "{tests: [{name: a, args: -T S}]}", "spec.tests[0].args"},
 		{"tenants", "{pool: soft, tests: [{name: a, args: -T P RR, expect: {minLinkPercent: 80}}]}", "use minBitsPerSecond"},
+		{"tenants", "{tests: [{name: a, args: -T P RR, expect: {minBitsPerSecond: -1}}]}", "500M or 90G"},
 		{"tenants", "{provider: cma, tests: [{name: a, args: -T T client SR server SR, expect: {maxLatency: 1ms}}]}", ""},
 		{"tenants", "{provider: cma, tests: [{name: a, args: -T P --duration 1s RW}]}", "use -i, or provider go"},
 		{"tenants", "{provider: go, tests: [{name: a, args: -T P --warmup 2s --duration 8s RW, timeout: 11s}]}", ""},

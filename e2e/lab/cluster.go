@@ -26,7 +26,18 @@ func KubernetesBin(ctx context.Context, progress io.Writer) (string, error) {
 	if dir := os.Getenv("LAB_KUBERNETES_BIN"); dir != "" {
 		return filepath.Abs(dir)
 	}
-	return artefact{name: "kubernetes"}.get(ctx, progress)
+	return Newest.Bin(ctx, progress)
+}
+
+// Versions names a release of Kubernetes and one of Helm.
+type Versions struct{ Kubernetes, Helm string }
+
+// Newest are the versions of the lab.
+var Newest = Versions{Kubernetes: "1.34.3", Helm: "4.2.0"}
+
+// Bin returns a folder in the cache with those releases' programs, and etcd.
+func (v Versions) Bin(ctx context.Context, progress io.Writer) (string, error) {
+	return artefact{name: "kubernetes", env: []string{"KUBERNETES_VERSION=" + v.Kubernetes, "HELM_VERSION=" + v.Helm}}.get(ctx, progress)
 }
 
 // StartCluster builds the image from the checkout, starts a cluster, and returns

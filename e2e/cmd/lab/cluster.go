@@ -68,8 +68,13 @@ func reload(ctx context.Context, args []string) error {
 }
 
 func printBin(ctx context.Context, args []string) error {
-	_ = flag.NewFlagSet("lab bin", flag.ExitOnError).Parse(args)
-	dir, err := lab.KubernetesBin(ctx, os.Stderr)
+	flags, versions, find := flag.NewFlagSet("lab bin", flag.ExitOnError), lab.Newest, lab.KubernetesBin
+	flags.StringVar(&versions.Kubernetes, "kubernetes", versions.Kubernetes, "the release of Kubernetes")
+	flags.StringVar(&versions.Helm, "helm", versions.Helm, "the release of Helm")
+	if _ = flags.Parse(args); versions != lab.Newest {
+		find = versions.Bin
+	}
+	dir, err := find(ctx, os.Stderr)
 	if err != nil {
 		return err
 	}

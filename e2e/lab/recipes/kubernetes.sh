@@ -1,7 +1,7 @@
 # The Kubernetes programs, etcd and helm: from conda-forge if micromamba is
 # installed, and otherwise from each project's own releases.
-kubernetes=1.34.3
-helm=4.2.0
+kubernetes=$KUBERNETES_VERSION
+helm=$HELM_VERSION
 programs="kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet kubectl"
 
 if command -v micromamba >/dev/null; then

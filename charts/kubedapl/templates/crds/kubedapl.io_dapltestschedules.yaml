@@ -584,18 +584,16 @@ spec:
                                   - message: must be above zero and below 1h
                                     rule: self > duration('0s') && self < duration('1h')
                                 minBitsPerSecond:
+                                  allOf:
+                                  - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  - pattern: ^[0-9]{1,15}([.][0-9]{1,3}[kMGT]|[kMGT]|[KMGT]i)?$
                                   anyOf:
                                   - type: integer
                                   - type: string
                                   description: MinBitsPerSecond is the least bandwidth,
                                     as in 90G.
                                   maxLength: 20
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must be a positive rate such as 500M
-                                      or 90G
-                                    rule: 'type(self) == int ? self > 0 : self.matches(''^[0-9]{1,15}([.][0-9]{1,3}[kMGT]|[kMGT]|[KMGT]i)?$'')'
                                 minLinkPercent:
                                   description: MinLinkPercent is the least bandwidth,
                                     as a share of the slower port's link rate.
