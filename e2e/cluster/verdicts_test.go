@@ -158,9 +158,11 @@ func TestAPortIsBusyByItsTrafficNotItsHolder(t *testing.T) {
 	defer stop()
 	go func() { _, _ = ns.try(ctx, "", "exec", server.name, "--", "dapltest", "-T", "S", "-D", "dapl0") }()
 	go func() {
-		job := "until dapltest -T P -D dapl0 -s " + server.node.Addr(lab.RoCE) + " -p 1 --duration 5m RR 4096; do sleep 1; done"
+		job := "until dapltest -T P -D dapl0 -s " + server.node.Addr(lab.RoCE) + " -p 4 --duration 10m RR 16384; do sleep 1; done"
 		_, _ = ns.try(ctx, "", "exec", client.name, "--", "sh", "-c", job)
 	}()
+	onNode(t, server.node, `sent() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts; }
+		enough=$(($(sent) + 2000)); until [ "$(sent)" -gt $enough ]; do sleep 1; done`)
 	r := newNamespace(t, privileged).daplRun(t, 1)
 	if s := r.Status; s.Phase != v1alpha1.PhaseIncomplete || len(s.Findings) > 0 || s.Failed+s.Slow > 0 {
 		t.Errorf("got %s with %+v and findings %+v", s.Phase, s.Counts, s.Findings)
