@@ -94,7 +94,7 @@ func (l *locator) blamePaths() {
 		if named {
 			l.blame(&fault{kind: v1alpha1.FindingPathFault, ports: []*port{a, b}, trials: trials, confirmed: e.confirms()})
 		}
-		if !(named && e.confirms()) && e.seen.atLeast(0.5) && e.ratio > suspicious {
+		if (!named || !e.confirms()) && e.seen.atLeast(0.5) && e.ratio > suspicious {
 			l.suspects = append(l.suspects, suspect{port: a, peer: b, odds: e.ratio})
 		}
 	}

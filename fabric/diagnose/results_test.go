@@ -1,7 +1,7 @@
 package diagnose_test
 
 import (
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -110,7 +110,7 @@ func TestFindingsFromResultsAlone(t *testing.T) {
 			d := diagnose.Diagnose(c.results)
 			wantFindings(t, d, c.want)
 			for _, f := range d.Findings {
-				if ownFacts := strings.Contains("LinkDown LinkRate PCIe", string(f.Cause)) && f.Cause != ""; f.Confirmed != ownFacts {
+				if ownFacts := slices.Contains([]cause.Cause{"LinkDown", "LinkRate", "PCIe"}, f.Cause); f.Confirmed != ownFacts {
 					t.Errorf("only a port's own facts confirm a finding without retests, but got %+v", f)
 				}
 			}

@@ -185,7 +185,8 @@ func (p *port) retestCount() int {
 // bad, busy or slower. Where there is none, such ports try each other.
 func (r *retestPlanner) pairUnproven() {
 	unproven := filter(r.ports, func(p *port) bool {
-		return r.isFree(p) && p.fault == nil && (!r.proven(p) && !(p.partner && p.inLoopback()) || p.lacksComparison())
+		spare := p.partner && p.inLoopback()
+		return r.isFree(p) && p.fault == nil && (!r.proven(p) && !spare || p.lacksComparison())
 	})
 	slices.SortStableFunc(unproven, func(a, b *port) int { return cmp.Compare(a.retestCount(), b.retestCount()) })
 	waiting := map[int32][]*port{}

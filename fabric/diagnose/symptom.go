@@ -1,6 +1,10 @@
 package diagnose
 
-import "github.com/kubedapl/kubedapl/api/v1alpha1"
+import (
+	"slices"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+)
 
 // A symptom is a way for a run to go wrong. Each is located by the same rules.
 type symptom struct {
@@ -61,14 +65,7 @@ func (s symptom) in(r *run) bool {
 }
 
 // shows reports whether any run of t has the symptom.
-func (s symptom) shows(t *trial) bool {
-	for _, r := range t.runs {
-		if s.in(r) {
-			return true
-		}
-	}
-	return false
-}
+func (s symptom) shows(t *trial) bool { return slices.ContainsFunc(t.runs, s.in) }
 
 // A tally counts observations, and those of them that had a symptom.
 type tally struct{ total, bad int }
