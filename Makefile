@@ -65,7 +65,7 @@ test-fast: bin/lab ## Run the tests that need no guests
 	@hack/install-packages.sh build test
 	hack/check-without-cgo.sh
 	$(WITH_KUBERNETES) go test -race -vet=off -timeout=20m ./...
-	$(call with-versions,-kubernetes=1.30.3 -helm=3.14.4) $(INSTALL_TESTS)
+	$(call with-versions,-kubernetes=1.30.3 -helm=3.15.4) $(INSTALL_TESTS)
 	$(call with-versions,-kubernetes=1.30.3) $(RELEASE_TEST)
 	$(call with-versions,-helm=3.19.0) $(RELEASE_TEST)
 
