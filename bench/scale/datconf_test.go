@@ -17,7 +17,6 @@ import (
 	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/kubelettest"
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
-	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 const (
@@ -127,8 +126,6 @@ type pluginNode struct {
 	pods []kubelettest.HeldDevice
 }
 
-func railSlot(rail int) string { return fmt.Sprintf("0000:%02x:00.0", 0x10+rail) }
-
 func startPluginNode(b *testing.B, c *sim.Cluster, plugin program, name string) *pluginNode {
 	b.Helper()
 	node, tree, kubelet := fakenode.ReadyNode(name), sysfstest.New(b), kubelettest.New(b)
@@ -136,13 +133,7 @@ func startPluginNode(b *testing.B, c *sim.Cluster, plugin program, name string) 
 	for rail := range portsPerNode {
 		tree.Add(sysfstest.Device{Name: fmt.Sprint("mlx5_", rail), Parent: railSlot(rail), Driver: "mlx5_core", Ports: []sysfstest.Files{sysfstest.IB()}})
 	}
-	health := sim.FreeAddress(b).String()
-	sim.StartProcess(b, c.As(b, sim.DevicePluginAccount, name), plugin(),
-		"--node-name="+name, "--root="+tree.Root, "--kubelet-dir="+kubelet.Dir, "--health-address="+health)
-	testenv.Eventually(b, func() error {
-		_, err := fetch(b, "http://"+health+"/readyz")
-		return err
-	})
+	startPlugin(b, c, plugin, name, tree, kubelet)
 	return &pluginNode{name: name, kubelet: kubelet}
 }
 

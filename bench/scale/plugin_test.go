@@ -47,7 +47,7 @@ func (p *idlePlugin) run(b *testing.B) {
 	tree, kubelet := sysfstest.New(b), kubelettest.New(b)
 	var pods []kubelettest.HeldDevice
 	for i := range portsPerNode {
-		slot := fmt.Sprintf("0000:%02x:00.0", 0x10+i)
+		slot := railSlot(i)
 		tree.Add(sysfstest.Device{
 			Name: fmt.Sprint("mlx5_", i), Parent: slot, Driver: "mlx5_core",
 			Files: sysfstest.Files{"device/numa_node": fmt.Sprint(i / 4), fmt.Sprintf("device/net/ib%d/dev_port", i): "0"},
@@ -59,14 +59,7 @@ func (p *idlePlugin) run(b *testing.B) {
 	}
 	kubelet.SetPods(pods...)
 
-	health := sim.FreeAddress(b).String()
-	plugin := sim.StartProcess(b, c.As(b, sim.DevicePluginAccount, node.Name), p.plugin(),
-		"--node-name="+node.Name, "--root="+tree.Root, "--kubelet-dir="+kubelet.Dir, "--health-address="+health)
-	probe := func() error {
-		_, err := fetch(b, "http://"+health+"/readyz")
-		return err
-	}
-	testenv.Eventually(b, probe)
+	plugin, probe := startPlugin(b, c, p.plugin, node.Name, tree, kubelet)
 	kubelet.AwaitHealthy(map[string]int{"probe": 1, "soft": 1, "soft-all": 1, "ib": 8, "ib-x2": 4, "ib-x4": 2, "ib-x8": 1, "ib-all": 1})
 	if c.Writes(b, sim.DevicePluginAccount) == 0 {
 		b.Fatal("the plugin has published its node, but the audit log shows no write")
@@ -83,4 +76,22 @@ func (p *idlePlugin) run(b *testing.B) {
 		record(&p.writes, "API writes", float64(c.Writes(b, sim.DevicePluginAccount)-writes))
 		record(&p.memory, "peak MiB", peakMiB(b, plugin))
 	}
+}
+
+func railSlot(rail int) string { return fmt.Sprintf("0000:%02x:00.0", 0x10+rail) }
+
+// startPlugin returns a node's device plugin once it is ready, and its readiness probe.
+func startPlugin(
+	b *testing.B, c *sim.Cluster, program program, node string, tree *sysfstest.Tree, kubelet *kubelettest.Kubelet,
+) (plugin *sim.Process, probe func() error) {
+	b.Helper()
+	health := sim.FreeAddress(b).String()
+	plugin = sim.StartProcess(b, c.As(b, sim.DevicePluginAccount, node), program(),
+		"--node-name="+node, "--root="+tree.Root, "--kubelet-dir="+kubelet.Dir, "--health-address="+health)
+	probe = func() error {
+		_, err := fetch(b, "http://"+health+"/readyz")
+		return err
+	}
+	testenv.Eventually(b, probe)
+	return plugin, probe
 }

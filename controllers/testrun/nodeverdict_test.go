@@ -2,8 +2,6 @@ package testrun
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
@@ -11,20 +9,9 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/testing/verdicttest"
 	"github.com/kubedapl/kubedapl/runner/runnertest"
 )
-
-// verdictsIn gives each pool's verdict and the test that it is from, and then the test in lastTest.
-func verdictsIn(status v1alpha1.RDMANodeStatus) string {
-	var words []string
-	for _, verdict := range status.Pools {
-		words = append(words, fmt.Sprint(verdict.Pool, ":", verdict.Phase, ":", verdict.Name))
-	}
-	if status.LastTest != nil {
-		words = append(words, "last:"+status.LastTest.Name)
-	}
-	return strings.Join(words, " ")
-}
 
 func TestVerdictsAreKeptForEachPool(t *testing.T) {
 	w := newFixture(t)
@@ -38,8 +25,8 @@ func TestVerdictsAreKeptForEachPool(t *testing.T) {
 		t.Helper()
 		var got v1alpha1.RDMANode
 		must(t, w.Get(t.Context(), client.ObjectKey{Name: node}, &got))
-		if verdictsIn(got.Status) != verdicts {
-			t.Errorf("%s has %q, want %q", node, verdictsIn(got.Status), verdicts)
+		if verdicttest.Brief(got.Status) != verdicts {
+			t.Errorf("%s has %q, want %q", node, verdicttest.Brief(got.Status), verdicts)
 		}
 	}
 	run := func(name string, spec v1alpha1.DaplTestSpec) *v1alpha1.DaplTest {

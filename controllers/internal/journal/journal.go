@@ -85,8 +85,11 @@ func (j *Journal) Present() []plan.Port {
 // MayRepeat reports whether there is room for another pass through the plan. With trouble there is one more,
 // since the last round may have stopped early.
 func (j *Journal) MayRepeat() bool {
-	return !j.retesting && (j.rounds < j.passRounds || j.rounds == j.passRounds && j.counts.Failed+j.counts.Slow > 0)
+	return !j.retesting && (j.rounds < j.passRounds || j.rounds == j.passRounds && j.hasTrouble())
 }
+
+// hasTrouble reports whether a stored result of a planned round failed or was slow.
+func (j *Journal) hasTrouble() bool { return j.counts.Failed+j.counts.Slow > 0 }
 
 // Summary condenses the planned results so far. Its counts are exact. The rest is worked out again
 // only when the results have grown by an eighth, which keeps the cost of many rounds linear.

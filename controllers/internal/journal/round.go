@@ -67,7 +67,7 @@ func (j *Journal) Next() (Round, bool) {
 	}
 	return Round{
 		Number: first.round, Of: j.rounds, Retest: first.retest, Until: first.until,
-		StopAtTrouble: j.counts.Failed+j.counts.Slow == 0, parts: slices.Clone(j.pending[:end]),
+		StopAtTrouble: !j.hasTrouble(), parts: slices.Clone(j.pending[:end]),
 	}, true
 }
 

@@ -2,26 +2,14 @@ package nodeverdict
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/testing/verdicttest"
 )
-
-// verdictsIn gives each pool's verdict and the test that it is from, and then the test in lastTest.
-func verdictsIn(status v1alpha1.RDMANodeStatus) string {
-	var words []string
-	for _, verdict := range status.Pools {
-		words = append(words, fmt.Sprint(verdict.Pool, ":", verdict.Phase, ":", verdict.Name))
-	}
-	if status.LastTest != nil {
-		words = append(words, "last:"+status.LastTest.Name)
-	}
-	return strings.Join(words, " ")
-}
 
 func TestWhichVerdictReplacesWhich(t *testing.T) {
 	// As release 0.1.0 stored it.
@@ -45,7 +33,7 @@ func TestWhichVerdictReplacesWhich(t *testing.T) {
 	} {
 		last := v1alpha1.LastTest{Name: fmt.Sprint(i), Pool: step.pool, Phase: step.phase, Time: now}
 		Verdict{last, step.full, step.onlyReplaces}.apply(&status)
-		if got := verdictsIn(status); got != step.want {
+		if got := verdicttest.Brief(status); got != step.want {
 			t.Fatalf("step %d: got %s, want %s", i, got, step.want)
 		}
 	}
