@@ -1,7 +1,6 @@
 package deviceplugin
 
 import (
-	"path"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -88,17 +87,19 @@ func (uncheckedCollector) Describe(chan<- *prometheus.Desc)           {}
 func (f uncheckedCollector) Collect(metrics chan<- prometheus.Metric) { f(metrics) }
 
 // holdersByPort returns the set of containers on each port, by the port's ID.
-func holdersByPort(current resourceSet, held holders) map[string]map[string]bool {
-	containers := map[string]map[string]bool{}
+func holdersByPort(current resourceSet, held holders) map[string]map[v1alpha1.GrantKey]bool {
+	containers := map[string]map[v1alpha1.GrantKey]bool{}
 	for _, h := range held.list {
 		if h.grant.Resource == v1alpha1.ResourceProbe {
 			continue
 		}
+		container := h.grant.Key()
+		container.Resource = "" // it may hold a port through two
 		for _, port := range current.ports(h.grant.Resource, h.deviceIDs) {
 			if containers[port.ID()] == nil {
-				containers[port.ID()] = map[string]bool{}
+				containers[port.ID()] = map[v1alpha1.GrantKey]bool{}
 			}
-			containers[port.ID()][path.Join(h.grant.Namespace, h.grant.Pod, string(h.grant.PodUID), h.grant.Container)] = true
+			containers[port.ID()][container] = true
 		}
 	}
 	return containers

@@ -109,3 +109,14 @@ func TestAHeartbeatIsWrittenOnlyWhenItIsDue(t *testing.T) {
 		must(t, differs(step.want, status.HeartbeatTime.Sub(start)))
 	}
 }
+
+func TestPodsWithoutUIDsKeepTheirOwnPorts(t *testing.T) {
+	ports := []v1alpha1.Port{{Device: "mlx5_0", Port: 1}, {Device: "mlx5_1", Port: 1}}
+	var published []v1alpha1.Grant
+	for i, pod := range []string{"first", "second"} {
+		published = append(published, v1alpha1.Grant{Pod: pod, Container: "main", Resource: "kubedapl.io/ib", Ports: []v1alpha1.PortRef{ports[i].Ref("a")}})
+	}
+	for _, grant := range published {
+		must(t, differs(grant.Ports, publishedPorts(grant, published, ports, "a")))
+	}
+}

@@ -58,9 +58,7 @@ func (s nodeState) describe(status *v1alpha1.RDMANodeStatus, node string) {
 // publishedPorts returns those of ports that a grant was last shown with. Its device IDs no longer
 // say, once a rail has been added or forgotten and the groups of neighbours are others.
 func publishedPorts(grant v1alpha1.Grant, published []v1alpha1.Grant, ports []v1alpha1.Port, node string) []v1alpha1.PortRef {
-	i := slices.IndexFunc(published, func(old v1alpha1.Grant) bool {
-		return old.PodUID == grant.PodUID && old.Container == grant.Container && old.Resource == grant.Resource
-	})
+	i := slices.IndexFunc(published, func(old v1alpha1.Grant) bool { return old.Key() == grant.Key() })
 	var refs []v1alpha1.PortRef
 	for _, port := range ports {
 		if i >= 0 && published[i].Has(port) {

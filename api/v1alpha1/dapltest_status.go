@@ -179,7 +179,7 @@ const (
 	NotTestedControlPlane NotTestedReason = "ControlPlane"
 	// NotTestedBeingRemoved is a node that is being deleted, or that an autoscaler is about to delete.
 	NotTestedBeingRemoved NotTestedReason = "BeingRemoved"
-	// NotTestedStale is a node whose device plugin has fallen silent.
+	// NotTestedStale is a node whose device plugin has stopped sending its heartbeat.
 	NotTestedStale NotTestedReason = "Stale"
 	// NotTestedMissingRail is a node that has lost an adapter, or lacks a rail which most of its possible partners have.
 	NotTestedMissingRail NotTestedReason = "MissingRail"

@@ -259,6 +259,20 @@ type Grant struct {
 	Ports []PortRef `json:"ports,omitempty"`
 }
 
+// GrantKey tells a grant from every other of its node.
+// +kubebuilder:object:generate=false
+type GrantKey struct {
+	Pod       types.NamespacedName
+	PodUID    types.UID
+	Container string
+	Resource  corev1.ResourceName
+}
+
+// Key returns all of the grant but its ports.
+func (g Grant) Key() GrantKey {
+	return GrantKey{types.NamespacedName{Namespace: g.Namespace, Name: g.Pod}, g.PodUID, g.Container, g.Resource}
+}
+
 // Has reports whether port, one of the same node, is among those granted.
 func (g Grant) Has(port Port) bool { return slices.ContainsFunc(g.Ports, port.Is) }
 

@@ -62,29 +62,31 @@ func startCluster(b *testing.B, nodes int) (*sim.Cluster, []string) {
 }
 
 func (s *suite) run(b *testing.B) {
+	for range plan.Runs {
+		if !b.Run("cluster", s.testCluster) {
+			b.FailNow()
+		}
+	}
+}
+
+func (s *suite) testCluster(b *testing.B) {
 	c, _ := startCluster(b, s.nodes)
 	new(fakenode.Kubelets).Start(b, c.Config)
-	inDefault := client.InNamespace(metav1.NamespaceDefault)
-	for range plan.Runs {
-		operator := startOperator(b, c, s.operator) // a new one, whose peak is this run's
-		test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "fabric"}}
-		writes, cpu, start := c.Writes(b, sim.OperatorAccount), cpuTime(b, operator.Process), time.Now()
-		must(b, c.Create(b.Context(), test))
-		must(b, wait.PollUntilContextTimeout(b.Context(), 100*time.Millisecond, 15*time.Minute, false, func(ctx context.Context) (bool, error) {
-			return hasEnded(ctx, c, test)
-		}))
-		record(&s.time, "seconds", time.Since(start).Seconds())
-		record(&s.cpu, "CPU seconds", (cpuTime(b, operator.Process) - cpu).Seconds())
-		record(&s.memory, "peak MiB", peakMiB(b, operator.Process))
-		record(&s.writes, "API writes", float64(c.Writes(b, sim.OperatorAccount)-writes))
+	operator := startOperator(b, c, s.operator)
+	test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "fabric"}}
+	writes, cpu, start := c.Writes(b, sim.OperatorAccount), cpuTime(b, operator.Process), time.Now()
+	must(b, c.Create(b.Context(), test))
+	must(b, wait.PollUntilContextTimeout(b.Context(), 100*time.Millisecond, 15*time.Minute, false, func(ctx context.Context) (bool, error) {
+		return hasEnded(ctx, c, test)
+	}))
+	record(&s.time, "seconds", time.Since(start).Seconds())
+	record(&s.cpu, "CPU seconds", (cpuTime(b, operator.Process) - cpu).Seconds())
+	record(&s.memory, "peak MiB", peakMiB(b, operator.Process))
+	record(&s.writes, "API writes", float64(c.Writes(b, sim.OperatorAccount)-writes))
 
-		const peers, tests = 3, 3
-		if want := s.nodes * portsPerNode * peers * tests; test.Status.Phase != v1alpha1.PhasePassed || int(test.Status.Passed) != want {
-			b.Fatalf("want %d results that passed, got %+v", want, test.Status)
-		}
-		operator.Kill()
-		must(b, c.Delete(b.Context(), test))
-		must(b, c.DeleteAllOf(b.Context(), &v1alpha1.DaplTestReport{}, inDefault))
+	const peers, tests = 3, 3
+	if want := s.nodes * portsPerNode * peers * tests; test.Status.Phase != v1alpha1.PhasePassed || int(test.Status.Passed) != want {
+		b.Fatalf("want %d results that passed, got %+v", want, test.Status)
 	}
 }
 

@@ -4,9 +4,7 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -29,12 +27,8 @@ var onGrants = handler.TypedFuncs[*v1alpha1.RDMANode, reconcile.Request]{
 
 func enqueue(q queue, grants []v1alpha1.Grant) {
 	for _, grant := range grants {
-		q.Add(reconcile.Request{NamespacedName: podOf(grant)})
+		q.Add(reconcile.Request{NamespacedName: grant.Key().Pod})
 	}
-}
-
-func podOf(grant v1alpha1.Grant) types.NamespacedName {
-	return types.NamespacedName{Namespace: grant.Namespace, Name: grant.Pod}
 }
 
 // affectedGrants keeps a new pod from queueing behind all the others on its node.
@@ -42,19 +36,12 @@ func affectedGrants(before, after v1alpha1.RDMANodeStatus) []v1alpha1.Grant {
 	if !equality.Semantic.DeepEqual(before.Ports, after.Ports) {
 		return after.Grants
 	}
-	type holder struct {
-		pod       types.NamespacedName
-		uid       types.UID
-		container string
-		resource  corev1.ResourceName
-	}
-	holderOf := func(g v1alpha1.Grant) holder { return holder{podOf(g), g.PodUID, g.Container, g.Resource} }
-	held := make(map[holder][]v1alpha1.PortRef, len(before.Grants))
+	held := make(map[v1alpha1.GrantKey][]v1alpha1.PortRef, len(before.Grants))
 	for _, g := range before.Grants {
-		held[holderOf(g)] = g.Ports
+		held[g.Key()] = g.Ports
 	}
 	return slices.DeleteFunc(slices.Clone(after.Grants), func(g v1alpha1.Grant) bool {
-		ports, listed := held[holderOf(g)]
+		ports, listed := held[g.Key()]
 		return listed && slices.Equal(ports, g.Ports)
 	})
 }

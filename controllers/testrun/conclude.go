@@ -22,6 +22,7 @@ const endingTimeout = 5 * time.Minute
 // ending is the work between a test's last round and its verdict.
 type ending struct {
 	began      time.Time
+	findings   []v1alpha1.Finding
 	quarantine quarantine.Result
 }
 
@@ -30,8 +31,8 @@ type ending struct {
 func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest) error {
 	now, j := r.clock.Now(), active.journal
 	if active.ending == nil {
-		active.ending = &ending{began: now}
 		findings := report.Findings(j.Diagnosis())
+		active.ending = &ending{began: now, findings: findings}
 		j.Conclude(findings[min(len(findings), maxFindings):])
 	}
 	end := active.ending
@@ -40,7 +41,7 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, acti
 		return err
 	}
 	// If the API server is away this fails too, and all the writes are tried again.
-	if err := r.writeStatus(ctx, test, verdict(test, j, end.quarantine, end.began)); err != nil {
+	if err := r.writeStatus(ctx, test, verdict(test, j, end)); err != nil {
 		return err
 	}
 	for reason, err := range map[string]error{eventReportNotStored: storeErr, eventNodesNotUpdated: nodesErr} {
@@ -59,7 +60,7 @@ func (r *reconciler) updateQuarantine(ctx context.Context, test *v1alpha1.DaplTe
 	diagnosis := active.journal.Diagnosis()
 	evidence := quarantine.Evidence{Test: client.ObjectKeyFromObject(test).String(), Pool: active.journal.Plan().Pool, Cleared: diagnosis.ClearedPorts()}
 	if test.Spec.OnFault == v1alpha1.OnFaultQuarantine {
-		evidence.Faults = slices.DeleteFunc(report.Findings(diagnosis), func(f v1alpha1.Finding) bool {
+		evidence.Faults = slices.DeleteFunc(slices.Clone(active.ending.findings), func(f v1alpha1.Finding) bool {
 			return f.Kind != v1alpha1.FindingPortFault || !f.Confirmed
 		})
 	}

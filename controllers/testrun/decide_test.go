@@ -14,7 +14,6 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/journal"
 	"github.com/kubedapl/kubedapl/controllers/internal/planner"
-	"github.com/kubedapl/kubedapl/controllers/internal/quarantine"
 	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
@@ -68,7 +67,7 @@ func TestOnlyAMissedNodePreventsAPass(t *testing.T) {
 		v1alpha1.PhaseIncomplete: func(p *planner.Plan) { p.Missed = skipped },
 	} {
 		test, j := started(t, v1alpha1.DaplTestSpec{}, edit)
-		if got := verdict(test, j, quarantine.Result{}, runAll(t, j)); got.Phase != want || !strings.Contains(got.Summary, "1 node not tested (n9") {
+		if got := verdict(test, j, &ending{began: runAll(t, j)}); got.Phase != want || !strings.Contains(got.Summary, "1 node not tested (n9") {
 			t.Errorf("got %s %q, want %s", got.Phase, got.Summary, want)
 		}
 	}

@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
 	"github.com/kubedapl/kubedapl/controllers/internal/journal"
-	"github.com/kubedapl/kubedapl/controllers/internal/quarantine"
 	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
@@ -18,10 +16,10 @@ import (
 )
 
 // verdict returns the status of a test whose every round is stored, and that has done what it will to ports.
-func verdict(test *v1alpha1.DaplTest, j *journal.Journal, done quarantine.Result, now time.Time) v1alpha1.DaplTestStatus {
-	p, diagnosis := j.Plan(), j.Diagnosis()
+func verdict(test *v1alpha1.DaplTest, j *journal.Journal, end *ending) v1alpha1.DaplTestStatus {
+	p, diagnosis, done, now := j.Plan(), j.Diagnosis(), end.quarantine, end.began
 	status := progress(test, j, &diagnosis.Summary, j.Skipped())
-	status.Findings, status.FindingCount = bounded.List(report.Findings(diagnosis), maxFindings), int32(len(diagnosis.Findings))
+	status.Findings, status.FindingCount = bounded.List(end.findings, maxFindings), int32(len(diagnosis.Findings))
 	status.Quarantined = bounded.List(done.Quarantined, maxQuarantined)
 
 	phase, sentence := report.Verdict(diagnosis, j.Planned())

@@ -40,6 +40,8 @@ func NewDialer(operator Identity) (*Dialer, error) {
 		return nil, err
 	}
 	config.InsecureSkipVerify = true // a runner's key has no chain of trust; Dial has its Credentials verified
+	// The default adds ML-KEM, whose large stack frames count when every runner is called at once. No secret outlives a test.
+	config.CurvePreferences = []tls.CurveID{tls.X25519, tls.CurveP256}
 	return &Dialer{config}, nil
 }
 

@@ -23,7 +23,7 @@ const acceptPause = 100 * time.Millisecond
 type Server struct {
 	Tools   map[runnerapi.ToolName]Tool
 	Machine Machine
-	// Operator is the only caller that is obeyed.
+	// Operator is the only caller that is accepted.
 	Operator runnerapi.PublicKey
 	// Token returns the pod's token for [runnerapi.TokenAudience].
 	Token func() ([]byte, error)

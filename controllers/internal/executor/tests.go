@@ -24,9 +24,11 @@ type lane struct {
 func (g *group) runTests(ctx context.Context, pairs []*pairRun) {
 	var lanes [2][]*lane // there and back
 	for _, pair := range pairs {
-		pair.Results, pair.Skipped = nil, nil
+		// Each lane fills one half of the pair's array, since results are most of the operator's memory.
+		results := make([]v1alpha1.Result, 2*len(g.tests))
+		pair.Results, pair.Skipped = results[:0], nil
 		for i, direction := range pair.Directions() {
-			lanes[i] = append(lanes[i], &lane{direction, pair, make([]v1alpha1.Result, 0, len(g.tests))})
+			lanes[i] = append(lanes[i], &lane{direction, pair, results[i*len(g.tests):][:0]})
 		}
 	}
 	both := slices.Concat(lanes[0], lanes[1])
