@@ -17,16 +17,24 @@ import (
 // time: the operator accepts a grant without a UID once it is too late for it to be an old pod's.
 const checkpointFile = "kubelet_internal_checkpoint"
 
-// addPodUIDs gives a UID to each holder that the checkpoint at path has.
-func addPodUIDs(list []holder, path string) error {
+// addPodUIDs gives a UID to each holder that the checkpoint at path has. It reports whether those are all
+// of its pods with our resources: the kubelet records an allocation a moment before it lists the pod.
+func addPodUIDs(list []holder, path string, settings Settings) (complete bool, err error) {
 	if len(list) == 0 {
-		return nil
+		return false, nil
 	}
 	owners, err := readOwners(path)
+	listed := map[types.UID]bool{}
 	for i, h := range list {
 		list[i].grant.PodUID = owners.of(h)
+		listed[list[i].grant.PodUID] = true
 	}
-	return err
+	for id, uid := range owners {
+		if !listed[uid] && settings.serves(string(id.resource)) {
+			return false, nil
+		}
+	}
+	return !listed[""], err
 }
 
 type heldID struct {

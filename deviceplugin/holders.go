@@ -16,8 +16,8 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// The kubelet is asked for its pods at once when its checkpoint shows an allocation, then ever less often.
-// Nothing announces that a pod has ended, so it is never left longer than slowestPoll.
+// The kubelet is asked for its pods at once when its checkpoint shows an allocation, then ever less often
+// until it lists the pod. Nothing announces that a pod has ended, so it is never left longer than slowestPoll.
 const (
 	fastestPoll = 50 * time.Millisecond
 	slowestPoll = 10 * time.Second
@@ -71,7 +71,10 @@ func (p *Plugin) trackHolders(ctx context.Context) error {
 		list, err := p.listHolders(ctx)
 		failures.note(err)
 		if err == nil {
-			checkpointFailures.note(addPodUIDs(list, filepath.Join(p.pluginDir(), checkpointFile)))
+			complete, err := addPodUIDs(list, filepath.Join(p.pluginDir(), checkpointFile), p.config.Settings)
+			if checkpointFailures.note(err); complete {
+				delay = slowestPoll
+			}
 			p.holders.set(holders{asked, list})
 		}
 		poll.Reset(delay)
