@@ -70,7 +70,11 @@ func (s *cdiSpec) write() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	current, _ := s.resources.get()
-	spec, path := describeCDI(current.inventory), filepath.Join(s.dir, cdiFile)
+	path := filepath.Join(s.dir, cdiFile)
+	old, _ := os.ReadFile(path)
+	var before cdi.Spec
+	_ = json.Unmarshal(old, &before) // a file that is missing or damaged has no names to keep
+	spec := describeCDI(current.inventory, before)
 	if len(spec.Devices) == 0 { // a runtime would complain of such a file
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -81,7 +85,7 @@ func (s *cdiSpec) write() error {
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", path, err)
 	}
-	if old, _ := os.ReadFile(path); bytes.Equal(old, data) {
+	if bytes.Equal(old, data) {
 		return nil
 	}
 	// The runtime reads only *.json and *.yaml, so it never sees half a file.
@@ -91,12 +95,15 @@ func (s *cdiSpec) write() error {
 	return os.Rename(path+".new", path)
 }
 
-func describeCDI(inv inventory.Inventory) cdi.Spec {
+// describeCDI keeps every name that a container may have been granted, since a runtime refuses to start it again without.
+func describeCDI(inv inventory.Inventory, before cdi.Spec) cdi.Spec {
 	devices := map[string]hostFiles{}
+	for _, device := range before.Devices {
+		devices[device.Name] = hostFiles{}
+	}
 	for _, port := range slices.Concat(inv.Ports, inv.Unpooled) {
 		maps.Copy(devices, cdiDevices(port, true, port.Status.Pool != ""))
-		// A runtime refuses to start a container again if a name that it was granted is unknown.
-		if name := cdiName(port); len(port.DeviceNodes) == 0 {
+		if name := cdiName(port); len(port.DeviceNodes) == 0 { // a reboot empties the folder
 			devices[name], devices[name+umadSuffix], devices[name+countersSuffix] = hostFiles{}, hostFiles{}, hostFiles{}
 		}
 	}

@@ -46,6 +46,16 @@ func TestACDINameFollowsItsPortToAnotherNode(t *testing.T) {
 	must(t, spec.write())
 	wantNode("uverbs1")
 
+	t.Log("the name outlasts its port, and opens nothing")
+	resources.set(resourcesOf(t, sysfstest.New(t, adapter("mlx5_0", "0000:af:00.0"))))
+	must(t, spec.write())
+	file, err := os.ReadFile(filepath.Join(spec.dir, cdiFile))
+	must(t, err)
+	if !strings.Contains(string(file), `"name":"ib-0000:3b:00.0-p1","containerEdits":{"env":["`+missingVariable+`"]}`) {
+		t.Errorf("got %s", file)
+	}
+
+	resources.set(resourcesOf(t, twoRails(t)))
 	must(t, os.RemoveAll(spec.dir))
 	wantPaths()
 }

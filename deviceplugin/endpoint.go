@@ -27,6 +27,8 @@ const (
 	kubeletTimeout = 30 * time.Second
 	// registerInterval is short because pods that a rebooted kubelet admits before we are back fail.
 	registerInterval = 250 * time.Millisecond
+
+	socketPrefix = "kubedapl-"
 )
 
 // An endpoint keeps one resource registered with the kubelet.
@@ -95,9 +97,9 @@ func (e *endpoint) serve(ctx context.Context, registered func()) error {
 // socketName is short, as a socket's whole path may have 107 bytes, and the name of another's resource 63.
 func (e *endpoint) socketName() string {
 	if name, ours := strings.CutPrefix(string(e.resource), v1alpha1.Group+"/"); ours {
-		return "kubedapl-" + name + ".sock"
+		return socketPrefix + name + ".sock"
 	}
-	return fmt.Sprintf("kubedapl-shared.%08x.sock", crc32.ChecksumIEEE([]byte(e.resource)))
+	return fmt.Sprintf("%sshared.%08x.sock", socketPrefix, crc32.ChecksumIEEE([]byte(e.resource)))
 }
 
 func (e *endpoint) register(ctx context.Context, socketName string) error {

@@ -59,8 +59,8 @@ func TestRailsGrantsAndAQuarantineStayPut(t *testing.T) {
 
 	t.Log("the containers that hold it can start again, and get no other's device")
 	current, _ := plugin.resources.get()
-	spec := describeCDI(current.inventory)
-	for _, was := range describeCDI(first.inventory).Devices {
+	spec := describeCDI(current.inventory, cdi.Spec{})
+	for _, was := range describeCDI(first.inventory, cdi.Spec{}).Devices {
 		i := slices.IndexFunc(spec.Devices, func(device cdi.Device) bool { return device.Name == was.Name })
 		if i < 0 {
 			t.Fatalf("CDI device %s has gone", was.Name)

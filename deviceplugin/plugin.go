@@ -50,6 +50,8 @@ type Plugin struct {
 	heartbeat *latest[time.Time]
 	cdi       *cdiSpec
 	published atomic.Bool
+	// standingBy is set while the plugin that this one replaces still serves the kubelet.
+	standingBy atomic.Bool
 
 	// observer belongs to the goroutine that scans. historyErr says why it began without the node's history.
 	observer   *observer
@@ -103,6 +105,9 @@ func (p *Plugin) Run(ctx context.Context) error {
 		memlock, _ := p.memlock.get()
 		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "", nil
 	})
+	if !p.awaitPredecessor(ctx) {
+		return tasks.Wait()
+	}
 	_ = p.refresh(publisher.seen()) // scan reports a failure that lasts
 	loops.Go(func() { p.scan(ctx, publisher.seen) })
 	loops.Go(func() { p.serve(ctx) })
@@ -125,7 +130,14 @@ func (p *Plugin) learnRuntime(ctx context.Context, publisher *publisher) {
 }
 
 // Ready says what keeps an annotated pod from starting on this node, or returns nil.
+// A plugin that stands by is ready, which is what makes a rollout stop its predecessor.
 func (p *Plugin) Ready() error {
+	if held, _ := p.holders.get(); !held.known() {
+		return errors.New("the kubelet has not yet listed its pods")
+	}
+	if p.standingBy.Load() {
+		return nil
+	}
 	current, _ := p.resources.get()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -133,9 +145,6 @@ func (p *Plugin) Ready() error {
 		if e := p.endpoints[resource]; e == nil || !e.watched.Load() {
 			return fmt.Errorf("%s is not registered with the kubelet", resource)
 		}
-	}
-	if held, _ := p.holders.get(); !held.known() {
-		return errors.New("the kubelet has not yet listed its pods")
 	}
 	if !p.published.Load() {
 		return fmt.Errorf("RDMANode %s is not published", p.config.NodeName)

@@ -98,8 +98,8 @@ func parseSettings(data []byte) (Settings, error) {
 
 // chartKeys are those at the top of the chart's values.
 var chartKeys = []string{
-	"defaultPool", "devicePlugin", "enabled", "excludePorts", "global", "image", "imagePullSecrets",
-	"monitoring", "operator", "pools", "quarantine", "runner", "sharedDevPlugin",
+	"commonLabels", "defaultPool", "devicePlugin", "enabled", "excludePorts", "global", "image", "imagePullSecrets",
+	"monitoring", "networkPolicy", "operator", "pools", "quarantine", "runner", "sharedDevPlugin",
 }
 
 func checkKeys(top map[string]json.RawMessage) error {

@@ -56,7 +56,7 @@ func serve(ctx context.Context, socket string, working func()) error {
 
 	session, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	h := &handler{synchronized: make(chan struct{}, 1), refuse: end}
+	h := &handler{synchronized: make(chan struct{}, 1), refuse: end, inherited: ownLimit()}
 	plugin, err := stub.New(h, stub.WithPluginName("kubedapl"), stub.WithPluginIdx(index), stub.WithConnection(conn), stub.WithLogger(silent{}),
 		stub.WithOnClose(func() { end(errors.New("the runtime closed its NRI connection")) }))
 	if err != nil {
@@ -79,6 +79,8 @@ func serve(ctx context.Context, socket string, working func()) error {
 type handler struct {
 	synchronized chan struct{}
 	refuse       func(error)
+	// inherited is the runtime's default, which some runtimes show to plugins as if an earlier one had set it.
+	inherited unix.Rlimit
 }
 
 func (h *handler) Configure(_ context.Context, _, runtime, runtimeVersion string) (stub.EventMask, error) {
@@ -101,11 +103,14 @@ func (h *handler) Synchronize(context.Context, []*api.PodSandbox, []*api.Contain
 }
 
 // CreateContainer never returns an error, which would keep any container on the node from starting.
-func (*handler) CreateContainer(_ context.Context, _ *api.PodSandbox, container *api.Container) (*api.ContainerAdjustment, []*api.ContainerUpdate, error) {
+func (h *handler) CreateContainer(_ context.Context, _ *api.PodSandbox, container *api.Container) (*api.ContainerAdjustment, []*api.ContainerUpdate, error) {
 	holdsRDMA := slices.ContainsFunc(container.GetLinux().GetDevices(), func(device *api.LinuxDevice) bool {
 		return strings.HasPrefix(device.GetPath(), "/dev/infiniband/uverbs")
 	})
-	limited := slices.ContainsFunc(container.GetRlimits(), func(limit *api.POSIXRlimit) bool { return limit.GetType() == rlimit })
+	limited := slices.ContainsFunc(container.GetRlimits(), func(limit *api.POSIXRlimit) bool {
+		isDefault := limit.GetSoft() == h.inherited.Cur && limit.GetHard() == h.inherited.Max
+		return limit.GetType() == rlimit && (!isDefault || limit.GetSoft() == unix.RLIM_INFINITY)
+	})
 	if !holdsRDMA || limited {
 		return nil, nil, nil
 	}
@@ -114,11 +119,13 @@ func (*handler) CreateContainer(_ context.Context, _ *api.PodSandbox, container 
 	return adjustment, nil, nil
 }
 
-// IsUnlimited reports whether this process has no limit. In a container that holds
-// no RDMA device, that shows that the runtime itself has none to hand down.
-func IsUnlimited() bool {
-	var limit unix.Rlimit
-	return unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil && limit.Cur == unix.RLIM_INFINITY
+// IsUnlimited reports whether the runtime has no limit to hand down.
+func IsUnlimited() bool { return ownLimit().Cur == unix.RLIM_INFINITY }
+
+// ownLimit is the runtime's default, since our container holds no RDMA device.
+func ownLimit() (limit unix.Rlimit) {
+	_ = unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) // fails only for an unknown resource
+	return limit
 }
 
 // silent replaces the stub's logger, which would repeat every attempt. Failures reach the caller of Run.

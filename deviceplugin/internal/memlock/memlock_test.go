@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/containerd/nri/pkg/api"
+	"golang.org/x/sys/unix"
 )
 
 func TestOnlyContainersWithRDMADevicesAreLifted(t *testing.T) {
@@ -22,10 +23,11 @@ func TestOnlyContainersWithRDMADevicesAreLifted(t *testing.T) {
 		"a verbs node":           {holding("/dev/infiniband/uverbs12"), true},
 		"and another limit":      {holding("/dev/infiniband/uverbs0", &api.POSIXRlimit{Type: "RLIMIT_NOFILE"}), true},
 		"another plugin's limit": {holding("/dev/infiniband/uverbs0", &api.POSIXRlimit{Type: rlimit, Hard: 1 << 30}), false},
+		"the runtime's default":  {holding("/dev/infiniband/uverbs0", &api.POSIXRlimit{Type: rlimit, Soft: 8 << 20, Hard: 8 << 20}), true},
 		"a GPU":                  {holding("/dev/nvidia0"), false},
 		"nothing at all":         {nil, false},
 	} {
-		adjustment, _, err := new(handler).CreateContainer(t.Context(), nil, tc.container)
+		adjustment, _, err := (&handler{inherited: unix.Rlimit{Cur: 8 << 20, Max: 8 << 20}}).CreateContainer(t.Context(), nil, tc.container)
 		limits := adjustment.GetRlimits()
 		lifted := len(limits) == 1 && limits[0].GetType() == "RLIMIT_MEMLOCK" && limits[0].GetSoft() == math.MaxUint64 && limits[0].GetHard() == math.MaxUint64
 		if err != nil || lifted != tc.lifted || !lifted && adjustment != nil {
