@@ -49,6 +49,19 @@ func (p *portRange) take(count int) dapl.Qualifier {
 	return dapl.Qualifier(p.first + p.next - count)
 }
 
+// listenAt opens a server's own port. Without a number it takes one of the spare range, so that a firewall can allow it.
+func listenAt(ia *dapl.IA, port int, requests *dapl.EVD) (psp *dapl.PSP, err error) {
+	if port != 0 {
+		return ia.Listen(dapl.Qualifier(port), requests)
+	}
+	for range portSpan {
+		if psp, err = ia.Listen(spareRange.take(1), requests); !errors.Is(err, dapl.QualifierInUse) {
+			break
+		}
+	}
+	return psp, err
+}
+
 // listen opens a block of ports for t, skipping blocks of which another program holds a port.
 func (p *portRange) listen(ctx context.Context, t *test) error {
 	count := t.cmd.Connections() / t.connsPerPort()

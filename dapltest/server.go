@@ -15,7 +15,7 @@ import (
 
 // A ServerConfig describes a [Server].
 type ServerConfig struct {
-	// Port is where clients connect. Zero picks a free one.
+	// Port is where clients connect. Zero picks a free one from 63001 to 64500.
 	Port int
 	// Timeout is how long a client may make no progress. Zero is [args.DefaultTimeout].
 	// Our own client can ask for less.
@@ -62,7 +62,7 @@ func Listen(ia *dapl.IA, config ServerConfig) (_ *Server, err error) {
 	if err = s.listener.track(s.requests, err); err != nil {
 		return nil, err
 	}
-	s.psp, err = ia.Listen(dapl.Qualifier(config.Port), s.requests)
+	s.psp, err = listenAt(ia, config.Port, s.requests)
 	if err = s.listener.track(s.psp, err); err != nil {
 		if causeOf(err) == cause.PortInUse {
 			err = fmt.Errorf("%w; stop the other server, or choose another port with -n", err)

@@ -44,7 +44,10 @@ type DaplTest struct {
 	// +kubebuilder:default={rails: Same, busyNodes: Test, network: Auto, provider: go, onFault: Report}
 	Spec DaplTestSpec `json:"spec,omitzero"`
 	// Status is the test's progress and verdict.
+	// ---
+	// kstatus would take a new test without a status for a healthy one.
 	// +optional
+	// +kubebuilder:default={"observedGeneration":-1}
 	Status DaplTestStatus `json:"status,omitzero"`
 }
 

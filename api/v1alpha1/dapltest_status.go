@@ -8,7 +8,7 @@ type Phase string
 
 // The phases. The last three are final.
 const (
-	// PhaseQueued waits for an earlier test that shares a node.
+	// PhaseQueued waits for another test of its pool that shares a node.
 	PhaseQueued  Phase = "Queued"
 	PhaseRunning Phase = "Running"
 	// PhasePassed means that every planned run passed, apart from those left out on busy ports.
@@ -29,6 +29,14 @@ const (
 	ConditionComplete = "Complete"
 	ConditionPassed   = "Passed"
 	ConditionFailed   = "Failed"
+)
+
+// The conditions that kstatus reads, and with it Flux and Helm. Each is present only while it is true.
+const (
+	// ConditionReconciling marks a test that is queued or running.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled marks a test that has ended without passing.
+	ConditionStalled = "Stalled"
 )
 
 // DaplTestStatus stays small at any size of cluster. Every result is in the test's DaplTestReports.
@@ -93,7 +101,10 @@ type DaplTestStatus struct {
 	// CompletionTime is when the test ended.
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
-	// Conditions are Complete, Passed and Failed.
+	// ObservedGeneration is the generation that the operator has seen, or -1 before it has seen any.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions are Reconciling until the test ends; then Complete, Passed and Failed, and Stalled unless it passed.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

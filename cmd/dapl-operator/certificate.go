@@ -75,6 +75,7 @@ func (c *servingCertificate) setup(ctx context.Context, mgr manager.Manager) err
 			IsReady:        trusted,
 			Webhooks: []rotator.WebhookInfo{
 				{Type: rotator.Mutating, Name: c.opts.mutatingWebhook},
+				{Type: rotator.Mutating, Name: c.opts.lateWebhook},
 				{Type: rotator.Validating, Name: c.opts.validatingWebhook},
 			},
 		}),

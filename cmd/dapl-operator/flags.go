@@ -16,6 +16,8 @@ import (
 	"github.com/kubedapl/kubedapl/controllers/testrun"
 )
 
+const lastRunnerPort = math.MaxUint16 - testrun.RunnerPorts + 1
+
 type options struct {
 	version bool
 
@@ -29,6 +31,7 @@ type options struct {
 	webhookService    string
 	webhookSecret     string
 	mutatingWebhook   string
+	lateWebhook       string
 	validatingWebhook string
 
 	poolShares map[string]int
@@ -50,6 +53,7 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 	flags.StringVar(&o.webhookService, "webhook-service", "kubedapl-webhook", "the Service in front of the webhooks")
 	flags.StringVar(&o.webhookSecret, "webhook-secret", "kubedapl-webhook-cert", "the Secret in which to keep the webhooks' certificate")
 	flags.StringVar(&o.mutatingWebhook, "mutating-webhook", "kubedapl", "the MutatingWebhookConfiguration that is to trust it")
+	flags.StringVar(&o.lateWebhook, "late-mutating-webhook", "zzz-kubedapl", "another, whose name sorts after those of other programs")
 	flags.StringVar(&o.validatingWebhook, "validating-webhook", "kubedapl", "the ValidatingWebhookConfiguration that is to trust it")
 	flags.StringVar(&o.runnerKeySecret, "runner-key-secret", "kubedapl-runner-key", "the Secret in which to keep the key that runners trust")
 	flags.StringVar(&o.tests.DefaultPool, "default-pool", "", "the pool of pods and tests that name none (default: that of ib, roce and iwarp with the most healthy bandwidth)")
@@ -66,7 +70,9 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 		o.tests.Runner, err = testrun.ParseRunnerDefaults(value)
 		return err
 	})
-	port := flags.Uint("runner-port", 61900, "the TCP port on which runners take calls")
+	port := flags.Uint("runner-port", 61900, fmt.Sprintf("the first of the %d TCP ports on which runners take calls", testrun.RunnerPorts))
+	flags.BoolVar(&o.tests.AssignedUIDs, "assigned-uids", false, "the platform gives each pod its user, as OpenShift does")
+	flags.DurationVar(&o.tests.PreemptAfter, "preempt-after", 30*time.Second, "how long an administrator's test waits for a tenant's before that is stopped")
 	flags.DurationVar(&o.tests.BlockedTimeout, "runner-blocked-timeout", 30*time.Second,
 		"how long a runner may be refused, unschedulable or without its image before a test goes on without it")
 	flags.BoolVar(&o.version, "version", false, "print the version and exit")
@@ -82,8 +88,8 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case o.namespace == "" || o.tests.Image == "":
 		return o, errors.New("--namespace and --runner-image are required")
-	case *port < 1024 || *port > math.MaxUint16:
-		return o, fmt.Errorf("--runner-port is %d; runners are unprivileged, so give 1024 to 65535", *port)
+	case *port < 1024 || *port > lastRunnerPort:
+		return o, fmt.Errorf("--runner-port is %d; runners are unprivileged, so give 1024 to %d", *port, lastRunnerPort)
 	case o.tests.QuarantinePercent < 0 || o.tests.QuarantinePercent > 100:
 		return o, fmt.Errorf("--quarantine-percent is %d; give 0 to 100", o.tests.QuarantinePercent)
 	case !slices.Contains([]corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}, o.tests.PullPolicy):

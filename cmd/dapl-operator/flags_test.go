@@ -11,7 +11,7 @@ func TestFlags(t *testing.T) {
 		"--namespace=a":                       "required",
 		`--runner-defaults={"toleration":[]}`: "unknown field",
 		`--runner-defaults={"resources":{"limits":{"kubedapl.io/probe":1}}}`: "remove kubedapl.io/probe",
-		"--namespace=a --runner-image=b --runner-port=70000":                 "1024 to 65535",
+		"--namespace=a --runner-image=b --runner-port=70000":                 "1024 to 65520",
 		"--namespace=a --runner-image=b --runner-image-pull-policy=once":     "Always, IfNotPresent or Never",
 		"--namespace=a --runner-image=b --leader-elect false":                "unexpected argument",
 	} {

@@ -45,6 +45,7 @@ func TestOperatorAsInstalled(t *testing.T) {
 	t.Run("only an administrator's test records verdicts", i.recordedVerdicts)
 	t.Run("a schedule's author decides whether its tests record verdicts", i.scheduledVerdicts)
 	t.Run("a wrong schedule is refused at apply", i.wrongSchedules)
+	t.Run("a pod never lacks the port that it is annotated with", i.lateAnnotations)
 	t.Run("the certificate is rotated", i.rotation)
 	t.Run("a schedule's metrics outlast the operator", i.scheduleAndRestart) // which it stops
 	t.Run("without an operator only its own kinds are blocked", i.withoutOperator)

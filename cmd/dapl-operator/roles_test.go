@@ -19,7 +19,9 @@ import (
 // team is the tenants' namespace, which enforces Pod Security's restricted level.
 const team = "team"
 
-// Each tenant is named after the cluster role that they hold in team.
+const testerRole = "kubedapl-hardware-tester"
+
+// Most tenants are named after the cluster role that they hold in team.
 const (
 	viewer = "view"
 	editor = "edit"
@@ -28,6 +30,10 @@ const (
 	owner = "cluster-admin"
 	// clerk may write tests and schedules, also in the operator's namespace, but no pods.
 	clerk = "kubedapl-edit"
+	// stranger is like owner, and like admin has not been allowed to test hardware. The others have.
+	stranger = "stranger"
+	// ibTester is an editor who may test only pool ib.
+	ibTester = "ib-tester"
 )
 
 func (i *installation) addTenants(t *testing.T) {
@@ -37,14 +43,24 @@ func (i *installation) addTenants(t *testing.T) {
 	must(t, i.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: team, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}}))
-	for namespace, roles := range map[string][]string{team: {viewer, editor, admin, owner, clerk}, sim.Namespace: {clerk}} {
-		for _, role := range roles {
+	subject := func(user string) []rbacv1.Subject { return []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}} }
+	for namespace, roles := range map[string]map[string]string{
+		team:          {viewer: viewer, editor: editor, admin: admin, owner: owner, clerk: clerk, stranger: owner, ibTester: editor},
+		sim.Namespace: {clerk: clerk},
+	} {
+		for user, role := range roles {
 			must(t, i.Create(t.Context(), &rbacv1.RoleBinding{
-				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: role},
-				RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
-				Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: role}},
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: user}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role}, Subjects: subject(user),
 			}))
 		}
+	}
+	must(t, i.Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: ibTester}, Rules: []rbacv1.PolicyRule{{
+		APIGroups: []string{v1alpha1.Group}, Resources: []string{"pools"}, ResourceNames: []string{"ib"}, Verbs: []string{"test"},
+	}}}))
+	for user, role := range map[string]string{editor: testerRole, owner: testerRole, clerk: testerRole, ibTester: ibTester} {
+		must(t, i.Create(t.Context(), &rbacv1.ClusterRoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: "tests-of-" + user}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role}, Subjects: subject(user),
+		}))
 	}
 	// This right is the last to arrive: it passes from kubedapl-view through view and edit.
 	testenv.Eventually(t, func() error {

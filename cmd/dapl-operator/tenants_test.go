@@ -34,6 +34,14 @@ func (i *installation) noNewPower(t *testing.T) {
 		{viewer, team, "{}", "cannot create"},
 		{clerk, team, "{}", needsTeam},
 
+		{admin, team, "{}", testerRole},
+		{admin, team, "{pool: roce}", testerRole},
+		{admin, team, "{pool: soft}", ""},
+		{stranger, team, "{}", testerRole},
+		{ibTester, team, "{pool: ib}", ""},
+		{ibTester, team, "{pool: roce}", testerRole},
+		{ibTester, team, "{}", testerRole},
+
 		{owner, team, "{onFault: Quarantine}", "spec.onFault"},
 		{root, team, "{onFault: Quarantine}", "spec.onFault"},
 		{clerk, sim.Namespace, "{onFault: Quarantine}", needsOperator},

@@ -708,6 +708,8 @@ spec:
               rule: 'has(self.topologyKey) ? has(oldSelf.topologyKey) && self.topologyKey
                 == oldSelf.topologyKey : !has(oldSelf.topologyKey)'
           status:
+            default:
+              observedGeneration: -1
             description: Status is the test's progress and verdict.
             properties:
               attempts:
@@ -727,7 +729,8 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: Conditions are Complete, Passed and Failed.
+                description: Conditions are Reconciling until the test ends; then
+                  Complete, Passed and Failed, and Stalled unless it passed.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1287,6 +1290,11 @@ spec:
                 format: int32
                 maximum: 2147483647
                 minimum: -2147483648
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation that the operator
+                  has seen, or -1 before it has seen any.
+                format: int64
                 type: integer
               passed:
                 description: Passed counts the runs that succeeded and met their expectations.

@@ -34,21 +34,24 @@ const (
 )
 
 // Setup adds the reconciler to mgr, whose cache needs only the Pods and ConfigMaps that have v1alpha1.LabelRole.
+// It runs on every replica, so that no pod waits for a crashed leader's lease to run out. It only ever creates.
 func Setup(_ context.Context, mgr manager.Manager) error {
+	role := standby{mgr.Elected()}
 	return builder.ControllerManagedBy(mgr).
 		Named("pod-dat-conf").
 		For(&corev1.Pod{}).
 		Owns(&corev1.ConfigMap{}).
 		Owns(&v1alpha1.RDMAGrant{}).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.RDMANode{}, onGrants)).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, ReconciliationTimeout: apiTimeout}).
-		Complete(&reconciler{client: mgr.GetClient(), api: mgr.GetAPIReader(), events: mgr.GetEventRecorder(v1alpha1.Group + "/dat-conf")})
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, ReconciliationTimeout: apiTimeout, NeedLeaderElection: new(false), NewQueue: role.newQueue}).
+		Complete(&reconciler{standby: role, client: mgr.GetClient(), api: mgr.GetAPIReader(), events: mgr.GetEventRecorder(v1alpha1.Group + "/dat-conf")})
 }
 
 type reconciler struct {
-	client client.Client
-	api    client.Reader // sees the ConfigMaps that the cache filters out
-	events events.EventRecorder
+	standby standby
+	client  client.Client
+	api     client.Reader // sees the ConfigMaps that the cache filters out
+	events  events.EventRecorder
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -78,7 +81,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			return reconcile.Result{}, err
 		}
 	}
-	if blocked.reason != reasonNoGrant || time.Since(scheduledAt(pod)) >= grantTimeout {
+	if r.standby.leads() && (blocked.reason != reasonNoGrant || time.Since(scheduledAt(pod)) >= grantTimeout) {
 		r.warn(pod, blocked)
 	}
 	return reconcile.Result{RequeueAfter: retryInterval}, nil

@@ -24,8 +24,17 @@ type activeTest struct {
 	executor *executor.Executor
 	// round is the one that is running or has yet to be recorded, if any.
 	round *executor.Round
+	// preempted says why the test is to end without its remaining rounds, if it is.
+	preempted string
 	// ending is nil until the last round is stored.
 	ending *ending
+}
+
+// stop gives up the round that is running, and those to come.
+func (a *activeTest) stop(why string) {
+	if a.preempted = why; a.round != nil {
+		a.round.Cancel()
+	}
 }
 
 // load returns what is known of test, and reads its journal if this operator has not met it before.
@@ -43,7 +52,7 @@ func (r *reconciler) load(ctx context.Context, test *v1alpha1.DaplTest) (*active
 		return nil, err
 	}
 	if j != nil {
-		r.queue.Hold(test, j.Nodes())
+		r.queue.Hold(test, j.Plan())
 	}
 	active := &activeTest{uid: test.UID, journal: j, runners: r.pods.NewSet()}
 	active.executor = &executor.Executor{Dialer: r.dialer, Verify: active.runners.Verify, Clock: r.clock, Ended: func() { r.wake(key) }}

@@ -30,7 +30,7 @@ func (r *reconciler) admit(ctx context.Context, test *v1alpha1.DaplTest, active 
 	}
 
 	if active.journal, err = r.journals.Start(ctx, test, decision.Plan); err == nil {
-		r.queue.Hold(test, active.journal.Nodes()) // the last leader's plan may have got there first
+		r.queue.Hold(test, active.journal.Plan()) // the last leader's plan may have got there first
 		return r.advance(ctx, test, active)
 	}
 	if errors.Is(err, journal.ErrTooLarge) {

@@ -35,7 +35,7 @@ func (r *reconciler) advance(ctx context.Context, test *v1alpha1.DaplTest, activ
 	case errors.Is(seen.storeErr, journal.ErrBroken):
 		return 0, seen.storeErr
 	case j.Plan() != p: // a revision has been stored
-		r.queue.Hold(test, j.Nodes())
+		r.queue.Hold(test, j.Plan())
 		return r.advance(ctx, test, active)
 	case !more && seen.storeErr == nil:
 		return 0, r.conclude(ctx, test, active)

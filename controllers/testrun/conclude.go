@@ -23,6 +23,7 @@ const endingTimeout = 5 * time.Minute
 type ending struct {
 	began      time.Time
 	findings   []v1alpha1.Finding
+	preempted  string
 	quarantine quarantine.Result
 }
 
@@ -32,7 +33,7 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, acti
 	now, j := r.clock.Now(), active.journal
 	if active.ending == nil {
 		findings := report.Findings(j.Diagnosis())
-		active.ending = &ending{began: now, findings: findings}
+		active.ending = &ending{began: now, findings: findings, preempted: active.preempted}
 		j.Conclude(findings[min(len(findings), maxFindings):])
 	}
 	end := active.ending

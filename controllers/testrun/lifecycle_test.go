@@ -34,6 +34,7 @@ func TestLifeCycle(t *testing.T) {
 	t.Run("a test that release 0.1.0 left running ends, and keeps its results", w.testEarlierRelease)
 	t.Run("a plan that is refused ends the test", w.testRefusedPlan)
 	t.Run("tests that share a node queue", w.testQueue)
+	t.Run("an administrator's test stops a tenant's, which keeps its results", w.testPreemption)
 	t.Run("deadline and TTL", w.testDeadlineAndTTL)
 }
 
@@ -185,6 +186,23 @@ func (w *fixture) testQueue(t *testing.T) {
 	if third.Status.StartTime.Before(second.Status.CompletionTime) {
 		t.Errorf("the third started at %v, before the second ended at %v", third.Status.StartTime, second.Status.CompletionTime)
 	}
+}
+
+func (w *fixture) testPreemption(t *testing.T) {
+	fabric, hanging := hangingWhile(func(run runnertest.Run) bool { return run.Job.Round.Number == 2 })
+	w.start(t, fabric)
+	spec := softAmong("n1", "n2", "n3", "n4")
+	spec.RecordVerdicts = new(false)
+	tenants := w.apply(t, "restricted", "tenant", spec)
+	awaitCount(t, hanging, 2)
+
+	w.finish(t, w.apply(t, "default", "administrator", softAmong("n1", "n2")), v1alpha1.PhasePassed, v1alpha1.Counts{Passed: 2})
+	w.await(t, tenants, func(s *v1alpha1.DaplTestStatus) bool { return s.Phase.Finished() })
+	if s := tenants.Status; s.Phase != v1alpha1.PhaseIncomplete || s.Counts != (v1alpha1.Counts{Passed: 4, NotRun: 8}) ||
+		s.Conditions[0].Reason != reasonPreempted || !strings.Contains(s.Summary, "default/administrator") {
+		t.Errorf("status is %+v", s)
+	}
+	awaitCount(t, hanging, 0)
 }
 
 func (w *fixture) testDeadlineAndTTL(t *testing.T) {

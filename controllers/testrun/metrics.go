@@ -37,6 +37,8 @@ var (
 		"When the node's last DaplTest ended.", []string{"node", "pool"}, nil)
 	portsInQuarantine = prometheus.NewDesc("kubedapl_node_quarantined_ports",
 		"The node's ports that are in quarantine.", []string{"node"}, nil)
+	pluginStale = prometheus.NewDesc("kubedapl_node_plugin_stale",
+		"1 if the node's device plugin has stopped sending its heartbeat.", []string{"node"}, nil)
 )
 
 // countTest counts a test whose verdict has just been written.
@@ -74,7 +76,7 @@ func (m nodeMetrics) Start(ctx context.Context) error {
 
 // Describe implements prometheus.Collector.
 func (nodeMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{lastTestPassed, lastTestTime, portsInQuarantine} {
+	for _, description := range []*prometheus.Desc{lastTestPassed, lastTestTime, portsInQuarantine, pluginStale} {
 		descriptions <- description
 	}
 }
@@ -91,13 +93,17 @@ func (m nodeMetrics) Collect(samples chan<- prometheus.Metric) {
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		samples <- prometheus.MustNewConstMetric(portsInQuarantine, prometheus.GaugeValue, float64(len(node.Spec.Quarantine)), node.Name)
+		samples <- prometheus.MustNewConstMetric(pluginStale, prometheus.GaugeValue, oneIf(node.Status.Stale(time.Now())), node.Name)
 		for _, last := range node.Status.Verdicts() {
-			passed := 0.0
-			if last.Phase == v1alpha1.PhasePassed {
-				passed = 1
-			}
-			samples <- prometheus.MustNewConstMetric(lastTestPassed, prometheus.GaugeValue, passed, node.Name, last.Pool)
+			samples <- prometheus.MustNewConstMetric(lastTestPassed, prometheus.GaugeValue, oneIf(last.Phase == v1alpha1.PhasePassed), node.Name, last.Pool)
 			samples <- prometheus.MustNewConstMetric(lastTestTime, prometheus.GaugeValue, float64(last.Time.Unix()), node.Name, last.Pool)
 		}
 	}
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }

@@ -64,6 +64,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		if deleted {
 			return reconcile.Result{}, nil // the garbage collector removes its runners and reports
 		}
+		// Its TTL may have been edited, or an earlier release may have ended it.
+		if err := r.writeStatus(ctx, test, test.Status); err != nil && !errors.Is(err, errStale) {
+			return reconcile.Result{}, err
+		}
 		return r.cleanUp(ctx, test)
 	}
 
@@ -91,6 +95,10 @@ func (r *reconciler) reconcileActive(ctx context.Context, test *v1alpha1.DaplTes
 	case active.ending != nil:
 		return 0, r.conclude(ctx, test, active)
 	}
+	if by, preempted := r.queue.PreemptedBy(test); preempted {
+		active.stop("stopped for the administrator's test " + by.String() + "; create it again")
+		return 0, r.conclude(ctx, test, active)
+	}
 	return r.advance(ctx, test, active)
 }
 
@@ -98,7 +106,7 @@ func (r *reconciler) reconcileActive(ctx context.Context, test *v1alpha1.DaplTes
 var errStale = errors.New("the cached test is out of date")
 
 func (r *reconciler) writeStatus(ctx context.Context, test *v1alpha1.DaplTest, status v1alpha1.DaplTestStatus) error {
-	if equality.Semantic.DeepEqual(test.Status, status) {
+	if status = observed(status, test.Generation, r.clock.Now()); equality.Semantic.DeepEqual(test.Status, status) {
 		return nil
 	}
 	before := test.Status
@@ -108,6 +116,9 @@ func (r *reconciler) writeStatus(ctx context.Context, test *v1alpha1.DaplTest, s
 		return errStale
 	case err != nil:
 		return fmt.Errorf("write status: %w", err)
+	}
+	if before.Phase.Finished() {
+		return nil
 	}
 	r.announce(ctx, test, &before)
 	if status.Phase.Finished() {

@@ -37,6 +37,9 @@ const (
 	podEventDelay = 100 * time.Millisecond
 )
 
+// RunnerPorts is the length of the range that starts at [Options.Port].
+const RunnerPorts = planner.RunnerPorts
+
 // RunnerDefaults holds the chart's runner values.
 type RunnerDefaults = runnerpod.Defaults
 
@@ -54,7 +57,11 @@ type Options struct {
 	PullPolicy corev1.PullPolicy
 	// Runner holds the settings that every test's runners start from.
 	Runner RunnerDefaults
-	// Port is the TCP port on which runners take calls.
+	// AssignedUIDs says that the platform gives each pod its user, and refuses a pod that names one.
+	AssignedUIDs bool
+	// PreemptAfter is how long an administrator's test waits for a tenant's to end by itself.
+	PreemptAfter time.Duration
+	// Port is the first of the RunnerPorts TCP ports on which runners take calls.
 	Port uint16
 	// BlockedTimeout is how long an obstacle, such as a failing image pull, may last before a test goes on without the node.
 	BlockedTimeout time.Duration
@@ -101,8 +108,9 @@ func Setup(ctx context.Context, mgr manager.Manager, opts Options) error {
 
 func newReconciler(ctx context.Context, mgr manager.Manager, opts Options) (*reconciler, error) {
 	cached, live := mgr.GetClient(), mgr.GetAPIReader()
-	pods, err := runnerpod.NewManager(ctx, cached, mgr.GetFieldIndexer(), runnerpod.Config{
-		Operator: opts.Identity.Public(), Image: opts.Image, PullPolicy: opts.PullPolicy, Defaults: opts.Runner, Port: opts.Port, BlockedTimeout: opts.BlockedTimeout,
+	pods, err := runnerpod.NewManager(ctx, cached, live, mgr.GetFieldIndexer(), runnerpod.Config{
+		Operator: opts.Identity.Public(), Image: opts.Image, PullPolicy: opts.PullPolicy, Defaults: opts.Runner,
+		AssignedUIDs: opts.AssignedUIDs, Port: opts.Port, BlockedTimeout: opts.BlockedTimeout,
 	})
 	if err != nil {
 		return nil, err
@@ -119,7 +127,7 @@ func newReconciler(ctx context.Context, mgr manager.Manager, opts Options) (*rec
 		namespace:      opts.Namespace,
 		blockedTimeout: opts.BlockedTimeout,
 		queue: &admission.Queue{
-			Cache: cached, PluginTimeout: opts.BlockedTimeout, StoredNodes: journals.Nodes,
+			Cache: cached, PluginTimeout: opts.BlockedTimeout, Namespace: opts.Namespace, PreemptAfter: opts.PreemptAfter, StoredPlan: journals.FirstPlan,
 			Settings: planner.Settings{DefaultPool: opts.DefaultPool, Tolerations: opts.Runner.Tolerations},
 		},
 		journals:   journals,

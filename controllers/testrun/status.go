@@ -22,6 +22,7 @@ const (
 	reasonNothingToRun   = "NothingToRun"
 	reasonNodesNotTested = "NodesNotTested"
 	reasonRecordLost     = "RecordLost"
+	reasonPreempted      = "Preempted"
 )
 
 // These keep a status small.
@@ -66,8 +67,12 @@ func interrupted(test *v1alpha1.DaplTest, why error, now time.Time) v1alpha1.Dap
 }
 
 func recordLost(status v1alpha1.DaplTestStatus, sentence string, now time.Time) v1alpha1.DaplTestStatus {
+	return finished(restNotRun(status), v1alpha1.PhaseIncomplete, reasonRecordLost, sentence, now)
+}
+
+func restNotRun(status v1alpha1.DaplTestStatus) v1alpha1.DaplTestStatus {
 	status.NotRun = status.Planned - status.Passed - status.Slow - status.Failed
-	return finished(status, v1alpha1.PhaseIncomplete, reasonRecordLost, sentence, now)
+	return status
 }
 
 func running(status v1alpha1.DaplTestStatus, sentence string) v1alpha1.DaplTestStatus {
@@ -95,5 +100,21 @@ func finished(status v1alpha1.DaplTestStatus, phase v1alpha1.Phase, reason, sent
 	set(v1alpha1.ConditionComplete, true)
 	set(v1alpha1.ConditionPassed, phase == v1alpha1.PhasePassed)
 	set(v1alpha1.ConditionFailed, phase != v1alpha1.PhasePassed)
+	return status
+}
+
+// observed adds what kstatus reads to tell whether a test is in progress, healthy or failed.
+func observed(status v1alpha1.DaplTestStatus, generation int64, now time.Time) v1alpha1.DaplTestStatus {
+	status.ObservedGeneration, status.Conditions = generation, slices.Clone(status.Conditions)
+	if !status.Phase.Finished() {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: v1alpha1.ConditionReconciling, Status: metav1.ConditionTrue,
+			Reason: string(status.Phase), Message: status.Summary, LastTransitionTime: metav1.NewTime(now),
+		})
+	} else if failed := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionFailed); failed != nil && failed.Status == metav1.ConditionTrue {
+		stalled := *failed
+		stalled.Type = v1alpha1.ConditionStalled
+		meta.SetStatusCondition(&status.Conditions, stalled)
+	}
 	return status
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/kubedapl/kubedapl/report"
 )
 
-// verdict returns the status of a test whose every round is stored, and that has done what it will to ports.
+// verdict returns the status of a test whose last round is stored, and that has done what it will to ports.
 func verdict(test *v1alpha1.DaplTest, j *journal.Journal, end *ending) v1alpha1.DaplTestStatus {
 	p, diagnosis, done, now := j.Plan(), j.Diagnosis(), end.quarantine, end.began
 	status := progress(test, j, &diagnosis.Summary, j.Skipped())
@@ -33,6 +33,12 @@ func verdict(test *v1alpha1.DaplTest, j *journal.Journal, end *ending) v1alpha1.
 	if deadline := p.Deadline(&test.Spec); status.NotRun > 0 && !now.Before(deadline) {
 		reason = string(cause.DeadlineExceeded)
 		clauses = append(clauses, fmt.Sprintf("the deadline of %.0f seconds passed", deadline.Sub(p.Start).Seconds()))
+	}
+	if end.preempted != "" {
+		if phase != v1alpha1.PhaseFailed {
+			phase = v1alpha1.PhaseIncomplete
+		}
+		status, reason, clauses = restNotRun(status), reasonPreempted, append(clauses, end.preempted)
 	}
 	if count := int(status.NotTestedCount); count > 0 {
 		first := status.NotTested[0]

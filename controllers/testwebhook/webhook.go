@@ -63,5 +63,9 @@ func (h *handler) admitSpec(ctx context.Context, req admission.Request, spec *v1
 	if ptr.Deref(spec.RecordVerdicts, false) { // a later mutating webhook may have set it
 		needs = append(needs, need{h.operatorNamespace, "recordVerdicts changes the verdicts of nodes"})
 	}
-	return h.authorize(ctx, req.UserInfo, needs...).WithWarnings(warnings(spec)...)
+	response := h.authorize(ctx, req.UserInfo, needs...)
+	if response.Allowed && spec.Pool != v1alpha1.PoolSoft {
+		response = h.authorizeHardware(ctx, req.UserInfo, spec.Pool)
+	}
+	return response.WithWarnings(warnings(spec)...)
 }

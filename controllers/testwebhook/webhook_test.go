@@ -25,6 +25,10 @@ func TestAdmission(t *testing.T) {
 		&rbacv1.RoleBinding{
 			ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "pods"}, Subjects: []rbacv1.Subject{{Kind: "Group", Name: "tenants"}},
 		},
+		&rbacv1.ClusterRole{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{APIGroups: []string{"kubedapl.io"}, Resources: []string{"pools"}, Verbs: []string{"test"}}}},
+		&rbacv1.ClusterRoleBinding{
+			ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "pods"}, Subjects: []rbacv1.Subject{{Kind: "Group", Name: "tenants"}},
+		},
 	} {
 		if err := c.Create(t.Context(), object); err != nil {
 			t.Fatal(err)

@@ -1,9 +1,12 @@
-// Package admission decides when a DaplTest starts. Tests that share a node run one at a time, oldest first.
+// Package admission decides when a DaplTest starts. Tests of one pool that share a node run one at a time:
+// administrators' before tenants', and then oldest first. An administrator's test preempts a tenant's.
 package admission
 
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -15,6 +18,8 @@ const (
 	pluginRecheck = 2 * time.Second
 	// headRecheck is how often a test that is next in line is planned again, in case it no longer needs a node that is held.
 	headRecheck = time.Minute
+	// preemptionRecheck is how often a test is told again to stop, as a revision of its plan replaces its claim.
+	preemptionRecheck = 2 * time.Second
 )
 
 // Action is what is to happen to a test that has not started.
@@ -49,14 +54,10 @@ func (q *Queue) Admit(ctx context.Context, test *v1alpha1.DaplTest, now time.Tim
 		return Decision{}, err
 	}
 	decision := q.check(test, cluster, now)
-	var nodes []string
-	if decision.Plan != nil {
-		nodes = decision.Plan.Nodes()
-	}
+	own := q.newClaim(test, decision.Plan)
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	own := newClaim(test, nodes)
 	defer q.put(own)
 	if decision.Action != Start {
 		return decision, nil
@@ -64,16 +65,29 @@ func (q *Queue) Admit(ctx context.Context, test *v1alpha1.DaplTest, now time.Tim
 	if err := q.learnOthers(ctx, own, cluster); err != nil {
 		return Decision{}, err
 	}
-	ahead, node := q.ahead(own)
-	if ahead == nil {
-		own.started = true
+	ahead, preemptible := q.ahead(own)
+	switch {
+	case ahead != nil:
+		decision.Why = fmt.Sprintf("for test %s, which comes first on node %s", ahead.test, own.sharedNode(ahead))
+		if ahead.started {
+			decision.Recheck = headRecheck
+		}
+	case len(preemptible) > 0:
+		ahead = slices.MinFunc(preemptible, func(a, b *claim) int { return strings.Compare(a.test.String(), b.test.String()) })
+		decision.Why = fmt.Sprintf("for test %s, a tenant's on node %s, to end or be stopped", ahead.test, own.sharedNode(ahead))
+		if decision.Recheck = own.created.Add(q.PreemptAfter).Sub(now); decision.Recheck <= 0 {
+			decision.Recheck = preemptionRecheck
+			for _, other := range preemptible {
+				other.preemptedBy = &own.test
+				q.Wake(other.test)
+			}
+		}
+	default:
+		own.started, own.portOffset = true, q.freePortOffset(own)
+		decision.Plan.PortOffset = own.portOffset
 		return decision, nil
 	}
-	own.waitsFor = ahead.test
-	decision.Action, decision.Why = Wait, fmt.Sprintf("for test %s, which comes first on node %s", ahead.test, node)
-	if ahead.started {
-		decision.Recheck = headRecheck
-	}
+	own.waitsFor, decision.Action = ahead.test, Wait
 	return decision, nil
 }
 

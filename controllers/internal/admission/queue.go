@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,41 +21,36 @@ type Queue struct {
 	Settings planner.Settings
 	// PluginTimeout is how long a new test waits for device plugins to report.
 	PluginTimeout time.Duration
-	// StoredNodes returns the nodes of a test's stored plan, or none if it has not started.
-	StoredNodes func(context.Context, *v1alpha1.DaplTest) ([]string, error)
-	// Wake asks for Admit to be called again for a test. It must not block.
+	// Namespace is the operator's, in which every test is an administrator's.
+	Namespace string
+	// PreemptAfter is how long an administrator's test waits for a tenant's to end by itself.
+	PreemptAfter time.Duration
+	// StoredPlan returns a test's stored plan, or nil if it has not started.
+	StoredPlan func(context.Context, *v1alpha1.DaplTest) (*planner.Plan, error)
+	// Wake asks for a test to be reconciled again. It must not block.
 	Wake func(types.NamespacedName)
 
 	mu     sync.Mutex
 	claims map[types.NamespacedName]*claim
 }
 
-// claim is an unfinished test's place in the queue.
-type claim struct {
-	test    types.NamespacedName
-	uid     types.UID
-	created time.Time
-	// nodes is sorted. A test that has started holds them; any other wanted them when it was last planned.
-	nodes    []string
-	started  bool
-	waitsFor types.NamespacedName
-}
-
-func newClaim(test *v1alpha1.DaplTest, nodes []string) *claim {
-	return &claim{test: client.ObjectKeyFromObject(test), uid: test.UID, created: test.CreationTimestamp.Time, nodes: nodes}
-}
-
-func (c *claim) before(other *claim) bool {
-	return cmp.Or(c.created.Compare(other.created), cmp.Compare(c.test.Namespace, other.test.Namespace), cmp.Compare(c.test.Name, other.test.Name)) < 0
-}
-
-// Hold notes that test has started, on these sorted nodes.
-func (q *Queue) Hold(test *v1alpha1.DaplTest, nodes []string) {
+// Hold notes that test has started with plan p.
+func (q *Queue) Hold(test *v1alpha1.DaplTest, p *planner.Plan) {
+	held := q.newClaim(test, p)
+	held.started = true
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	held := newClaim(test, nodes)
-	held.started = true
 	q.put(held)
+}
+
+// PreemptedBy names the administrator's test for which a running test must stop, if there is one.
+func (q *Queue) PreemptedBy(test *v1alpha1.DaplTest) (types.NamespacedName, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if c := q.claims[client.ObjectKeyFromObject(test)]; c != nil && c.uid == test.UID && c.preemptedBy != nil {
+		return *c.preemptedBy, true
+	}
+	return types.NamespacedName{}, false
 }
 
 // Release frees the nodes of a test that the cache shows as finished or gone.
@@ -75,7 +69,7 @@ func (q *Queue) put(c *claim) {
 	}
 	old := q.claims[c.test]
 	q.claims[c.test] = c
-	if old != nil && (old.uid != c.uid || old.started != c.started || !slices.Equal(old.nodes, c.nodes)) {
+	if old != nil && (old.uid != c.uid || old.started != c.started || old.pool != c.pool || !slices.Equal(old.nodes, c.nodes)) {
 		q.wakeBehind(c.test)
 	}
 }
@@ -101,42 +95,49 @@ func (q *Queue) learnOthers(ctx context.Context, own *claim, cluster *planner.Cl
 		if known := q.claims[key]; key == own.test || known != nil && known.uid == test.UID || test.Status.Phase.Finished() || test.DeletionTimestamp != nil {
 			continue
 		}
-		held, err := q.StoredNodes(ctx, test) // its cached phase may be stale, but this is not
+		p, err := q.StoredPlan(ctx, test) // its cached phase may be stale, but this is not
 		if err != nil {
 			return err
 		}
-		other := newClaim(test, held)
-		if other.started = len(held) > 0; !other.started {
-			if p, err := cluster.Plan(&test.Spec); err == nil { // its own turn will report an error
-				other.nodes = p.Nodes()
-			}
+		started := p != nil
+		if !started {
+			p, _ = cluster.Plan(&test.Spec) // its own turn will report an error
 		}
+		other := q.newClaim(test, p)
+		other.started = started
 		q.put(other)
 	}
 	return nil
 }
 
-// ahead returns the newest test that keeps own from starting, if any, and a node that they share.
-func (q *Queue) ahead(own *claim) (last *claim, node string) {
+// ahead returns the last of the tests that own must wait for, if any, and apart from those the running tests that it may preempt.
+func (q *Queue) ahead(own *claim) (last *claim, preemptible []*claim) {
 	for _, other := range q.claims {
-		if other.test == own.test || !other.started && !other.before(own) || last != nil && other.before(last) {
-			continue
-		}
-		if shared := firstShared(own.nodes, other.nodes); shared != "" {
-			last, node = other, shared
+		switch {
+		case other.test == own.test || other.pool != own.pool || !other.started && !other.before(own):
+		case own.administrator && !other.administrator:
+			if own.sharedNode(other) != "" {
+				preemptible = append(preemptible, other)
+			}
+		case (last == nil || last.before(other)) && own.sharedNode(other) != "":
+			last = other
 		}
 	}
-	return last, node
+	return last, preemptible
 }
 
-func firstShared(a, b []string) string {
-	if len(a) > len(b) {
-		a, b = b, a
-	}
-	for _, node := range a {
-		if _, shared := slices.BinarySearch(b, node); shared {
-			return node
+// freePortOffset keeps own's runners off the host ports of the tests of other pools that run on its nodes.
+func (q *Queue) freePortOffset(own *claim) uint16 {
+	taken := map[uint16]bool{}
+	for _, other := range q.claims {
+		if own.hostNetwork && other.hostNetwork && other.started && other.test != own.test && own.sharedNode(other) != "" {
+			taken[other.portOffset] = true
 		}
 	}
-	return ""
+	for offset := range uint16(planner.RunnerPorts) {
+		if !taken[offset] {
+			return offset
+		}
+	}
+	return 0 // the scheduler makes the runners wait for the port
 }

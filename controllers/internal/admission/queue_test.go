@@ -14,7 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/planner"
 	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -34,8 +36,8 @@ type fixture struct {
 	t     *testing.T
 	api   client.Client
 	tests int
-	// stored holds the nodes of the tests that an earlier leader started.
-	stored map[string][]string
+	// stored holds the plans of the tests that an earlier leader started.
+	stored map[string]*planner.Plan
 	woken  []string
 }
 
@@ -50,22 +52,32 @@ func newFixture(t *testing.T) *fixture {
 			})
 		}
 	}
-	f := &fixture{t: t, api: api.Build(), stored: map[string][]string{}}
+	f := &fixture{t: t, api: api.Build(), stored: map[string]*planner.Plan{}}
 	f.Queue = &Queue{
-		Cache: f.api, PluginTimeout: time.Minute,
-		StoredNodes: func(_ context.Context, test *v1alpha1.DaplTest) ([]string, error) { return f.stored[test.Name], nil },
-		Wake:        func(test types.NamespacedName) { f.woken = append(f.woken, test.Name) },
+		Cache: f.api, PluginTimeout: time.Minute, Namespace: "kubedapl", PreemptAfter: time.Minute,
+		StoredPlan: func(_ context.Context, test *v1alpha1.DaplTest) (*planner.Plan, error) {
+			return f.stored[test.Name], nil
+		},
+		Wake: func(test types.NamespacedName) { f.woken = append(f.woken, test.Name) },
 	}
 	return f
 }
 
-// add creates a test of just these nodes, a second after the last.
+func softPlan(nodes ...string) *planner.Plan {
+	p := &planner.Plan{Pool: v1alpha1.PoolSoft}
+	for _, node := range nodes {
+		p.Ports = append(p.Ports, plan.Port{PortRef: v1alpha1.PortRef{Node: node}})
+	}
+	return p
+}
+
+// add creates a test of just these nodes, a second after the last. It is an administrator's if its name says so.
 func (f *fixture) add(name string, nodes ...string) *v1alpha1.DaplTest {
 	f.tests++
 	test := &v1alpha1.DaplTest{ObjectMeta: metav1.ObjectMeta{
 		Namespace: "ns", Name: name, UID: types.UID(name), CreationTimestamp: metav1.NewTime(start.Add(time.Duration(f.tests) * time.Second)),
 	}}
-	test.Spec.Pool = v1alpha1.PoolSoft
+	test.Spec.Pool, test.Spec.RecordVerdicts = v1alpha1.PoolSoft, new(strings.HasPrefix(name, "admin"))
 	for _, node := range nodes {
 		test.Spec.Pairs = append(test.Spec.Pairs, v1alpha1.Pair{Client: v1alpha1.PairEnd{Node: nodes[0]}, Server: v1alpha1.PairEnd{Node: node}})
 	}
@@ -117,9 +129,9 @@ func TestAnOlderTestComesFirstWhicheverIsReconciledFirst(t *testing.T) {
 func TestATestThatTheLastLeaderStartedHoldsItsNodes(t *testing.T) {
 	f := newFixture(t)
 	older, newer := f.add("older", "n0"), f.add("newer", "n2")
-	f.stored["newer"] = []string{"n0", "n2"}
+	f.stored["newer"] = softPlan("n0", "n2")
 	f.wantAhead(older, "newer")
-	if f.Hold(newer, []string{"n2"}); !slices.Equal(f.woken, []string{"older"}) {
+	if f.Hold(newer, softPlan("n2")); !slices.Equal(f.woken, []string{"older"}) {
 		t.Fatalf("giving up a node woke %q", f.woken)
 	}
 	f.wantAhead(older, "")
@@ -145,5 +157,47 @@ func TestATestWaitsForPluginsThatAreStarting(t *testing.T) {
 		if got, err := f.Admit(t.Context(), test, now); err != nil || got.Action != ages.want || (got.Recheck > 0) != (ages.want == Wait) {
 			t.Errorf("%+v: got action %d, %q, %v", ages, got.Action, got.Why, err)
 		}
+	}
+}
+
+func TestAnAdministratorsTestGoesFirst(t *testing.T) {
+	f := newFixture(t)
+	running, apart := f.add("running", "n0", "n1"), f.add("apart", "n2")
+	f.wantAhead(running, "")
+	f.wantAhead(apart, "")
+	waiting, first, second := f.add("waiting", "n0"), f.add("admin-1", "n0"), f.add("admin-2", "n0")
+	f.wantAhead(second, "admin-1")
+
+	early, err := f.Admit(t.Context(), first, first.CreationTimestamp.Add(time.Second))
+	if _, preempted := f.PreemptedBy(running); err != nil || preempted || early.Action != Wait || early.Recheck != f.PreemptAfter-time.Second {
+		t.Fatalf("the running test should get time to end: %+v, %v", early, err)
+	}
+	f.wantAhead(first, "running")
+	if by, _ := f.PreemptedBy(running); by.Name != first.Name {
+		t.Errorf("it is preempted by %q", by)
+	}
+	if _, preempted := f.PreemptedBy(apart); preempted {
+		t.Error("a test on other nodes is preempted")
+	}
+	f.finish(running, "admin-1")
+	f.wantAhead(waiting, "admin-2")
+	f.wantAhead(first, "")
+	f.wantAhead(second, "admin-1")
+	if _, preempted := f.PreemptedBy(first); preempted {
+		t.Error("one administrator's test preempts another")
+	}
+}
+
+func TestPoolsDoNotWaitForEachOtherOrShareAHostPort(t *testing.T) {
+	f := newFixture(t)
+	for offset, pool := range []string{"compute", "storage"} {
+		p := softPlan("n0")
+		p.Pool, p.HostNetwork, p.PortOffset = pool, true, uint16(2*offset)
+		f.stored[f.add(pool, "n0").Name] = p
+	}
+	test := f.add("soft", "n0")
+	test.Spec.Network = v1alpha1.NetworkHost
+	if got, err := f.Admit(t.Context(), test, start.Add(time.Hour)); err != nil || got.Action != Start || got.Plan.PortOffset != 1 {
+		t.Errorf("want a start at offset 1, got %+v, %v", got, err)
 	}
 }

@@ -30,8 +30,7 @@ type Journal struct {
 	// decisions counts those that are stored.
 	decisions int
 
-	plan  *planner.Plan
-	nodes []string
+	plan *planner.Plan
 	// passRounds is the most rounds that passes may take. Retests come on top.
 	passRounds int
 	// rounds and planned count the rounds, and the results other than retests, that have been decided on.
@@ -64,9 +63,6 @@ type source struct {
 
 // Plan returns the plan in force.
 func (j *Journal) Plan() *planner.Plan { return j.plan }
-
-// Nodes returns the sorted nodes of that plan.
-func (j *Journal) Nodes() []string { return j.nodes }
 
 // Planned counts the results that have been decided on, other than those of retests.
 func (j *Journal) Planned() int { return j.planned }
@@ -110,7 +106,7 @@ func (j *Journal) Diagnosis() *diagnose.Diagnosis {
 }
 
 func (j *Journal) setPlan(p *planner.Plan) {
-	j.plan, j.nodes, j.passRounds = p, p.Nodes(), len(p.Rounds)
+	j.plan, j.passRounds = p, len(p.Rounds)
 	j.rounds, j.planned, j.pending = 0, 0, nil
 	results := 0
 	for _, round := range p.Rounds {

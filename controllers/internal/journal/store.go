@@ -84,15 +84,15 @@ func (s Store) Open(ctx context.Context, test *v1alpha1.DaplTest) (*Journal, err
 	return j, nil
 }
 
-// Nodes returns the sorted nodes of test's first plan, or none if it has no plan that can be carried on.
-func (s Store) Nodes(ctx context.Context, test *v1alpha1.DaplTest) ([]string, error) {
+// FirstPlan returns test's first plan, or nil if it has none that can be carried on.
+func (s Store) FirstPlan(ctx context.Context, test *v1alpha1.DaplTest) (*planner.Plan, error) {
 	var report v1alpha1.DaplTestReport
 	key := client.ObjectKey{Namespace: test.Namespace, Name: owned.Name(test, decisionSuffix(1))}
 	if err := s.Live.Get(ctx, key, &report); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("read report %s: %w", key, err)
 	}
 	if d, err := decode(&report); err == nil && d.Plan != nil && d.Ports.unpack(d.Plan) == nil {
-		return d.Plan.Nodes(), nil
+		return d.Plan, nil
 	}
 	return nil, nil
 }

@@ -126,8 +126,8 @@ func TestTheFirstWriterOfAReportWins(t *testing.T) {
 	must(t, err)
 	recordAll(t, first, fast)
 	recordAll(t, second, func(plan.Direction) int64 { return 1 })
-	if diff := cmp.Diff(first.results, second.results); diff != "" || len(second.Nodes()) != 2 {
-		t.Errorf("the second has nodes %q, and -first +second:\n%s", second.Nodes(), diff)
+	if diff := cmp.Diff(first.results, second.results); diff != "" || len(second.Plan().Nodes()) != 2 {
+		t.Errorf("the second has nodes %q, and -first +second:\n%s", second.Plan().Nodes(), diff)
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 	"github.com/kubedapl/kubedapl/internal/portconfig"
 )
 
+// RunnerPorts is the length of the range of TCP ports on which runners take calls.
+const RunnerPorts = 16
+
 // Plan is all that a test learns from the cluster, and what it is to run. It does not change once it is made.
 type Plan struct {
 	Start       time.Time       `json:"start"`
@@ -26,6 +29,8 @@ type Plan struct {
 	Ports    []plan.Port                                 `json:"-"`
 	Warnings map[v1alpha1.PortRef][]v1alpha1.PortWarning `json:"-"`
 	Rounds   []plan.Round                                `json:"-"`
+	// PortOffset is the place of its runners' port in that range. The queue sets it before the plan is stored.
+	PortOffset uint16 `json:"portOffset,omitempty"`
 	// Revised is set in a plan that has replaced the first.
 	Revised bool `json:"revised,omitempty"`
 	// Missed lists the nodes that should have been tested. With any, the test cannot pass.

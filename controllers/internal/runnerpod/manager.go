@@ -22,13 +22,14 @@ const testIndex = "dapltest"
 // Manager reads and writes the runner pods of all tests. It is safe for concurrent use.
 type Manager struct {
 	client client.Client
+	live   client.Reader
 	config Config
 	// reviews bounds the TokenReviews in flight, since all of a test's runners are first called at once.
 	reviews *semaphore.Weighted
 }
 
 // NewManager returns a Manager whose client reads from the cache that indexer belongs to.
-func NewManager(ctx context.Context, c client.Client, indexer client.FieldIndexer, config Config) (*Manager, error) {
+func NewManager(ctx context.Context, c client.Client, live client.Reader, indexer client.FieldIndexer, config Config) (*Manager, error) {
 	err := indexer.IndexField(ctx, &corev1.Pod{}, testIndex, func(pod client.Object) []string {
 		if uid := pod.GetLabels()[v1alpha1.LabelTestUID]; uid != "" {
 			return []string{uid}
@@ -38,7 +39,7 @@ func NewManager(ctx context.Context, c client.Client, indexer client.FieldIndexe
 	if err != nil {
 		return nil, fmt.Errorf("index runner pods: %w", err)
 	}
-	return &Manager{c, config, semaphore.NewWeighted(owned.ParallelWrites)}, nil
+	return &Manager{c, live, config, semaphore.NewWeighted(owned.ParallelWrites)}, nil
 }
 
 // NewSet returns the Set for one test.

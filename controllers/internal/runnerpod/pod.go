@@ -22,11 +22,23 @@ const (
 	// idleTimeout is how long a runner outlives an operator that has gone.
 	idleTimeout = 15 * time.Minute
 	// startTimeout is how long a runner may take to start, which includes pulling its image.
-	startTimeout  = 5 * time.Minute
-	runnerUser    = 65532
-	containerName = "runner"
-	tokenDir      = "/run/kubedapl-runner"
-	tokenFile     = "token"
+	startTimeout = 5 * time.Minute
+	// runnerUser is the image's. A test's own image is given it too, as that may be root's.
+	runnerUser     = 65532
+	serviceAccount = "default"
+	containerName  = "runner"
+	tokenDir       = "/run/kubedapl-runner"
+	tokenFile      = "token"
+)
+
+// A service mesh would come between the operator and a runner, and between two runners. An autoscaler would
+// take a node that only a test is using for idle.
+var (
+	runnerLabels = labels.Set{"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none", "kuma.io/sidecar-injection": "disabled"}
+
+	runnerAnnotations = labels.Set{
+		"linkerd.io/inject": "disabled", "karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+	}
 )
 
 // Config holds what the runners of all tests have in common.
@@ -36,7 +48,9 @@ type Config struct {
 	Image      string
 	PullPolicy corev1.PullPolicy
 	Defaults   Defaults
-	// Port is the TCP port on which runners take calls.
+	// AssignedUIDs says that the platform gives each pod its user, and refuses a pod that names one.
+	AssignedUIDs bool
+	// Port is the first of the TCP ports on which runners take calls.
 	Port uint16
 	// BlockedTimeout is how long an obstacle, such as a failing image pull, may last before a test goes on without the node.
 	BlockedTimeout time.Duration
@@ -50,15 +64,19 @@ func (c *Config) pod(test *v1alpha1.DaplTest, p *planner.Plan, node *corev1.Node
 	user := test.Spec.Runner.DeepCopy()
 	user.Resources = runnerResources(user.Resources, c.Defaults.Resources, ports)
 	meta := owned.Meta(test, runnerSuffix(node.Name))
-	meta.Annotations = user.Annotations
-	meta.Labels = labels.Merge(user.Labels, meta.Labels)
+	meta.Annotations = labels.Merge(runnerAnnotations, user.Annotations)
+	meta.Labels = labels.Merge(labels.Merge(runnerLabels, user.Labels), meta.Labels)
 	meta.Labels[v1alpha1.LabelRole] = v1alpha1.RoleRunner
 	meta.Labels["app.kubernetes.io/name"] = "dapltest-runner"
 	if p.Pool != v1alpha1.PoolSoft {
 		user.Resources.Limits[v1alpha1.ResourceProbe] = resource.MustParse("1")
 	}
+	security := &corev1.PodSecurityContext{RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
+	if user.Image != "" && !c.AssignedUIDs {
+		security.RunAsUser, security.RunAsGroup = new(int64(runnerUser)), new(int64(runnerUser))
+	}
 	return &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
-		Containers:                    []corev1.Container{c.container(user)},
+		Containers:                    []corev1.Container{c.container(user, int32(c.Port+p.PortOffset))},
 		Volumes:                       volumes(),
 		Affinity:                      affinityTo(node.Name),
 		Tolerations:                   planner.Tolerations(node, p.Pool, &test.Spec, c.Defaults.Tolerations),
@@ -66,21 +84,15 @@ func (c *Config) pod(test *v1alpha1.DaplTest, p *planner.Plan, node *corev1.Node
 		ImagePullSecrets:              union(user.ImagePullSecrets, c.Defaults.ImagePullSecrets),
 		HostNetwork:                   p.HostNetwork,
 		RestartPolicy:                 corev1.RestartPolicyNever,
-		ServiceAccountName:            "default",
+		ServiceAccountName:            serviceAccount,
 		AutomountServiceAccountToken:  new(false),
 		EnableServiceLinks:            new(false),
 		TerminationGracePeriodSeconds: new(int64(5)),
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot:   new(true),
-			RunAsUser:      new(int64(runnerUser)),
-			RunAsGroup:     new(int64(runnerUser)),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
+		SecurityContext:               security,
 	}}
 }
 
-func (c *Config) container(user *v1alpha1.Runner) corev1.Container {
-	port := int32(c.Port)
+func (c *Config) container(user *v1alpha1.Runner, port int32) corev1.Container {
 	return corev1.Container{
 		Name:            containerName,
 		Image:           cmp.Or(user.Image, c.Image),

@@ -87,3 +87,26 @@ func TestOnlyRunnersOfHardwareHoldPorts(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyATestsOwnImageGetsAFixedUser(t *testing.T) {
+	for _, c := range []struct {
+		image           string
+		assigned, fixed bool
+	}{{"", false, false}, {"mine", false, true}, {"mine", true, false}} {
+		test, node := &v1alpha1.DaplTest{Spec: v1alpha1.DaplTestSpec{Runner: v1alpha1.Runner{Image: c.image}}}, fakenode.ReadyNode("a")
+		security := (&Config{AssignedUIDs: c.assigned}).pod(test, &planner.Plan{}, &node, 1).Spec.SecurityContext
+		if (security.RunAsUser != nil) != c.fixed || (security.RunAsGroup != nil) != c.fixed || !*security.RunAsNonRoot {
+			t.Errorf("%+v: got %v", c, security)
+		}
+	}
+}
+
+func TestRunnersKeepMeshesAndAutoscalersAway(t *testing.T) {
+	node := fakenode.ReadyNode("a")
+	pod := (&Config{Port: 61900}).pod(&v1alpha1.DaplTest{}, &planner.Plan{PortOffset: 2}, &node, 1)
+	got := fmt.Sprintln(pod.Labels["sidecar.istio.io/inject"], pod.Annotations["linkerd.io/inject"],
+		pod.Annotations["karpenter.sh/do-not-disrupt"], pod.Spec.Containers[0].Ports[0].ContainerPort)
+	if got != "false disabled true 61902\n" {
+		t.Errorf("got %s", got)
+	}
+}

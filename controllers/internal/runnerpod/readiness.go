@@ -89,6 +89,9 @@ func runnerIn(pod *corev1.Pod, node string, now time.Time, blockedTimeout time.D
 			// Most likely the runner of the test that came before, on its way out.
 			return Runner{Skipped: bounded.NotTested(node, v1alpha1.NotTestedUnschedulable, message), WaitUntil: pod.CreationTimestamp.Add(startTimeout)}
 		}
+		if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
+			message = "scheduling gate " + gates[0].Name + " holds the runner; have its queue admit runners, or test in a namespace that has none"
+		}
 		return blocked(node, v1alpha1.NotTestedUnschedulable, message, giveUp)
 	case waiting != nil && strings.Contains(waiting.Reason, "Image"):
 		return blocked(node, v1alpha1.NotTestedImagePull,

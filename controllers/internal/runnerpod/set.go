@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/owned"
@@ -154,6 +153,7 @@ func (m *member) observe(pod *corev1.Pod, now time.Time, blockedTimeout time.Dur
 // create notes each outcome in its member. It tries a refused pod again, since a new namespace's
 // service account may be on its way, or an earlier test's runner may still hold the quota.
 func (s *Set) create(ctx context.Context, test *v1alpha1.DaplTest, members []*member, now time.Time) {
+	accountSecrets := sync.OnceValues(func() ([]corev1.LocalObjectReference, error) { return s.manager.accountSecrets(ctx, test.Namespace) })
 	var writes errgroup.Group
 	writes.SetLimit(owned.ParallelWrites)
 	for _, member := range members {
@@ -165,18 +165,9 @@ func (s *Set) create(ctx context.Context, test *v1alpha1.DaplTest, members []*me
 			req.first = now
 		}
 		writes.Go(func() error {
-			req.err = s.createPod(ctx, test, member)
+			req.err = s.createPod(ctx, test, member, accountSecrets)
 			return nil
 		})
 	}
 	_ = writes.Wait() // the errors are in the members
-}
-
-func (s *Set) createPod(ctx context.Context, test *v1alpha1.DaplTest, member *member) error {
-	m := s.manager
-	var node corev1.Node
-	if err := m.client.Get(ctx, client.ObjectKey{Name: member.node}, &node); err != nil {
-		return fmt.Errorf("read the node's taints: %w", err)
-	}
-	return client.IgnoreAlreadyExists(m.client.Create(ctx, m.config.pod(test, s.plan, &node, member.ports)))
 }
