@@ -65,13 +65,17 @@ func (c cluster) helm(t *testing.T, args ...string) {
 	must(t, helm(t, append(args, c.flags...)...))
 }
 
-func TestRelease(t *testing.T) {
-	env := &envtest.Environment{}
+// newCluster starts env, which does not have the chart yet.
+func newCluster(t *testing.T, env *envtest.Environment) cluster {
+	t.Helper()
 	config := testenv.StartWith(t, env)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	must(t, os.WriteFile(kubeconfig, env.KubeConfig, 0o600))
-	c := cluster{config: config, admin: testenv.Client(t, config), flags: []string{"--kubeconfig", kubeconfig, "--namespace", namespace}}
-	c.chart = packaged(t)
+	return cluster{config, testenv.Client(t, config), []string{"--kubeconfig", kubeconfig, "--namespace", namespace}, packaged(t)}
+}
+
+func TestRelease(t *testing.T) {
+	c := newCluster(t, &envtest.Environment{})
 	c.helm(t, "install", "kubedapl", c.chart, "--create-namespace")
 
 	t.Run("a device plugin writes only its own node", c.ownNodePolicy)
@@ -165,7 +169,7 @@ func TestThePluginReadsWhatTheChartWrites(t *testing.T) {
 
 func TestTheOperatorReadsWhatTheChartWrites(t *testing.T) {
 	rendered, err := exec.CommandContext(t.Context(), testenv.Binary(t, "helm"), "template", "./kubedapl", "--show-only=templates/operator.yaml",
-		"--set=runner.tolerations[0].key=a,runner.resources.requests.cpu=2,runner.imagePullSecrets[0].name=login").CombinedOutput()
+		"--set=runner.tolerations[0].key=a,runner.resources.requests.cpu=2,runner.imagePullSecrets[0].name=login,imagePullSecrets[0].name=ours").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, rendered)
 	}
@@ -182,7 +186,7 @@ func TestTheOperatorReadsWhatTheChartWrites(t *testing.T) {
 			must(t, err)
 		}
 	}
-	if got := fmt.Sprintln(len(defaults.Tolerations), defaults.Resources.Requests.Cpu(), defaults.ImagePullSecrets); got != "1 2 [{login}]\n" {
+	if got := fmt.Sprintln(len(defaults.Tolerations), defaults.Resources.Requests.Cpu(), defaults.ImagePullSecrets); got != "1 2 [{login} {ours}]\n" {
 		t.Errorf("got %s", got)
 	}
 

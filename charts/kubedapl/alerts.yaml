@@ -1,6 +1,20 @@
 groups:
 - name: kubedapl
   rules:
+  - alert: KubedaplOperatorAbsent
+    expr: absent(leader_election_master_status{name="kubedapl-operator"} == 1)
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: No kubedapl operator is leading. Tests do not run, and with no replica up, annotated pods are refused.
+      description: Look at Deployment kubedapl-operator, and check that its metrics are scraped.
+  - alert: KubedaplDevicePluginAbsent
+    expr: kubedapl_node_plugin_stale == 1 or absent(kubedapl_port_healthy)
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: "The device plugin of {{ or $labels.node \"every node\" }} is not reporting, so nothing is known of its ports."
+      description: Look at DaemonSet kubedapl-device-plugin, and check that its metrics are scraped.
   - alert: RDMAPortUnhealthy
     expr: kubedapl_port_healthy == 0
     for: 5m
@@ -28,6 +42,14 @@ groups:
     annotations:
       summary: "{{ $labels.counter }} has risen for half an hour on {{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }}."
       description: Run a DaplTest on the node, and check the port's cable.
+  - alert: RDMAPortRetransmitting
+    expr: >-
+      max without (counter) (rate(kubedapl_port_driver_counter_total{counter=~"Nak Sequence Error|Nak Sequence Error Implied|RTO|RetransSegs|completer_retry_err|dup_req|duplicate_request|implied_nak_seq_err|ip4RetransSegs|ip6RetransSegs|local_ack_timeout_err|max_retry_exceeded|missing_resp|oos_drop_count|out_of_seq_request|out_of_sequence|packet_seq_err|rcvd_seq_err|req_rx_impl_nak_seq_err|req_rx_pkt_seq_err|req_transport_retries_exceeded|req_tx_retry_excd_err|resp_rx_dup_request|resp_rx_outouf_seq|resp_tx_pkt_seq_err|retry_exceeded_err|roce_adp_retrans|rq_num_dup|rq_num_oos|seq_err_naks_rcvd|sq_num_oos|sq_num_to|sq_num_tree|tcpRetransSegs|to_retransmits|tx_rdma_ack_timeout|tx_rdma_retx_pkts"}[5m])) > 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }} has seen packets resent for 15 minutes."
+      description: "The loss may be at either end or between them. kubectl dapl run --node {{ $labels.node }} locates it."
   - alert: RDMAPortWarning
     expr: kubedapl_port_warning == 1
     for: 15m

@@ -6,8 +6,11 @@ image:
   # Always, IfNotPresent or Never.
   pullPolicy: IfNotPresent
 
-# For the operator and the device plugin, as in [{name: registry-login}].
+# For all of kubedapl's pods, as in [{name: registry-login}]. Runners look for them in their test's namespace.
 imagePullSecrets: []
+
+# Added to the chart's objects, other than its CRDs.
+commonLabels: {}
 
 # The pool of pods and tests that name none. Empty means that of ib, roce and iwarp with the most healthy bandwidth.
 defaultPool: ""
@@ -38,6 +41,18 @@ runner:
   resources: {}
   # Added to every test's. The Secrets must be in the test's namespace.
   imagePullSecrets: []
+  # The first of 16 TCP ports on which runners take calls. The others are for tests of several pools at once on the host's network.
+  port: 61900
+
+networkPolicy:
+  # Allow the traffic that kubedapl's pods need, and no other.
+  enabled: false
+  # The TCP ports of the API server's endpoints.
+  apiServerPorts: [443, 6443]
+  # The peers that may scrape metrics, as in a policy's "from". Empty means any.
+  metricsFrom: []
+  # The namespaces, beside the release's, in which tests run. They must exist.
+  testNamespaces: []
 
 quarantine:
   # A test with onFault: Quarantine stops when this share of a pool's ports, rounded down, is in quarantine.
@@ -56,14 +71,37 @@ monitoring:
 operator:
   # All serve the webhooks; one reconciles.
   replicas: 2
-  # The priority class of its pods.
-  priorityClassName: ""
+  # While no replica runs, annotated pods are refused.
+  priorityClassName: system-cluster-critical
   # The nodes that it may run on. They need no adapter.
   nodeSelector: {kubernetes.io/os: linux}
-  # The taints that it tolerates. It prefers nodes without the label nvidia.com/gpu.present.
-  tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}, {key: amd.com/gpu, operator: Exists, effect: NoSchedule}]
+  # If no node is open to these, Helm adds the taints that most nodes have.
+  tolerations:
+  - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+  - {key: amd.com/gpu, operator: Exists, effect: NoSchedule}
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  - {key: CriticalAddonsOnly, operator: Exists}
+  # Empty prefers nodes without the label nvidia.com/gpu.present, which an autoscaler may want to remove.
+  affinity: {}
   # Its container's requests and limits.
   resources: {requests: {cpu: 50m, memory: 128Mi}}
+  # For a control plane that cannot reach pods, as on EKS with an overlay network.
+  hostNetwork: false
+  ports:
+    # A private GKE control plane reaches only 443 and 10250. On the host's network 10250 is the kubelet's, and becomes 9443.
+    webhook: 10250
+    # Serves /metrics.
+    metrics: 8080
+    # Serves the probes.
+    health: 8081
+  # Added to its pods.
+  podLabels: {}
+  # Added to its pods.
+  podAnnotations: {}
+  # Further flags, which dapl-operator --help lists.
+  extraArgs: []
+  # Empty starts a new replica before it stops an old one, except on the host's network.
+  updateStrategy: {}
 
 devicePlugin:
   # The kubelet's --root-dir, which holds pod-resources/.
@@ -72,6 +110,8 @@ devicePlugin:
   nri: true
   # Grant devices through CDI where the runtime's version has it. Set this to false if yours has CDI turned off.
   cdi: true
+  # The host's folder in which the runtime looks for CDI files.
+  cdiDir: /var/run/cdi
   # While a node's plugin is evicted, no RDMA pod starts there.
   priorityClassName: system-node-critical
   # The nodes that offer ports, those of pool soft too.
@@ -80,3 +120,17 @@ devicePlugin:
   tolerations: [{operator: Exists}]
   # Its container's requests and limits.
   resources: {requests: {cpu: 10m, memory: 40Mi}}
+  # Empty keeps it off a node while NVIDIA's network operator replaces the driver.
+  affinity: {}
+  # For nodes whose pod network is not up before their ports are.
+  hostNetwork: false
+  # Serves /metrics and the probe.
+  port: 8081
+  # Added to its pods.
+  podLabels: {}
+  # Added to its pods.
+  podAnnotations: {}
+  # Further flags, which dapl-device-plugin --help lists.
+  extraArgs: []
+  # Empty replaces a tenth at a time, and starts each before it stops the old one, except on the host's network.
+  updateStrategy: {}

@@ -5,6 +5,9 @@ app.kubernetes.io/name: kubedapl
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- range $key, $value := omit (.Values.commonLabels | default dict) "app.kubernetes.io/name" "app.kubernetes.io/instance" "app.kubernetes.io/version" "app.kubernetes.io/managed-by" "app.kubernetes.io/component" }}
+{{ $key | quote }}: {{ $value | quote }}
+{{- end }}
 {{- end }}
 
 {{/* Takes the component's name. */}}
@@ -17,11 +20,67 @@ app.kubernetes.io/component: {{ . }}
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{/* Takes the root, the component's name and its values. The API server could not call a webhook inside a service mesh. */}}
+{{- define "kubedapl.podLabels" -}}
+{{- $root := index . 0 }}
+{{- $mesh := dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none" "kuma.io/sidecar-injection" "disabled" }}
+{{- merge (include "kubedapl.selector" (index . 1) | fromYaml) ((index . 2).podLabels | default dict) ($root.Values.commonLabels | default dict) $mesh | toJson }}
+{{- end }}
+
+{{/* Takes the component's values and its own annotations. */}}
+{{- define "kubedapl.podAnnotations" -}}
+{{ merge dict (index . 1) ((index . 0).podAnnotations | default dict) (dict "linkerd.io/inject" "disabled") | toJson }}
+{{- end }}
+
 {{/* Takes the component's values. */}}
 {{- define "kubedapl.placement" -}}
 priorityClassName: {{ .priorityClassName | default "" | quote }}
 nodeSelector: {{ .nodeSelector | default dict | toJson }}
-tolerations: {{ .tolerations | default list | toJson }}
+{{- if .hostNetwork }}
+hostNetwork: true
+{{- end }}
+{{- end }}
+
+{{/*
+The operator's tolerations and, if they open no node to it, the set of taints that most nodes have. To tolerate every
+taint would put replicas on nodes that are cordoned or down. lookup finds no nodes under helm template.
+*/}}
+{{- define "kubedapl.operatorTolerations" -}}
+{{- $given := .Values.operator.tolerations | default list }}
+{{- $tolerated := list }}
+{{- range $given }}{{ $tolerated = append $tolerated (.key | default "") }}{{ end }}
+{{- $nodesWith := dict }}
+{{- range (lookup "v1" "Node" "" "").items }}
+  {{- $node := . }}
+  {{- $selected := true }}
+  {{- range $key, $value := $.Values.operator.nodeSelector }}
+    {{- $selected = and $selected (eq (dig "metadata" "labels" $key "" $node) $value) }}
+  {{- end }}
+  {{- $needed := list }}
+  {{- range dig "spec" "taints" list $node }}
+    {{- if not (or (has .key $tolerated) (has "" $tolerated) (eq .effect "PreferNoSchedule") (regexMatch `^node\.(cloudprovider\.)?kubernetes\.io/` .key)) }}
+      {{- $needed = append $needed (dict "key" .key "operator" "Exists" "effect" .effect) }}
+    {{- end }}
+  {{- end }}
+  {{- if $selected }}{{ $_ := set $nodesWith (toJson $needed) (get $nodesWith (toJson $needed) | add1) }}{{ end }}
+{{- end }}
+{{- $commonest := "[]" }}
+{{- if not (hasKey $nodesWith "[]") }}
+  {{- range $taints, $count := $nodesWith }}
+    {{- if gt $count (get $nodesWith $commonest | int64) }}{{ $commonest = $taints }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- concat $given (fromJsonArray $commonest) | default list | toJson }}
+{{- end }}
+
+{{- define "kubedapl.webhookPort" -}}
+{{- $port := int .Values.operator.ports.webhook }}
+{{- if and .Values.operator.hostNetwork (eq $port 10250) }}9443{{ else }}{{ $port }}{{ end }}
+{{- end }}
+
+{{/* Not empty on OpenShift. */}}
+{{- define "kubedapl.openShift" -}}
+{{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}true{{ end }}
 {{- end }}
 
 {{- define "kubedapl.containerSecurity" -}}

@@ -1,3 +1,4 @@
+{{- $plugin := .Values.devicePlugin }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -7,18 +8,35 @@ metadata:
 spec:
   selector:
     matchLabels: {{- include "kubedapl.selector" "device-plugin" | nindent 6 }}
-  updateStrategy:
-    rollingUpdate: {maxUnavailable: 10%}
+  {{- if $plugin.updateStrategy }}
+  updateStrategy: {{ $plugin.updateStrategy | toJson }}
+  {{- else if $plugin.hostNetwork }}
+  # Two plugins cannot have one host port.
+  updateStrategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 10%}}
+  {{- else }}
+  # A new plugin stands by beside the old one, as the kubelet fails the pods that arrive while it has neither.
+  updateStrategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 10%, maxUnavailable: 0}}
+  {{- end }}
   template:
     metadata:
-      labels: {{- include "kubedapl.selector" "device-plugin" | nindent 8 }}
-      annotations:
-        # The plugin reads its configuration once.
-        checksum/config: {{ include "kubedapl.pluginConfig" . | sha256sum | quote }}
+      labels: {{ include "kubedapl.podLabels" (list . "device-plugin" $plugin) }}
+      # The plugin reads its configuration once.
+      annotations: {{ include "kubedapl.podAnnotations" (list $plugin (dict "checksum/config" (include "kubedapl.pluginConfig" . | sha256sum))) }}
     spec:
       serviceAccountName: kubedapl-device-plugin
       imagePullSecrets: {{ .Values.imagePullSecrets | default list | toJson }}
-      {{- include "kubedapl.placement" .Values.devicePlugin | nindent 6 }}
+      {{- include "kubedapl.placement" $plugin | nindent 6 }}
+      tolerations: {{ $plugin.tolerations | default list | toJson }}
+      {{- if $plugin.affinity }}
+      affinity: {{ $plugin.affinity | toJson }}
+      {{- else }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - {key: network.nvidia.com/operator.mofed.wait, operator: NotIn, values: ["true"]}
+      {{- end }}
       securityContext:
         # The kubelet's sockets belong to root, and under SELinux to the host.
         runAsUser: 0
@@ -33,55 +51,59 @@ spec:
         - --node-name=$(NODE_NAME)
         - --root=/host
         - --config=/etc/kubedapl/config.json
-        {{- if .Values.devicePlugin.nri }}
+        - --health-address=:{{ $plugin.port }}
+        {{- if $plugin.nri }}
         - --nri-socket=/host/nri/nri.sock
         {{- end }}
-        {{- if .Values.devicePlugin.cdi }}
+        {{- if $plugin.cdi }}
         - --cdi-dir=/host/cdi
+        {{- end }}
+        {{- range $plugin.extraArgs }}
+        - {{ . | quote }}
         {{- end }}
         env:
         - name: NODE_NAME
           valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
         ports:
-        - {name: health, containerPort: 8081}
+        - {name: health, containerPort: {{ $plugin.port }}}
         readinessProbe:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 5
           timeoutSeconds: 10
           failureThreshold: 6
-        resources: {{ .Values.devicePlugin.resources | default dict | toJson }}
+        resources: {{ $plugin.resources | default dict | toJson }}
         securityContext: {{- include "kubedapl.containerSecurity" . | nindent 10 }}
         volumeMounts:
         - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
-        - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
-        - {name: sys, mountPath: /host/sys, readOnly: true}
-        - {name: dev, mountPath: /host/dev, readOnly: true}
+        - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true, recursiveReadOnly: IfPossible}
+        - {name: sys, mountPath: /host/sys, readOnly: true, recursiveReadOnly: IfPossible}
+        - {name: dev, mountPath: /host/dev, readOnly: true, recursiveReadOnly: IfPossible}
         - {name: routes, mountPath: /host/proc/net, readOnly: true}
         - {name: history, mountPath: /host/var/lib/kubedapl}
         - {name: config, mountPath: /etc/kubedapl, readOnly: true}
-        {{- if .Values.devicePlugin.nri }}
-        - {name: nri, mountPath: /host/nri, readOnly: true}
+        {{- if $plugin.nri }}
+        - {name: nri, mountPath: /host/nri, readOnly: true, recursiveReadOnly: IfPossible}
         {{- end }}
-        {{- if .Values.devicePlugin.cdi }}
+        {{- if $plugin.cdi }}
         - {name: cdi, mountPath: /host/cdi}
         {{- end }}
       volumes:
       - name: config
         configMap: {name: kubedapl-device-plugin}
       # Folders, and made if missing: the plugin starts without NRI, and finds a socket that is made later or again.
-      {{- if .Values.devicePlugin.nri }}
+      {{- if $plugin.nri }}
       - name: nri
         hostPath: {path: /var/run/nri, type: DirectoryOrCreate}
       {{- end }}
-      {{- if .Values.devicePlugin.cdi }}
+      {{- if $plugin.cdi }}
       - name: cdi
-        hostPath: {path: /var/run/cdi, type: DirectoryOrCreate}
+        hostPath: {path: {{ $plugin.cdiDir | quote }}, type: DirectoryOrCreate}
       {{- end }}
       # The kubelet keeps this one here whatever its --root-dir.
       - name: device-plugins
         hostPath: {path: /var/lib/kubelet/device-plugins, type: Directory}
       - name: pod-resources
-        hostPath: {path: {{ printf "%s/pod-resources" .Values.devicePlugin.kubeletDir | clean | quote }}, type: Directory}
+        hostPath: {path: {{ printf "%s/pod-resources" $plugin.kubeletDir | clean | quote }}, type: Directory}
       # The pod's own sysfs would hide the host's network interfaces.
       - name: sys
         hostPath: {path: /sys, type: Directory}

@@ -42,6 +42,11 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, delete]
+# Runners keep the pull secrets of their service account.
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  resourceNames: [default]
+  verbs: [get]
 # Without update or delete, the operator cannot harm a ConfigMap that exists.
 - apiGroups: [""]
   resources: [configmaps]
@@ -61,7 +66,7 @@ rules:
   verbs: [list, watch]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-  resourceNames: [kubedapl]
+  resourceNames: [kubedapl, zzz-kubedapl]
   verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,3 +1,6 @@
+{{- $operator := .Values.operator }}
+{{- $runner := pick .Values.runner "tolerations" "resources" }}
+{{- $_ := set $runner "imagePullSecrets" (concat (.Values.runner.imagePullSecrets | default list) (.Values.imagePullSecrets | default list)) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -5,17 +8,29 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "kubedapl.labels" . | nindent 4 }}
 spec:
-  replicas: {{ .Values.operator.replicas }}
+  replicas: {{ $operator.replicas }}
   selector:
     matchLabels: {{- include "kubedapl.selector" "operator" | nindent 6 }}
+  {{- if $operator.updateStrategy }}
+  strategy: {{ $operator.updateStrategy | toJson }}
+  {{- else if $operator.hostNetwork }}
+  # A further replica might find no node with its ports free.
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  {{- else }}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
+  {{- end }}
   template:
     metadata:
-      labels: {{- include "kubedapl.selector" "operator" | nindent 8 }}
+      labels: {{ include "kubedapl.podLabels" (list . "operator" $operator) }}
+      annotations: {{ include "kubedapl.podAnnotations" (list $operator (dict "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "tmp")) }}
     spec:
       serviceAccountName: kubedapl-operator
       imagePullSecrets: {{ .Values.imagePullSecrets | default list | toJson }}
-      {{- include "kubedapl.placement" .Values.operator | nindent 6 }}
-      # So that it does not keep an autoscaler from removing an idle GPU node.
+      {{- include "kubedapl.placement" $operator | nindent 6 }}
+      tolerations: {{ include "kubedapl.operatorTolerations" . }}
+      {{- if $operator.affinity }}
+      affinity: {{ $operator.affinity | toJson }}
+      {{- else }}
       affinity:
         nodeAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -23,16 +38,20 @@ spec:
             preference:
               matchExpressions:
               - {key: nvidia.com/gpu.present, operator: DoesNotExist}
+      {{- end }}
+      # Only nodes that it may run on count, so a cluster of one node runs every replica.
       topologySpreadConstraints:
+      {{- range $key, $otherwise := dict "kubernetes.io/hostname" "DoNotSchedule" "topology.kubernetes.io/zone" "ScheduleAnyway" }}
       - maxSkew: 1
-        topologyKey: kubernetes.io/hostname
-        whenUnsatisfiable: ScheduleAnyway
+        topologyKey: {{ $key }}
+        whenUnsatisfiable: {{ $otherwise }}
+        nodeTaintsPolicy: Honor
+        matchLabelKeys: [pod-template-hash]
         labelSelector:
           matchLabels: {{- include "kubedapl.selector" "operator" | nindent 12 }}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: operator
@@ -43,7 +62,14 @@ spec:
         - --namespace={{ .Release.Namespace }}
         - --runner-image={{ include "kubedapl.image" . }}
         - --runner-image-pull-policy={{ .Values.image.pullPolicy }}
-        - {{ .Values.runner | default dict | toJson | printf "--runner-defaults=%s" | quote }}
+        - {{ $runner | toJson | printf "--runner-defaults=%s" | quote }}
+        - --runner-port={{ .Values.runner.port }}
+        - --webhook-port={{ include "kubedapl.webhookPort" . }}
+        - --metrics-address=:{{ $operator.ports.metrics }}
+        - --health-address=:{{ $operator.ports.health }}
+        {{- if include "kubedapl.openShift" . }}
+        - --assigned-uids
+        {{- end }}
         - --quarantine-percent={{ .Values.quarantine.maxPercent }}
         {{- with .Values.defaultPool }}
         - --default-pool={{ . }}
@@ -51,10 +77,16 @@ spec:
         {{- range .Values.pools }}
         - --pool={{ .name }}={{ .shares | default 128 }}
         {{- end }}
+        {{- range $operator.extraArgs }}
+        - {{ . | quote }}
+        {{- end }}
         ports:
-        - {name: webhook, containerPort: 9443}
-        - {name: metrics, containerPort: 8080}
-        - {name: health, containerPort: 8081}
+        - {name: webhook, containerPort: {{ include "kubedapl.webhookPort" . }}}
+        - {name: metrics, containerPort: {{ $operator.ports.metrics }}}
+        - {name: health, containerPort: {{ $operator.ports.health }}}
+        # It serves the webhooks until the API server has stopped calling it.
+        lifecycle:
+          preStop: {sleep: {seconds: 10}}
         # A busy node must not cost the cluster its webhook, so the probes have long timeouts.
         startupProbe:
           httpGet: {path: /healthz, port: health}
@@ -71,7 +103,7 @@ spec:
           periodSeconds: 30
           timeoutSeconds: 20
           failureThreshold: 6
-        resources: {{ .Values.operator.resources | default dict | toJson }}
+        resources: {{ $operator.resources | default dict | toJson }}
         securityContext: {{- include "kubedapl.containerSecurity" . | nindent 10 }}
         volumeMounts:
         - {name: tmp, mountPath: /tmp}

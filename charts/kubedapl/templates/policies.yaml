@@ -113,7 +113,39 @@ spec:
   - expression: {{ $trusted }}
     reason: Forbidden
     message: only the operator writes reports, and the status of tests and schedules
-{{- range list "kubedapl-own-node" "kubedapl-own-grants" "kubedapl-probe" "kubedapl-runner-code" "kubedapl-results" }}
+---
+# For an annotation that comes after our webhooks.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubedapl-annotations
+  labels: {{- include "kubedapl.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE]}
+  matchConditions:
+  - name: asks-for-rdma
+    expression: >-
+      has(object.metadata.annotations) && 'kubedapl.io/rdma' in object.metadata.annotations &&
+      !('kubernetes.io/config.mirror' in object.metadata.annotations)
+  variables:
+  - name: pool
+    expression: object.metadata.annotations[?'kubedapl.io/pool'].orValue('').trim().lowerAscii()
+  validations:
+  - expression: >-
+      oldObject == null || ['kubedapl.io/rdma', 'kubedapl.io/pool'].all(key,
+      object.metadata.annotations[?key] == oldObject.metadata.?annotations[?key])
+    message: a pod gets its ports when it is created; put kubedapl.io/rdma and kubedapl.io/pool in its template, and create it again
+  - expression: >-
+      oldObject != null || object.spec.?volumes.orValue([]).exists(v, v.name == 'kubedapl-dat-conf') &&
+      (variables.pool == '' || (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
+      dyn(c).?resources.?limits.orValue({}).exists(name, (name + '-').startsWith('kubedapl.io/' + variables.pool + '-'))))
+    message: >-
+      another webhook set this pod's kubedapl.io annotations too late for it to get those ports; have it set them all at once,
+      and give its configuration a name that sorts before zzz-kubedapl
+{{- range list "kubedapl-annotations" "kubedapl-own-node" "kubedapl-own-grants" "kubedapl-probe" "kubedapl-runner-code" "kubedapl-results" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -1,3 +1,19 @@
+{{- define "kubedapl.podWebhook" }}
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service: {name: kubedapl-webhook, namespace: {{ .Release.Namespace | quote }}, path: /mutate-pod}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+  # The API server decides these itself, so an operator that is down blocks no other pod.
+  matchConditions:
+  - name: asks-for-rdma
+    expression: has(object.metadata.annotations) && 'kubedapl.io/rdma' in object.metadata.annotations
+  - name: not-a-mirror-pod
+    expression: "!(has(object.metadata.annotations) && 'kubernetes.io/config.mirror' in object.metadata.annotations)"
+{{- end }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -9,7 +25,7 @@ spec:
   ports:
   - {name: webhook, port: 443, targetPort: webhook}
 ---
-# The operator adds the caBundle to both configurations.
+# The operator adds the caBundle to each configuration.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -17,20 +33,7 @@ metadata:
   labels: {{- include "kubedapl.labels" . | nindent 4 }}
 webhooks:
 - name: pods.kubedapl.io
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  failurePolicy: Fail
-  timeoutSeconds: 20
-  clientConfig:
-    service: {name: kubedapl-webhook, namespace: {{ .Release.Namespace | quote }}, path: /mutate-pod}
-  rules:
-  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
-  # The API server decides these itself, so an operator that is down blocks no other pod.
-  matchConditions:
-  - name: asks-for-rdma
-    expression: has(object.metadata.annotations) && 'kubedapl.io/rdma' in object.metadata.annotations
-  - name: not-a-mirror-pod
-    expression: "!(has(object.metadata.annotations) && 'kubernetes.io/config.mirror' in object.metadata.annotations)"
+{{- include "kubedapl.podWebhook" . }}
 - name: dapltests.kubedapl.io
   admissionReviewVersions: [v1]
   sideEffects: None
@@ -52,6 +55,19 @@ webhooks:
   matchConditions:
   - name: writes-the-spec
     expression: oldObject == null || object.spec != oldObject.spec
+---
+# Mutating webhooks run in order of name. The first comes before those that count a pod's resources or add
+# containers. This one is for a pod that such a webhook has annotated since.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: zzz-kubedapl
+  labels: {{- include "kubedapl.labels" . | nindent 4 }}
+webhooks:
+- name: late-pods.kubedapl.io
+{{- include "kubedapl.podWebhook" . }}
+  - name: has-no-dat-conf
+    expression: "!has(object.spec.volumes) || !object.spec.volumes.exists(v, v.name == 'kubedapl-dat-conf')"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -9,7 +9,9 @@ metadata:
   labels:
     {{- include "kubedapl.labels" . | nindent 4 }}
     app.kubernetes.io/component: self-test
+    sidecar.istio.io/inject: "false"
   annotations:
+    linkerd.io/inject: disabled
     helm.sh/hook: test
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     kubedapl.io/rdma: "1"
@@ -23,8 +25,6 @@ spec:
   tolerations: {{ .Values.devicePlugin.tolerations | default list | toJson }}
   securityContext:
     runAsNonRoot: true
-    runAsUser: 65532
-    runAsGroup: 65532
     seccompProfile: {type: RuntimeDefault}
   containers:
   - name: dapltest
@@ -32,6 +32,7 @@ spec:
     imagePullPolicy: {{ .Values.image.pullPolicy }}
     command: [dapltest, self]
     args: {{ splitList " " "-D dapl0 -T T -V -i 20 client SR 1024 server RW 65536 client RR 65536 server SR 256" | toJson }}
+    resources: {requests: {cpu: 50m, memory: 64Mi}, limits: {cpu: 1, memory: 256Mi}}
     terminationMessagePolicy: FallbackToLogsOnError
     securityContext: {{- include "kubedapl.containerSecurity" . | nindent 6 }}
 {{- end }}
