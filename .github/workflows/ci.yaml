@@ -49,7 +49,7 @@ jobs:
     container: {image: "golang:1.26-bookworm", options: --privileged}
     steps:
     - uses: actions/checkout@v4
-      with: {persist-credentials: false}
+      with: {persist-credentials: false, fetch-depth: 0} # the upgrade test builds an earlier release
     - run: git config --global --add safe.directory "$PWD"
     - run: apt-get update && make test-soak
 

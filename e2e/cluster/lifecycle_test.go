@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/e2e/lab"
+	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
 // A lifecycle takes the release from upgrade to removal and back, under two pods and a DaplTest.
@@ -66,6 +68,7 @@ func (l *lifecycle) helmTest(t *testing.T) {
 func (l *lifecycle) upgrade(t *testing.T) {
 	l.awaitAttempt(t, 1)
 	before := releasePods(t)
+	defer l.keepAdmittingPods(t)()
 	// A pool is in both the plugins' configuration and the operator's flags.
 	helmRelease(t, "upgrade", "kubedapl", "charts/kubedapl", "--reuse-values", "--set=pools[0].name=roce,pools[0].shares=200", "--wait")
 	eventually(t, "the old pods to go", func(context.Context) error {
@@ -75,7 +78,25 @@ func (l *lifecycle) upgrade(t *testing.T) {
 		return nil
 	})
 	l.wantShares(t, 200)
+	for _, plugin := range slices.DeleteFunc(releasePods(t), func(name string) bool { return !strings.Contains(name, "device-plugin") }) {
+		wantText(t, releaseNamespace.kubectl(t, "logs", plugin), "Standing by")
+	}
 	l.wantHoldersUnharmed(t)
+}
+
+// keepAdmittingPods fails the test if an annotated pod is refused before stop is called.
+func (l *lifecycle) keepAdmittingPods(t *testing.T) (stop func()) {
+	return testenv.Background(t, func(ctx context.Context) error {
+		for admitted := 0; ; admitted++ {
+			if _, err := l.admitAnnotatedPod(ctx); ctx.Err() != nil {
+				t.Logf("%d pods were admitted meanwhile", admitted)
+				return nil
+			} else if err != nil {
+				return err
+			}
+			time.Sleep(500 * time.Millisecond) // leaves the guests some of the host's time
+		}
+	})
 }
 
 func (l *lifecycle) killOperators(t *testing.T) {

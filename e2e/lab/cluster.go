@@ -20,26 +20,6 @@ type Cluster struct {
 	Bin string
 }
 
-// KubernetesBin returns a folder with the Kubernetes programs, etcd and helm:
-// the one that LAB_KUBERNETES_BIN names, or one in the cache.
-func KubernetesBin(ctx context.Context, progress io.Writer) (string, error) {
-	if dir := os.Getenv("LAB_KUBERNETES_BIN"); dir != "" {
-		return filepath.Abs(dir)
-	}
-	return Newest.Bin(ctx, progress)
-}
-
-// Versions names a release of Kubernetes and one of Helm.
-type Versions struct{ Kubernetes, Helm string }
-
-// Newest are the versions of the lab.
-var Newest = Versions{Kubernetes: "1.34.3", Helm: "4.2.0"}
-
-// Bin returns a folder in the cache with those releases' programs, and etcd.
-func (v Versions) Bin(ctx context.Context, progress io.Writer) (string, error) {
-	return artefact{name: "kubernetes", env: []string{"KUBERNETES_VERSION=" + v.Kubernetes, "HELM_VERSION=" + v.Helm}}.get(ctx, progress)
-}
-
 // StartCluster builds the image from the checkout, starts a cluster, and returns
 // when its nodes are ready. It lasts as long as a lab from [Start].
 func StartCluster(ctx context.Context, progress io.Writer) (*Cluster, error) {
@@ -62,12 +42,11 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := os.Symlink(c.Bin, c.path("bin")); err != nil {
 		return err
 	}
-	nodeDisk := artefact{name: "node", needs: []artefact{{name: "containerd"}}, env: []string{"KUBERNETES=" + c.Bin}}
-	nodeDir, err := nodeDisk.get(ctx, c.progress)
+	nodeDir, err := chosenVersions().nodeDisk(c.Bin).get(ctx, c.progress)
 	if err != nil {
 		return err
 	}
-	if err := c.buildImage(ctx); err != nil {
+	if err := c.buildImage(ctx, c.Checkout, ""); err != nil {
 		return err
 	}
 	tools := drive{file: filepath.Join(nodeDir, "node.img")}
@@ -92,7 +71,7 @@ func (c *Cluster) startNode(ctx, lifetime context.Context, g *Guest) error {
 	if err := g.ns.ip(ctx, fmt.Sprintf("route replace 10.20.%d.0/24 via %s", g.number, g.Addr(management))); err != nil {
 		return fmt.Errorf("route to the pods of %s: %w", g.Name, err)
 	}
-	if err := c.serveIn(lifetime, g, "containerd", "containerd", "--config=/boot/containerd.toml"); err != nil {
+	if err := c.serveIn(lifetime, g, "containerd", "sh", "/boot/containerd.sh"); err != nil {
 		return err
 	}
 	if err := c.await(ctx, "containerd on "+g.Name, func(ctx context.Context) error {
@@ -107,7 +86,7 @@ func (c *Cluster) startNode(ctx, lifetime context.Context, g *Guest) error {
 		return err
 	}
 	if err := c.serveIn(lifetime, g, "kube-proxy", "sh", "-c", restartAfterLongRun, "sh",
-		"kube-proxy", "--proxy-mode=nftables", "--conntrack-max-per-core=0",
+		"kube-proxy", "--proxy-mode=nftables", "--feature-gates=NFTablesProxyMode=true", "--conntrack-max-per-core=0",
 		"--kubeconfig="+filepath.Join(ShareMount, "kube-proxy.kubeconfig")); err != nil {
 		return err
 	}

@@ -18,7 +18,8 @@ const imageArchive = "image.tar"
 //go:embed image.sh
 var imageScript string
 
-func (c *Cluster) buildImage(ctx context.Context) error {
+// buildImage builds the source tree in dir. An empty tag means that of its chart.
+func (c *Cluster) buildImage(ctx context.Context, dir, tag string) error {
 	base, err := artefact{name: "base"}.get(ctx, c.progress)
 	if err != nil {
 		return err
@@ -32,7 +33,7 @@ func (c *Cluster) buildImage(ctx context.Context) error {
 		return err
 	}
 	defer step(c.progress, "building the image")()
-	env := []string{"CHECKOUT=" + c.Checkout, "BASE=" + base, "RDMA_CORE=" + rdmaCore, "ARCHIVE=" + filepath.Join(c.Share, imageArchive)}
+	env := []string{"CHECKOUT=" + dir, "TAG=" + tag, "BASE=" + base, "RDMA_CORE=" + rdmaCore, "ARCHIVE=" + filepath.Join(c.Share, imageArchive)}
 	if err := runScript(ctx, imageScript, env, c.path("image")); err != nil {
 		return fmt.Errorf("build the image: %w", err)
 	}
@@ -41,8 +42,11 @@ func (c *Cluster) buildImage(ctx context.Context) error {
 
 // ReloadImage builds the image again and replaces the nodes' copy. Pods that
 // are running keep the old one.
-func (c *Cluster) ReloadImage(ctx context.Context) error {
-	if err := c.buildImage(ctx); err != nil {
+func (c *Cluster) ReloadImage(ctx context.Context) error { return c.LoadImage(ctx, c.Checkout, "") }
+
+// LoadImage builds the source tree in dir, and gives the nodes its image as kubedapl:TAG.
+func (c *Cluster) LoadImage(ctx context.Context, dir, tag string) error {
+	if err := c.buildImage(ctx, dir, tag); err != nil {
 		return err
 	}
 	defer step(c.progress, "loading the image")()

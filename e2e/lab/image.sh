@@ -1,8 +1,8 @@
 # Builds the Dockerfile of $CHECKOUT on the base image in $BASE, and saves it as
-# $ARCHIVE under the name that the chart and the examples use.
+# $ARCHIVE under the name that the chart and the examples use, or with $TAG.
 make -C "$CHECKOUT" build BIN="$PWD/context/bin"
 cp "$RDMA_CORE/rdma-core.deb" context/bin/
-name=kubedapl:$(awk '/^appVersion:/ {gsub(/"/, ""); print $2}' "$CHECKOUT/charts/kubedapl/Chart.yaml")
+name=kubedapl:${TAG:-$(awk '/^appVersion:/ {gsub(/"/, ""); print $2}' "$CHECKOUT/charts/kubedapl/Chart.yaml")}
 
 buildah() { command buildah --root "$BASE/store" --runroot "$BASE/state" --storage-driver vfs "$@"; }
 buildah build --isolation chroot --layers --pull-never --file "$CHECKOUT/Dockerfile" --tag product \

@@ -27,10 +27,21 @@ func (c *Cluster) installChart(t testing.TB) {
 	helm.Stderr = t.Output()
 	chart, err := helm.Output()
 	must(t, err)
-	for objects := yaml.NewYAMLToJSONDecoder(bytes.NewReader(chart)); ; {
+	c.createAll(t, chart, c.webhookPort)
+
+	var operator appsv1.Deployment
+	must(t, c.Get(t.Context(), client.ObjectKey{Namespace: Namespace, Name: OperatorAccount}, &operator))
+	c.operatorArgs = operator.Spec.Template.Spec.Containers[0].Args
+}
+
+// createAll creates the objects in manifests but for CRDs, and leads their Service and webhooks to a loopback port.
+func (c *Cluster) createAll(t testing.TB, manifests []byte, webhookPort uint16) {
+	t.Helper()
+	for objects := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifests)); ; {
 		var object unstructured.Unstructured
-		if err = objects.Decode(&object.Object); errors.Is(err, io.EOF) {
-			break
+		err := objects.Decode(&object.Object)
+		if errors.Is(err, io.EOF) {
+			return
 		}
 		must(t, err)
 		switch object.GetKind() {
@@ -41,12 +52,8 @@ func (c *Cluster) installChart(t testing.TB) {
 		}
 		webhooks, _ := object.Object["webhooks"].([]any)
 		for _, webhook := range webhooks {
-			must(t, unstructured.SetNestedField(webhook.(map[string]any), int64(c.webhookPort), "clientConfig", "service", "port"))
+			must(t, unstructured.SetNestedField(webhook.(map[string]any), int64(webhookPort), "clientConfig", "service", "port"))
 		}
 		must(t, c.Create(t.Context(), &object))
 	}
-
-	var operator appsv1.Deployment
-	must(t, c.Get(t.Context(), client.ObjectKey{Namespace: Namespace, Name: OperatorAccount}, &operator))
-	c.operatorArgs = operator.Spec.Template.Spec.Containers[0].Args
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,6 +39,29 @@ func operatorDown(s *site, program string) {
 	s.api.StartOperator(s, program)
 	if diff := cmp.Diff(before.Data, s.awaitDatConf(pod).Data); diff != "" {
 		s.Errorf("the dat.conf has changed (-before +after):\n%s", diff)
+	}
+}
+
+// The other replica writes a pod's dat.conf without waiting for the Lease to run out.
+func leaderKilled(s *site, program string) {
+	leader := s.api.StartOperator(s, program)
+	holder := func() string {
+		var lease coordinationv1.Lease
+		testenv.Eventually(s, func() error {
+			return s.api.Get(s.Context(), client.ObjectKey{Namespace: Namespace, Name: OperatorAccount}, &lease)
+		})
+		return *lease.Spec.HolderIdentity
+	}
+	dead := holder()
+	s.api.startReplica(s, s.api.As(s, OperatorAccount, ""), program, FreeAddress(s).Port())
+	pod := Pod(s.name, "annotated", "1")
+	pod.Spec.NodeName = s.nodes[0]
+	must(s, s.api.Create(s.Context(), pod))
+	leader.Kill()
+
+	must(s, fakenode.Grant(s.Context(), s.api, pod))
+	if s.awaitDatConf(pod); holder() != dead {
+		s.Error("the pod had to wait for an election")
 	}
 }
 

@@ -24,10 +24,11 @@ func TestFaults(t *testing.T) {
 	program, c := Build(t, "dapl-operator"), Start(t)
 	t.Run("operator killed", func(t *testing.T) { operatorKilled(newSite(t, c, "kills"), program) })
 	t.Run("operator down", func(t *testing.T) { operatorDown(newSite(t, c, "down"), program) })
+	t.Run("leader killed", func(t *testing.T) { leaderKilled(newSite(t, c, "leader"), program) })
 	t.Run("API server restarted", func(t *testing.T) { apiServerRestarted(newSite(t, c, "restart"), program) })
 	t.Run("one operator", func(t *testing.T) {
 		c.StartControllers(t)
-		c.StartOperator(t, program, "--runner-blocked-timeout=5s")
+		c.StartOperator(t, program, "--runner-blocked-timeout=5s", `--runner-defaults={"imagePullSecrets": [{"name": "chart"}]}`)
 		for name, test := range map[string]func(*site){
 			"runner killed":      runnerKilled,
 			"runner killed once": runnerKilledOnce,
@@ -36,6 +37,10 @@ func TestFaults(t *testing.T) {
 			"test deleted":       testDeleted,
 			"namespace deleted":  namespaceDeleted,
 			"quota of pods":      podQuota,
+			"quota of limits":    limitsQuota,
+			"pull secrets":       pullSecrets,
+			"helm wait passed":   helmWaitsForAPass,
+			"helm wait failed":   helmWaitsForAFailure,
 			"no room for a plan": planQuota,
 			"quota of reports":   reportQuota,
 		} {

@@ -33,7 +33,12 @@ func (c *Cluster) LaunchOperator(t testing.TB, api *rest.Config, program string,
 	t.Helper()
 	// This spares the minute in which a killed leader's lease runs out.
 	must(t, c.DeleteAllOf(t.Context(), &coordinationv1.Lease{}, client.InNamespace(Namespace)))
-	local := []string{"--health-address=0", "--metrics-address=0", fmt.Sprint("--webhook-port=", c.webhookPort)}
+	return c.startReplica(t, api, program, c.webhookPort, args...)
+}
+
+func (c *Cluster) startReplica(t testing.TB, api *rest.Config, program string, webhookPort uint16, args ...string) *Process {
+	t.Helper()
+	local := []string{"--health-address=0", "--metrics-address=0", fmt.Sprint("--webhook-port=", webhookPort)}
 	return StartProcess(t, api, program, slices.Concat(c.operatorArgs, local, args)...)
 }
 

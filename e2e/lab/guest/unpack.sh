@@ -4,7 +4,7 @@ mount -o ro /dev/vdb /usr/local
 mount --mkdir -o noatime,noinit_itable /dev/vdc /var/lib/containerd
 modprobe overlay
 
-sh /boot/daemon.sh containerd --config=/boot/containerd.toml --log-level=error &
+sh /boot/daemon.sh sh /boot/containerd.sh --log-level=error &
 until [ -S /run/containerd/containerd.sock ]; do
 	kill -0 $!
 	sleep 0.2

@@ -83,6 +83,9 @@ func (k *Kubelets) sync(ctx context.Context, pod *corev1.Pod, running *sync.Wait
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	r := k.runners[pod.UID]
+	if r == nil && len(pod.Spec.SchedulingGates) > 0 {
+		return
+	}
 	if r == nil {
 		r = &runner{Kubelets: k, pod: pod, node: nodeOf(pod)}
 		r.wanted, r.remove = context.WithCancel(ctx)
