@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -67,4 +68,15 @@ func (c cluster) selfTest(t *testing.T) {
 	must(t, c.admin.Create(t.Context(), strict))
 	pod.Namespace, pod.Annotations = strict.Name, nil // no webhook answers here
 	must(t, c.admin.Create(t.Context(), pod, client.DryRunAll))
+}
+
+// Kubernetes 1.30 drops the field, so this reads the manifest.
+func TestMountsBelowAReadOnlyHostPathAreReadOnly(t *testing.T) {
+	var plugin appsv1.DaemonSet
+	must(t, yaml.Unmarshal(helmOutput(t, "template", "./kubedapl", "--show-only=templates/device-plugin.yaml"), &plugin))
+	for _, mount := range plugin.Spec.Template.Spec.Containers[0].VolumeMounts {
+		if (mount.Name == "sys" || mount.Name == "dev") && mount.RecursiveReadOnly == nil {
+			t.Errorf("the mounts below %s are writable", mount.MountPath)
+		}
+	}
 }

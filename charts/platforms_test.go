@@ -32,17 +32,19 @@ func TestLockedDownCluster(t *testing.T) {
 	sim.StartProcess(t, c.config, testenv.Binary(t, "kube-scheduler"), common...)
 	sim.StartProcess(t, c.config, testenv.Binary(t, "kube-controller-manager"),
 		append(common, "--controllers=deployment-controller,replicaset-controller,daemonset-controller,resourcequota-controller")...)
-	c.addNode(t, "big", "64", nil)
-	c.addNode(t, "small", "1", nil)
+	const dedicated = "example.com/dedicated"
+	c.addNode(t, "big", "64", nil, dedicated)
+	c.addNode(t, "small", "1", nil, dedicated)
+	c.addNode(t, "full", "0", nil, dedicated)
 	c.addNode(t, "cordoned", "64", nil, corev1.TaintNodeUnschedulable)
-	c.addNode(t, "in-repair", "64", map[string]string{"network.nvidia.com/operator.mofed.wait": "true"}, "example.com/repair")
+	c.addNode(t, "in-repair", "64", map[string]string{"network.nvidia.com/operator.mofed.wait": "true"}, dedicated, "example.com/repair")
 	critical := plainPod()
 	critical.Namespace, critical.Spec.PriorityClassName = "default", "system-node-critical"
 	must(t, refusal(c.admin.Create(t.Context(), critical), "insufficient quota to match these scopes"))
 
 	c.helm(t, "install", "kubedapl", c.chart, "--create-namespace")
 	operator := c.awaitPods(t, "operator", "big", "small")
-	plugin := c.awaitPods(t, "device-plugin", "big", "cordoned", "small")
+	plugin := c.awaitPods(t, "device-plugin", "big", "cordoned", "full", "small")
 	t.Run("the operator suits GKE and OpenShift", func(t *testing.T) {
 		container, security := operator.Containers[0], operator.SecurityContext
 		if security.RunAsUser != nil || security.RunAsGroup != nil || !slices.Contains(container.Args, "--assigned-uids") ||
@@ -71,7 +73,7 @@ func (c cluster) addNode(t *testing.T, name, cpus string, more labels.Set, taint
 	node.Status.Capacity = corev1.ResourceList{"cpu": resource.MustParse(cpus), "memory": resource.MustParse(cpus + "Gi"), "pods": resource.MustParse("110")}
 	must(t, c.admin.Create(t.Context(), &node))
 	node.Spec.Taints = nil // admission adds not-ready, and no node controller runs here
-	for _, key := range append(taints, "example.com/dedicated") {
+	for _, key := range taints {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Value: "yes", Effect: corev1.TaintEffectNoSchedule})
 	}
 	must(t, c.admin.Update(t.Context(), &node))
@@ -110,7 +112,7 @@ func (c cluster) everyValue(t *testing.T) {
 		&operator: append(both, "tier: one", "note: one", "--webhook-port=9443", "containerPort: 9180", "--health-address=:9181",
 			"--runner-port=40000", "--preempt-after=5m", "maxUnavailable: 2"),
 		&plugin:  append(both, "tier: two", "note: two", "--health-address=:9182", "path: /run/cdi", "--kubelet-dir", "maxSurge: 0"),
-		&runners: {"port: 40000", fmt.Sprint("endPort: ", 40000+testrun.RunnerPorts-1)},
+		&runners: {"port: 40000", fmt.Sprint("endPort: ", 40000+testrun.RunnerPorts-1), "endPort: 65500"},
 	} {
 		text, err := yaml.Marshal(object)
 		must(t, err)

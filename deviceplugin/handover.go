@@ -11,13 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-const handoverPoll = 25 * time.Millisecond
+const handoverPoll = 10 * time.Millisecond
 
 // awaitPredecessor returns true once no other plugin serves our resources, or false if ctx ends first.
 //
 // The kubelet fails for good a pod that arrives while its resource has no plugin, and the scheduler learns of that
 // up to ten seconds late. So a rollout starts the new plugin beside the old, and it takes over as the old one exits.
-func (p *Plugin) awaitPredecessor(ctx context.Context) bool {
+func (p *Plugin) awaitPredecessor(ctx context.Context, reachesAPI func() bool) bool {
 	defer p.standingBy.Store(false)
 	return wait.PollUntilContextCancel(ctx, handoverPoll, true, func(ctx context.Context) (bool, error) {
 		sockets, _ := filepath.Glob(filepath.Join(p.pluginDir(), socketPrefix+"*.sock")) // fails only for a bad pattern
@@ -28,7 +28,7 @@ func (p *Plugin) awaitPredecessor(ctx context.Context) bool {
 			}
 			return err == nil
 		})
-		if served && !p.standingBy.Swap(true) {
+		if served && reachesAPI() && !p.standingBy.Swap(true) {
 			logr.FromContextOrDiscard(ctx).Info("Standing by until the node's other plugin exits")
 		}
 		return !served, ctx.Err()

@@ -15,7 +15,7 @@ func TestANewPluginStandsByUntilTheOldOneExits(t *testing.T) {
 	soft := map[string]int{"probe": 1, "soft": 1, "soft-all": 1}
 	kubelet.AwaitHealthy(soft)
 
-	next, _ := startPlugin(t, apiAway(), twoRails(t), kubelet)
+	next, _ := startPlugin(t, testenv.Start(t), twoRails(t), kubelet)
 	testenv.Eventually(t, next.Ready)
 	kubelet.AwaitHealthy(soft)
 

@@ -50,7 +50,7 @@ type Plugin struct {
 	heartbeat *latest[time.Time]
 	cdi       *cdiSpec
 	published atomic.Bool
-	// standingBy is set while the plugin that this one replaces still serves the kubelet.
+	// standingBy is set while this plugin could take over from the one that still serves the kubelet.
 	standingBy atomic.Bool
 
 	// observer belongs to the goroutine that scans. historyErr says why it began without the node's history.
@@ -105,10 +105,10 @@ func (p *Plugin) Run(ctx context.Context) error {
 		memlock, _ := p.memlock.get()
 		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "", nil
 	})
-	if !p.awaitPredecessor(ctx) {
+	_ = p.refresh(publisher.seen()) // scan reports a failure that lasts
+	if !p.awaitPredecessor(ctx, publisher.watch.HasSynced) {
 		return tasks.Wait()
 	}
-	_ = p.refresh(publisher.seen()) // scan reports a failure that lasts
 	loops.Go(func() { p.scan(ctx, publisher.seen) })
 	loops.Go(func() { p.serve(ctx) })
 	loops.Go(func() { publisher.run(ctx, p) })

@@ -70,6 +70,9 @@ type Port struct {
 	// PCIe is the slowest link between the adapter and the processor, if the kernel shows it.
 	// +optional
 	PCIe PCIeLink `json:"pcie,omitzero"`
+	// Uplink is the PCI address of the adapter or PCIe switch that hangs on the root port. Ports with the same one share bandwidth.
+	// +optional
+	Uplink string `json:"uplink,omitempty"`
 	// Software says that no adapter is behind the device, as with rxe and siw.
 	// +optional
 	Software bool `json:"software,omitempty"`

@@ -118,8 +118,8 @@ devicePlugin:
   nodeSelector: {kubernetes.io/os: linux}
   # Every taint, since nodes with adapters often have one.
   tolerations: [{operator: Exists}]
-  # Its container's requests and limits.
-  resources: {requests: {cpu: 10m, memory: 40Mi}}
+  # It uses 40 MiB and under 1% of a core. With any request, this priority would preempt a job on a full node.
+  resources: {requests: {cpu: 0, memory: 0}}
   # Empty keeps it off a node while NVIDIA's network operator replaces the driver.
   affinity: {}
   # For nodes whose pod network is not up before their ports are.

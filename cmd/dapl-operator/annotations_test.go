@@ -39,13 +39,14 @@ func (i *installation) annotateBy(t *testing.T, name string, annotations map[str
 
 func (i *installation) lateAnnotations(t *testing.T) {
 	const tooLate = "too late"
-	onSoft := map[string]string{v1alpha1.AnnotationRDMA: "1", v1alpha1.AnnotationPool: "Soft"}
-	for _, c := range []struct{ webhook, own, refusal string }{
-		{"kyverno", "", ""},
-		{"pool-chooser", "1", tooLate},
-		{"zzzz", "", tooLate},
+	for _, c := range []struct{ webhook, own, rdma, pool, refusal string }{
+		{"kyverno", "", "1", "Soft", ""},
+		{"pool-chooser", "1", "1", "soft", tooLate},
+		{"size-chooser", "1", "all", "ib", tooLate},
+		{"size-doubler", "2", "4", "ib", tooLate},
+		{"zzzz", "", "1", "soft", tooLate},
 	} {
-		i.annotateBy(t, c.webhook, onSoft)
+		i.annotateBy(t, c.webhook, map[string]string{v1alpha1.AnnotationRDMA: c.rdma, v1alpha1.AnnotationPool: c.pool})
 		testenv.Eventually(t, func() error {
 			pod := sim.Pod("default", "late", c.own)
 			pod.Labels = map[string]string{c.webhook: ""}
@@ -55,6 +56,10 @@ func (i *installation) lateAnnotations(t *testing.T) {
 			}
 			return outcome(err, c.refusal)
 		})
+	}
+
+	for _, amount := range []string{"1", "2", "8", " ALL ", "external"} {
+		must(t, i.Create(t.Context(), sim.Pod("default", "in-time", amount), client.DryRunAll))
 	}
 
 	plain, annotated := sim.Pod("default", "plain", ""), sim.Pod("default", "has-one", "1")

@@ -545,6 +545,11 @@ spec:
                       description: Unused says that the same holds on every like node,
                         so that the port has no cable on purpose.
                       type: boolean
+                    uplink:
+                      description: Uplink is the PCI address of the adapter or PCIe
+                        switch that hangs on the root port. Ports with the same one
+                        share bandwidth.
+                      type: string
                     warnings:
                       description: Warnings name what will hold the port back. They
                         do not keep it from pods.

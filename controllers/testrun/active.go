@@ -30,13 +30,6 @@ type activeTest struct {
 	ending *ending
 }
 
-// stop gives up the round that is running, and those to come.
-func (a *activeTest) stop(why string) {
-	if a.preempted = why; a.round != nil {
-		a.round.Cancel()
-	}
-}
-
 // load returns what is known of test, and reads its journal if this operator has not met it before.
 func (r *reconciler) load(ctx context.Context, test *v1alpha1.DaplTest) (*activeTest, error) {
 	key := client.ObjectKeyFromObject(test)

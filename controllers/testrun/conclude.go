@@ -53,6 +53,16 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, acti
 	return nil
 }
 
+// preempt ends a test without its remaining rounds. Its nodes are freed first, as its author can hold up the verdict.
+func (r *reconciler) preempt(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest, by client.ObjectKey) error {
+	if active.round != nil {
+		active.round.Cancel()
+	}
+	active.preempted = "stopped for the administrator's test " + by.String() + "; create it again"
+	r.queue.Hold(test, nil)
+	return errors.Join(r.pods.Remove(ctx, test), r.conclude(ctx, test, active))
+}
+
 // updateQuarantine releases the ports that test has cleared and quarantines its faults, if it may.
 func (r *reconciler) updateQuarantine(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest) error {
 	if test.Namespace != r.namespace {

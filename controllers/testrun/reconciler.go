@@ -96,8 +96,7 @@ func (r *reconciler) reconcileActive(ctx context.Context, test *v1alpha1.DaplTes
 		return 0, r.conclude(ctx, test, active)
 	}
 	if by, preempted := r.queue.PreemptedBy(test); preempted {
-		active.stop("stopped for the administrator's test " + by.String() + "; create it again")
-		return 0, r.conclude(ctx, test, active)
+		return 0, r.preempt(ctx, test, active, by)
 	}
 	return r.advance(ctx, test, active)
 }

@@ -38,6 +38,7 @@ func TestFaults(t *testing.T) {
 			"namespace deleted":  namespaceDeleted,
 			"quota of pods":      podQuota,
 			"quota of limits":    limitsQuota,
+			"low limit range":    lowLimitRange,
 			"pull secrets":       pullSecrets,
 			"helm wait passed":   helmWaitsForAPass,
 			"helm wait failed":   helmWaitsForAFailure,

@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,11 +47,22 @@ func (c *Cluster) startKueue(t *testing.T, config string) {
 	const namespace = "kueue-system"
 	release, err := lab.Kueue(t.Context(), t.Output())
 	must(t, err)
-	_, err = envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{Paths: []string{filepath.Join(release, "crds")}})
+	dir, port := t.TempDir(), FreeAddress(t).Port()
+	crds := envtest.CRDInstallOptions{Paths: []string{filepath.Join(release, "crds")}}
+	must(t, envtest.ReadCRDFiles(&crds))
+	for _, crd := range crds.CRDs {
+		if !slices.Contains([]string{"localqueues", "clusterqueues", "workloads", "cohorts", "multikueueclusters"}, crd.Spec.Names.Plural) {
+			continue
+		}
+		service := &apiextensionsv1.ServiceReference{Namespace: namespace, Name: "kueue-webhook-service", Path: new("/convert"), Port: new(int32(port))}
+		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter, Webhook: &apiextensionsv1.WebhookConversion{
+			ConversionReviewVersions: []string{"v1"}, ClientConfig: &apiextensionsv1.WebhookClientConfig{Service: service},
+		}}
+	}
+	_, err = envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{CRDs: crds.CRDs})
 	must(t, err)
 	webhooks, err := os.ReadFile(filepath.Join(release, "webhooks.yaml"))
 	must(t, err)
-	dir, port := t.TempDir(), FreeAddress(t).Port()
 	named := strings.NewReplacer("name: mutating-", "name: kueue-mutating-", "name: validating-", "name: kueue-validating-",
 		"name: webhook-service", "name: kueue-webhook-service", "namespace: system", "namespace: "+namespace)
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "kueue-webhook-server-cert"}}
@@ -87,8 +100,16 @@ func TestTheRecipeForKueue(t *testing.T) {
 	c.createAll(t, []byte(queues), 0)
 
 	t.Log("a DaplTest runs, though the default queue takes its runners")
+	const queueLabel = "kueue.x-k8s.io/queue-name"
+	testenv.Eventually(t, func() error {
+		trial := Pod(s.name, "trial", "")
+		if err := c.Create(t.Context(), trial, client.DryRunAll); err != nil || trial.Labels[queueLabel] != "" {
+			return err
+		}
+		return errors.New("the default queue is not yet in force")
+	})
 	test, hold := s.startHeld()
-	if queue := s.runners(test)[0].Labels["kueue.x-k8s.io/queue-name"]; queue != "default" {
+	if queue := s.runners(test)[0].Labels[queueLabel]; queue != "default" {
 		t.Errorf("the runners are in queue %q", queue)
 	}
 	hold.release()

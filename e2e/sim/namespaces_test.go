@@ -12,7 +12,7 @@ import (
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
-// A quota on limits refuses a pod that has none. Those that runners then get leave a processor for each port.
+// A quota on limits refuses a pod that has none.
 func limitsQuota(s *site) {
 	for name, most := range map[corev1.ResourceName]string{corev1.ResourceLimitsCPU: "100", corev1.ResourceLimitsMemory: "100Gi"} {
 		quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: string(name)}}
@@ -25,6 +25,22 @@ func limitsQuota(s *site) {
 			return nil
 		})
 	}
+	s.wantLimits()
+}
+
+// Its default limits are below a runner's requests.
+func lowLimitRange(s *site) {
+	low := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("1Mi")}
+	must(s, s.api.Create(s.Context(), &corev1.LimitRange{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: "low"},
+		Spec:       corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypeContainer, Default: low}}},
+	}))
+	s.wantLimits()
+}
+
+// wantLimits runs a test, whose runners must have a processor for each port.
+func (s *site) wantLimits() {
+	s.Helper()
 	test, hold := s.startHeld()
 	if limits := s.runners(test)[0].Spec.Containers[0].Resources.Limits; limits.Cpu().Value() != siteRails+1 || limits.Memory().IsZero() {
 		s.Errorf("the limits are %v", limits)

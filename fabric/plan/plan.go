@@ -30,6 +30,8 @@ type Port struct {
 	Transport v1alpha1.Transport `json:"transport"`
 	// Netdev is the port's interface on its host, if it has one.
 	Netdev string `json:"netdev,omitempty"`
+	// Uplink names the PCIe link that the port shares with others of its node, if it is known.
+	Uplink string `json:"uplink,omitempty"`
 	// Params are its pool's settings, as in "tos=106".
 	Params string `json:"params,omitempty"`
 	// LinkBitsPerSecond is zero if the link reports no rate.

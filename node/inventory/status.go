@@ -30,7 +30,7 @@ func (p *Port) describe(r reading, host map[string][]netip.Addr) {
 	p.nvSwitch, p.showsUse, p.Details.PCIe = r.nvSwitch, r.beenUp, r.pcie
 	if len(r.pcie) > 0 {
 		slowest := slices.MinFunc(r.pcie, func(a, b sysfs.PCIeLink) int { return cmp.Compare(a.BitsPerSecond, b.BitsPerSecond) })
-		status.PCIe = v1alpha1.PCIeLink(slowest.Lanes)
+		status.PCIe, status.Uplink = v1alpha1.PCIeLink(slowest.Lanes), r.pcie[len(r.pcie)-1].Slot
 	}
 	addresses := host[status.Netdev]
 	if r.hasGIDs {

@@ -57,12 +57,15 @@ taint would put replicas on nodes that are cordoned or down. lookup finds no nod
     {{- $selected = and $selected (eq (dig "metadata" "labels" $key "" $node) $value) }}
   {{- end }}
   {{- $needed := list }}
+  {{- $usable := true }}
   {{- range dig "spec" "taints" list $node }}
-    {{- if not (or (has .key $tolerated) (has "" $tolerated) (eq .effect "PreferNoSchedule") (regexMatch `^node\.(cloudprovider\.)?kubernetes\.io/` .key)) }}
+    {{- if regexMatch `^node\.(cloudprovider\.)?kubernetes\.io/` .key }}
+      {{- $usable = false }}
+    {{- else if not (or (has .key $tolerated) (has "" $tolerated) (eq .effect "PreferNoSchedule")) }}
       {{- $needed = append $needed (dict "key" .key "operator" "Exists" "effect" .effect) }}
     {{- end }}
   {{- end }}
-  {{- if $selected }}{{ $_ := set $nodesWith (toJson $needed) (get $nodesWith (toJson $needed) | add1) }}{{ end }}
+  {{- if and $selected (or $usable $needed) }}{{ $_ := set $nodesWith (toJson $needed) (get $nodesWith (toJson $needed) | add1) }}{{ end }}
 {{- end }}
 {{- $commonest := "[]" }}
 {{- if not (hasKey $nodesWith "[]") }}

@@ -62,8 +62,8 @@ spec:
         matchLabels: {{- include "kubedapl.selector" "operator" | nindent 10 }}
     {{- end }}
   - from: [{podSelector: *runners}]
-    # Those of our dapltest, and of the stock one.
-    ports: &tests [{protocol: TCP, port: 63001, endPort: 64500}, {protocol: TCP, port: 20000, endPort: 30000}]
+    # Those of our dapltest, and of the stock one. cm=socket listens 1000 above each.
+    ports: &tests [{protocol: TCP, port: 63001, endPort: 65500}, {protocol: TCP, port: 20000, endPort: 30000}]
   egress:
   - to: [{podSelector: *runners}]
     ports: *tests

@@ -133,6 +133,8 @@ spec:
   variables:
   - name: pool
     expression: object.metadata.annotations[?'kubedapl.io/pool'].orValue('').trim().lowerAscii()
+  - name: amount
+    expression: object.metadata.annotations['kubedapl.io/rdma'].trim().lowerAscii()
   validations:
   - expression: >-
       oldObject == null || ['kubedapl.io/rdma', 'kubedapl.io/pool'].all(key,
@@ -140,8 +142,11 @@ spec:
     message: a pod gets its ports when it is created; put kubedapl.io/rdma and kubedapl.io/pool in its template, and create it again
   - expression: >-
       oldObject != null || object.spec.?volumes.orValue([]).exists(v, v.name == 'kubedapl-dat-conf') &&
-      (variables.pool == '' || (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
-      dyn(c).?resources.?limits.orValue({}).exists(name, (name + '-').startsWith('kubedapl.io/' + variables.pool + '-'))))
+      (variables.amount == 'external' || (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
+      dyn(c).?resources.?limits.orValue({}).exists(name,
+      (name + '-').startsWith('kubedapl.io/' + (variables.pool == '' ? '' : variables.pool + '-')) &&
+      (variables.amount == 'all' ? name.endsWith('-all') : name.contains('-') ? name.endsWith('-x' + string(int(variables.amount))) :
+      int(dyn(c).resources.limits[name]) == int(variables.amount)))))
     message: >-
       another webhook set this pod's kubedapl.io annotations too late for it to get those ports; have it set them all at once,
       and give its configuration a name that sorts before zzz-kubedapl

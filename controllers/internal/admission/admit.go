@@ -20,6 +20,8 @@ const (
 	headRecheck = time.Minute
 	// preemptionRecheck is how often a test is told again to stop, as a revision of its plan replaces its claim.
 	preemptionRecheck = 2 * time.Second
+	// maxTenantTests bounds the memory that one namespace can take of the operator, which holds each running test's results.
+	maxTenantTests = 4
 )
 
 // Action is what is to happen to a test that has not started.
@@ -66,15 +68,15 @@ func (q *Queue) Admit(ctx context.Context, test *v1alpha1.DaplTest, now time.Tim
 		return Decision{}, err
 	}
 	ahead, preemptible := q.ahead(own)
-	switch {
+	switch oldest := q.atLimit(own); {
 	case ahead != nil:
-		decision.Why = fmt.Sprintf("for test %s, which comes first on node %s", ahead.test, own.sharedNode(ahead))
+		decision.Why = fmt.Sprintf("for test %s, which comes first on node %s", ahead.test, own.conflict(ahead))
 		if ahead.started {
 			decision.Recheck = headRecheck
 		}
 	case len(preemptible) > 0:
 		ahead = slices.MinFunc(preemptible, func(a, b *claim) int { return strings.Compare(a.test.String(), b.test.String()) })
-		decision.Why = fmt.Sprintf("for test %s, a tenant's on node %s, to end or be stopped", ahead.test, own.sharedNode(ahead))
+		decision.Why = fmt.Sprintf("for test %s, a tenant's on node %s, to end or be stopped", ahead.test, own.conflict(ahead))
 		if decision.Recheck = own.created.Add(q.PreemptAfter).Sub(now); decision.Recheck <= 0 {
 			decision.Recheck = preemptionRecheck
 			for _, other := range preemptible {
@@ -82,6 +84,9 @@ func (q *Queue) Admit(ctx context.Context, test *v1alpha1.DaplTest, now time.Tim
 				q.Wake(other.test)
 			}
 		}
+	case oldest != nil:
+		ahead, decision.Recheck = oldest, headRecheck
+		decision.Why = fmt.Sprintf("for test %s, or another of the %d that a tenant's namespace may run at once", ahead.test, maxTenantTests)
 	default:
 		own.started, own.portOffset = true, q.freePortOffset(own)
 		decision.Plan.PortOffset = own.portOffset

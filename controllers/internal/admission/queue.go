@@ -34,7 +34,7 @@ type Queue struct {
 	claims map[types.NamespacedName]*claim
 }
 
-// Hold notes that test has started with plan p.
+// Hold notes that test has started with plan p. Without a plan it holds nothing any more.
 func (q *Queue) Hold(test *v1alpha1.DaplTest, p *planner.Plan) {
 	held := q.newClaim(test, p)
 	held.started = true
@@ -114,23 +114,39 @@ func (q *Queue) learnOthers(ctx context.Context, own *claim, cluster *planner.Cl
 func (q *Queue) ahead(own *claim) (last *claim, preemptible []*claim) {
 	for _, other := range q.claims {
 		switch {
-		case other.test == own.test || other.pool != own.pool || !other.started && !other.before(own):
+		case other.test == own.test || !other.started && !other.before(own):
 		case own.administrator && !other.administrator:
-			if own.sharedNode(other) != "" {
+			if own.conflict(other) != "" {
 				preemptible = append(preemptible, other)
 			}
-		case (last == nil || last.before(other)) && own.sharedNode(other) != "":
+		case (last == nil || last.before(other)) && own.conflict(other) != "":
 			last = other
 		}
 	}
 	return last, preemptible
 }
 
-// freePortOffset keeps own's runners off the host ports of the tests of other pools that run on its nodes.
+// atLimit returns the oldest running test of a tenant's namespace, if that may start no more.
+func (q *Queue) atLimit(own *claim) (oldest *claim) {
+	running := 0
+	for _, other := range q.claims {
+		if other.started && !other.administrator && other.test.Namespace == own.test.Namespace && other.test != own.test {
+			if running++; oldest == nil || other.before(oldest) {
+				oldest = other
+			}
+		}
+	}
+	if own.administrator || running < maxTenantTests {
+		return nil
+	}
+	return oldest
+}
+
+// freePortOffset keeps own's runners off the host ports of the other tests that run on its nodes.
 func (q *Queue) freePortOffset(own *claim) uint16 {
 	taken := map[uint16]bool{}
 	for _, other := range q.claims {
-		if own.hostNetwork && other.hostNetwork && other.started && other.test != own.test && own.sharedNode(other) != "" {
+		if own.hostNetwork && other.hostNetwork && other.started && other.test != own.test && firstShared(own.nodes, other.nodes) != "" {
 			taken[other.portOffset] = true
 		}
 	}

@@ -201,3 +201,38 @@ func TestPoolsDoNotWaitForEachOtherOrShareAHostPort(t *testing.T) {
 		t.Errorf("want a start at offset 1, got %+v, %v", got, err)
 	}
 }
+
+func TestPoolsThatShareAPCIeLinkTakeTurns(t *testing.T) {
+	q, test := &Queue{}, &v1alpha1.DaplTest{}
+	on := func(pool, node, uplink string) *claim {
+		return q.newClaim(test, &planner.Plan{Pool: pool, Ports: []plan.Port{{PortRef: v1alpha1.PortRef{Node: node}, Uplink: uplink}}})
+	}
+	for other, want := range map[*claim]string{
+		on("roce", "n0", "0000:18:00"): "n0, PCIe link 0000:18:00",
+		on("roce", "n0", "0000:5e:00"): "",
+		on("roce", "n1", "0000:18:00"): "",
+		on("soft", "n0", ""):           "",
+		on("ib", "n0", "0000:5e:00"):   "n0",
+	} {
+		if got := on("ib", "n0", "0000:18:00").conflict(other); got != want {
+			t.Errorf("with %+v: got %q, want %q", other, got, want)
+		}
+	}
+}
+
+func TestATenantNeitherBlocksAnotherNorRunsManyTests(t *testing.T) {
+	f := newFixture(t)
+	var running []*v1alpha1.DaplTest
+	for i := range maxTenantTests {
+		running = append(running, f.add(fmt.Sprint("t", i), "n0"))
+		f.Hold(running[i], softPlan(fmt.Sprint("n", 10*i)))
+	}
+	next := f.add("next", "n1")
+	f.wantAhead(next, "t0")
+	f.wantAhead(f.add("admin", "n2"), "")
+	foreign := running[0].DeepCopy()
+	foreign.Namespace = "other"
+	f.wantAhead(foreign, "")
+	f.finish(running[0], "next")
+	f.wantAhead(next, "")
+}

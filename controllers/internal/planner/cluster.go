@@ -165,7 +165,7 @@ func (c *Cluster) portsOf(node *corev1.Node, pool string) []plan.Port {
 	for _, port := range slices.DeleteFunc(listed, isMissing) {
 		ports = append(ports, plan.Port{
 			PortRef: port.Ref(node.Name), Rail: port.Rail, Transport: port.Transport,
-			Netdev: port.Netdev, Params: port.Params, LinkBitsPerSecond: port.BitsPerSecond,
+			Netdev: port.Netdev, Uplink: port.Uplink, Params: port.Params, LinkBitsPerSecond: port.BitsPerSecond,
 		})
 	}
 	return ports

@@ -13,7 +13,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// A runner's limit on memory, where a quota demands one, is a base and an amount for each port.
+// A runner's limit on memory, where its namespace demands one, is a base and an amount for each port.
 const baseMemoryLimit, portMemoryLimit = 512 << 20, 256 << 20
 
 func (s *Set) createPod(ctx context.Context, test *v1alpha1.DaplTest, member *member, accountSecrets func() ([]corev1.LocalObjectReference, error)) error {
@@ -47,18 +47,19 @@ func (m *Manager) accountSecrets(ctx context.Context, namespace string) ([]corev
 	return account.ImagePullSecrets, nil
 }
 
-// addDemandedLimits adds the limits for want of which a ResourceQuota has refused a runner, and reports whether there
-// were any. Runners have none otherwise. These leave a processor for each port, so that no measurement is throttled.
+// addDemandedLimits adds the limits for want of which a runner was refused, and reports whether there were any: a ResourceQuota
+// may demand one, or a LimitRange's default be below the request. These leave a processor for each port, so nothing is throttled.
 func addDemandedLimits(resources corev1.ResourceRequirements, ports int, refusal error) (added bool) {
-	if !apierrors.IsForbidden(refusal) {
+	if !apierrors.IsForbidden(refusal) && !apierrors.IsInvalid(refusal) {
 		return false
 	}
-	_, demanded, _ := strings.Cut(refusal.Error(), "must specify")
+	_, unspecified, _ := strings.Cut(refusal.Error(), "must specify")
 	for name, limit := range (corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewQuantity(int64(ports)+1, resource.DecimalSI),
 		corev1.ResourceMemory: *resource.NewQuantity(baseMemoryLimit+portMemoryLimit*int64(ports), resource.BinarySI),
 	}) {
-		if _, limited := resources.Limits[name]; limited || !strings.Contains(demanded, "limits."+string(name)) {
+		demanded := strings.Contains(unspecified, "limits."+string(name)) || strings.Contains(refusal.Error(), "less than or equal to "+string(name)+" limit")
+		if _, limited := resources.Limits[name]; limited || !demanded {
 			continue
 		}
 		if request := resources.Requests[name]; request.Cmp(limit) > 0 {

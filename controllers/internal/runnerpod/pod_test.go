@@ -105,8 +105,8 @@ func TestRunnersKeepMeshesAndAutoscalersAway(t *testing.T) {
 	node := fakenode.ReadyNode("a")
 	pod := (&Config{Port: 61900}).pod(&v1alpha1.DaplTest{}, &planner.Plan{PortOffset: 2}, &node, 1)
 	got := fmt.Sprintln(pod.Labels["sidecar.istio.io/inject"], pod.Annotations["linkerd.io/inject"],
-		pod.Annotations["karpenter.sh/do-not-disrupt"], pod.Spec.Containers[0].Ports[0].ContainerPort)
-	if got != "false disabled true 61902\n" {
+		pod.Annotations["karpenter.sh/do-not-disrupt"], pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"], pod.Spec.Containers[0].Ports[0].ContainerPort)
+	if got != "false disabled true false 61902\n" {
 		t.Errorf("got %s", got)
 	}
 }
