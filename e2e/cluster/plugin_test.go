@@ -69,7 +69,9 @@ func TestKubectlPlugin(t *testing.T) {
 
 	wantText(t, dapl(0, "release", node.Name), "Released node1 rxe0:1")
 	ns.awaitPods(t)
-	if out := dapl(0, "why", p.name); !strings.HasPrefix(out, "READY") {
+	if lab.Chosen() == lab.Oldest {
+		wantText(t, dapl(1, "why", p.name), "enable NRI")
+	} else if out := dapl(0, "why", p.name); !strings.HasPrefix(out, "READY") {
 		t.Errorf("got %s", out)
 	}
 }

@@ -42,7 +42,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := os.Symlink(c.Bin, c.path("bin")); err != nil {
 		return err
 	}
-	nodeDir, err := chosenVersions().nodeDisk(c.Bin).get(ctx, c.progress)
+	nodeDir, err := Chosen().nodeDisk(c.Bin).get(ctx, c.progress)
 	if err != nil {
 		return err
 	}

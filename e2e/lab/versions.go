@@ -16,7 +16,8 @@ var (
 	Oldest = Versions{Kubernetes: "1.30.3", Helm: "3.15.4", Containerd: "1.7.36"}
 )
 
-func chosenVersions() Versions {
+// Chosen returns the versions that the lab runs.
+func Chosen() Versions {
 	if os.Getenv("LAB_OLDEST") == "1" {
 		return Oldest
 	}
@@ -29,7 +30,7 @@ func KubernetesBin(ctx context.Context, progress io.Writer) (string, error) {
 	if dir := os.Getenv("LAB_KUBERNETES_BIN"); dir != "" {
 		return filepath.Abs(dir)
 	}
-	return chosenVersions().Bin(ctx, progress)
+	return Chosen().Bin(ctx, progress)
 }
 
 // Bin returns a folder in the cache with the programs of Kubernetes and Helm, and etcd.
