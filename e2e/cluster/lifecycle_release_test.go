@@ -41,15 +41,15 @@ func applyRelease(t *testing.T, manifests string) {
 	}
 }
 
-// reinstall leaves a release that Helm alone manages, for a cluster that outlives the tests.
+// reinstall leaves a release that Helm alone manages, for later tests and for a cluster that outlives them.
 func reinstall(t *testing.T) {
 	if t.Failed() {
 		t.Log(describe(string(releaseNamespace)))
 	}
 	install := []string{"upgrade", "--install", "kubedapl", "charts/kubedapl", "--values=e2e/cluster/values.yaml"}
 	helmRelease(t, append(install, "--take-ownership", "--force-conflicts")...)
-	helmRelease(t, "uninstall", "kubedapl")
-	helmRelease(t, install...)
+	helmRelease(t, "uninstall", "kubedapl", "--wait")
+	helmRelease(t, append(install, "--wait")...)
 }
 
 // releasePods returns the names of the operators' and plugins' pods.

@@ -46,15 +46,18 @@ func TestUpgradeFromTheFirstRelease(t *testing.T) {
 
 	const write = "pool: roce, runner: {tolerations: [{key: nvidia.com/gpu, operator: Exists}]}, tests: [{name: write, args: -T P -i 32 -p 8 RW 65536"
 	pods, passed, failed := newNamespace(t, privileged), newNamespace(t, privileged), newNamespace(t, privileged)
-	l := &lifecycle{}
-	for i := range l.holders {
-		l.holders[i] = pods.newPod(t, cluster.Guests[i], "roce", "auto")
-	}
 	finished := map[namespace]record{
 		passed: passed.runDaplTest(t, "{"+write+"}]}"),
 		failed: failed.runDaplTest(t, "{"+write+"}, {name: slow, args: -T P -i 32 RR 4096, expect: {minBitsPerSecond: 900G}}], peers: 1}"),
 	}
 	finished[passed].wantPassed(t)
+	if phase := finished[failed].Status.Phase; phase != v1alpha1.PhaseFailed {
+		t.Fatalf("the test that cannot pass is %s", phase)
+	}
+	l := &lifecycle{}
+	for i := range l.holders {
+		l.holders[i] = pods.newPod(t, cluster.Guests[i], "roce", "auto")
+	}
 	pods.awaitPods(t)
 	l.containers = l.holdersContainers(t)
 	datConf := l.holders[0].exec(t, "cat /etc/dat.conf")
