@@ -73,9 +73,9 @@ func (q *queue) run(b *testing.B) {
 	kubelets.Start(b, c.Config)
 	operator := startOperator(b, c, q.operator)
 
-	end := v1alpha1.PairEnd{Node: nodes[0]}
+	end := v1alpha1.PairEnd{Node: nodes[0], Device: "mlx5_0", Port: 1}
 	addTests(b, c, "first", 2*plan.Runs+1, v1alpha1.DaplTestSpec{
-		Pool: v1alpha1.PoolSoft, Pairs: []v1alpha1.Pair{{Client: end, Server: end}}, Tests: []v1alpha1.Test{{Name: "read", Args: "-T P RR 4"}},
+		Pool: v1alpha1.PoolIB, Pairs: []v1alpha1.Pair{{Client: end, Server: end}}, Tests: []v1alpha1.Test{{Name: "read", Args: "-T P RR 4"}},
 	})
 	<-begun
 	measureBoth := func(i int) {
@@ -96,6 +96,11 @@ func (q *queue) run(b *testing.B) {
 		before := cpuTime(b, operator.Process)
 		time.Sleep(idleTime)
 		record(&q.cpu, "% of a core", 100*(cpuTime(b, operator.Process)-before).Seconds()/idleTime.Seconds())
+	}
+	var first v1alpha1.DaplTest
+	must(b, c.Get(b.Context(), client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "then-0000"}, &first))
+	if first.Status.Phase != v1alpha1.PhaseQueued {
+		b.Fatalf("the many tests did not wait: %s", first.Status.Summary)
 	}
 }
 

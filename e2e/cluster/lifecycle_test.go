@@ -87,15 +87,15 @@ func (l *lifecycle) upgrade(t *testing.T) {
 // keepAdmittingPods fails the test if an annotated pod is refused before stop is called.
 func (l *lifecycle) keepAdmittingPods(t *testing.T) (stop func()) {
 	return testenv.Background(t, func(ctx context.Context) error {
-		for admitted := 0; ; admitted++ {
-			if _, err := l.admitAnnotatedPod(ctx); ctx.Err() != nil {
-				t.Logf("%d pods were admitted meanwhile", admitted)
-				return nil
-			} else if err != nil {
+		admitted := 0
+		for ; ctx.Err() == nil; admitted++ {
+			if _, err := l.admitAnnotatedPod(context.WithoutCancel(ctx)); err != nil {
 				return err
 			}
 			time.Sleep(500 * time.Millisecond) // leaves the guests some of the host's time
 		}
+		t.Logf("%d pods were admitted meanwhile", admitted)
+		return nil
 	})
 }
 

@@ -45,15 +45,15 @@ func startPrometheus(t *testing.T) prometheus {
 	}
 	proxy, address, dir := sim.FreeAddress(t), sim.FreeAddress(t).String(), t.TempDir()
 	background(t, cluster.Command(t.Context(), "kubectl", "proxy", fmt.Sprint("--port=", proxy.Port())))
-	config := fmt.Sprintf("global: {scrape_interval: 5s, evaluation_interval: 5s}\nrule_files: [%q]\nscrape_configs:\n",
+	config := fmt.Appendf(nil, "global: {scrape_interval: 5s, evaluation_interval: 5s}\nrule_files: [%q]\nscrape_configs:\n",
 		filepath.Join(cluster.Checkout, "charts/kubedapl/alerts.yaml"))
 	for _, pod := range pods.Items {
 		ports := pod.Spec.Containers[0].Ports
 		port := ports[max(0, slices.IndexFunc(ports, func(p corev1.ContainerPort) bool { return p.Name == "metrics" }))]
-		config += fmt.Sprintf("- {job_name: %s, metrics_path: '/api/v1/namespaces/kubedapl/pods/%[1]s:%d/proxy/metrics', static_configs: [{targets: ['%s']}]}\n",
+		config = fmt.Appendf(config, "- {job_name: %s, metrics_path: '/api/v1/namespaces/kubedapl/pods/%[1]s:%d/proxy/metrics', static_configs: [{targets: ['%s']}]}\n",
 			pod.Name, port.ContainerPort, proxy)
 	}
-	if err := os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "prometheus.yml"), config, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	server := exec.CommandContext(t.Context(), filepath.Join(bin, "prometheus"), "--config.file="+filepath.Join(dir, "prometheus.yml"),
