@@ -24,8 +24,6 @@ type activeTest struct {
 	executor *executor.Executor
 	// round is the one that is running or has yet to be recorded, if any.
 	round *executor.Round
-	// preempted says why the test is to end without its remaining rounds, if it is.
-	preempted string
 	// ending is nil until the last round is stored.
 	ending *ending
 }

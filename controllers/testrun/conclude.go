@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/journal"
 	"github.com/kubedapl/kubedapl/controllers/internal/nodeverdict"
 	"github.com/kubedapl/kubedapl/controllers/internal/quarantine"
 	"github.com/kubedapl/kubedapl/report"
@@ -23,8 +24,16 @@ const endingTimeout = 5 * time.Minute
 type ending struct {
 	began      time.Time
 	findings   []v1alpha1.Finding
-	preempted  string
 	quarantine quarantine.Result
+	// preempted says why the test ends without its remaining rounds, if it does.
+	preempted string
+}
+
+// beginEnding diagnoses j's results, and adds to it the findings that a status has no room for.
+func beginEnding(j *journal.Journal, now time.Time) *ending {
+	findings := report.Findings(j.Diagnosis())
+	j.Conclude(findings[min(len(findings), maxFindings):])
+	return &ending{began: now, findings: findings}
 }
 
 // conclude stores the diagnosis, updates the RDMANodes and then gives the verdict, so that whoever waits for the
@@ -32,9 +41,7 @@ type ending struct {
 func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest) error {
 	now, j := r.clock.Now(), active.journal
 	if active.ending == nil {
-		findings := report.Findings(j.Diagnosis())
-		active.ending = &ending{began: now, findings: findings, preempted: active.preempted}
-		j.Conclude(findings[min(len(findings), maxFindings):])
+		active.ending = beginEnding(j, now)
 	}
 	end := active.ending
 	storeErr, nodesErr := j.Save(ctx), errors.Join(r.updateQuarantine(ctx, test, active), r.recordVerdicts(ctx, test, active))
@@ -58,8 +65,9 @@ func (r *reconciler) preempt(ctx context.Context, test *v1alpha1.DaplTest, activ
 	if active.round != nil {
 		active.round.Cancel()
 	}
-	active.preempted = "stopped for the administrator's test " + by.String() + "; create it again"
 	r.queue.Hold(test, nil)
+	active.ending = beginEnding(active.journal, r.clock.Now())
+	active.ending.preempted = "stopped for the administrator's test " + by.String() + "; create it again"
 	return errors.Join(r.pods.Remove(ctx, test), r.conclude(ctx, test, active))
 }
 
