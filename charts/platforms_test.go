@@ -28,10 +28,9 @@ func TestLockedDownCluster(t *testing.T) {
 	env := &envtest.Environment{CRDDirectoryPaths: []string{"testdata/scc-crd.yaml"}}
 	env.ControlPlane.GetAPIServer().Configure().Set("admission-control-config-file", testenv.Path("charts", "testdata", "gke-admission.yaml"))
 	c := newCluster(t, env)
-	common := []string{"--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"}
-	sim.StartProcess(t, c.config, testenv.Binary(t, "kube-scheduler"), common...)
-	sim.StartProcess(t, c.config, testenv.Binary(t, "kube-controller-manager"),
-		append(common, "--controllers=deployment-controller,replicaset-controller,daemonset-controller,resourcequota-controller")...)
+	sim.StartKubernetes(t, c.config, "kube-scheduler")
+	sim.StartKubernetes(t, c.config, "kube-controller-manager",
+		"--controllers=deployment-controller,replicaset-controller,daemonset-controller,resourcequota-controller")
 	const dedicated = "example.com/dedicated"
 	c.addNode(t, "big", "64", nil, dedicated)
 	c.addNode(t, "small", "1", nil, dedicated)

@@ -37,8 +37,7 @@ const (
 )
 
 func (i *installation) addTenants(t *testing.T) {
-	aggregator := sim.StartProcess(t, i.Config, testenv.Binary(t, "kube-controller-manager"),
-		"--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0", "--controllers=clusterrole-aggregation-controller")
+	aggregator := sim.StartKubernetes(t, i.Config, "kube-controller-manager", "--controllers=clusterrole-aggregation-controller")
 	defer aggregator.Kill()
 	must(t, i.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: team, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},

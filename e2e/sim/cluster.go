@@ -77,7 +77,7 @@ func (c *Cluster) StopAPIServer(t testing.TB) (start func()) {
 // StartControllers runs Kubernetes' own garbage collector and its controllers of namespaces and quotas.
 func (c *Cluster) StartControllers(t testing.TB) {
 	t.Helper()
-	StartProcess(t, c.Config, testenv.Binary(t, "kube-controller-manager"), "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0",
+	StartKubernetes(t, c.Config, "kube-controller-manager",
 		"--controllers=garbage-collector-controller,namespace-controller,resourcequota-controller", "--kube-api-qps=500", "--kube-api-burst=500")
 }
 

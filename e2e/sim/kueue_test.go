@@ -93,7 +93,7 @@ func TestTheRecipeForKueue(t *testing.T) {
 	config, queues, manifest := kueueRecipe(t)
 	c := Start(t)
 	c.StartOperator(t, Build(t, "dapl-operator"))
-	StartProcess(t, c.Config, testenv.Binary(t, "kube-controller-manager"), "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0",
+	StartKubernetes(t, c.Config, "kube-controller-manager",
 		"--controllers=job-controller,garbage-collector-controller")
 	s := newSite(t, c, "team")
 	c.startKueue(t, config)

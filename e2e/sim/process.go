@@ -76,6 +76,13 @@ func StartProcess(t testing.TB, api *rest.Config, program string, args ...string
 	return p
 }
 
+// StartKubernetes runs kube-controller-manager or kube-scheduler as the only one of its kind, and with no port.
+func StartKubernetes(t testing.TB, api *rest.Config, program string, args ...string) *Process {
+	t.Helper()
+	common := []string{"--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"}
+	return StartProcess(t, api, testenv.Binary(t, program), append(common, args...)...)
+}
+
 func wasKilled(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
