@@ -33,8 +33,10 @@ type Cluster struct {
 	// Config is the administrator's.
 	Config *rest.Config
 
-	env      *envtest.Environment
-	auditLog string
+	env *envtest.Environment
+	// unstarted is the API server as it was configured.
+	unstarted envtest.APIServer
+	auditLog  string
 	// operatorArgs are those of the chart's Deployment.
 	operatorArgs []string
 	webhookPort  uint16
@@ -56,6 +58,7 @@ func Start(t testing.TB) *Cluster {
 		Set("audit-policy-file", policy).
 		Set("audit-log-path", c.auditLog).
 		Set("shutdown-watch-termination-grace-period", "1s") // or open watches hold up a stop for a minute
+	c.unstarted = *server
 	c.Config = testenv.StartWith(t, c.env)
 	c.Client = testenv.Client(t, c.Config)
 	c.installChart(t)
@@ -69,7 +72,11 @@ func (c *Cluster) StopAPIServer(t testing.TB) (start func()) {
 	must(t, server.Stop())
 	return func() {
 		t.Helper()
-		server.Args = nil //nolint:staticcheck // Start has filled in the last ones, and would add to them
+		// One that has run would add to its last arguments.
+		again := c.unstarted
+		again.SecureServing, again.EtcdURL, again.Path = server.SecureServing, server.EtcdURL, server.Path
+		again.StartTimeout, again.StopTimeout = server.StartTimeout, server.StopTimeout
+		*server = again
 		must(t, server.Start())
 	}
 }
