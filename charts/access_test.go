@@ -104,6 +104,9 @@ func (c cluster) ownNodePolicy(t *testing.T) {
 	must(t, refusal(onNodeA.Status().Patch(t.Context(), own, pools), "may not write status.pools"))
 	must(t, c.admin.Status().Patch(t.Context(), own, pools))
 	must(t, refusal(onNodeA.Status().Patch(t.Context(), own, merge(`{"status": {"pools": null}}`)), "may not write status.pools"))
+	for field, value := range map[string]string{"monitor": `[{"slot": "a", "state": "Healthy"}]`, "history": `[{"slot": "a"}]`} {
+		must(t, refusal(onNodeA.Status().Patch(t.Context(), own, merge(`{"status": {"`+field+`": `+value+`}}`)), "may not write status."+field))
+	}
 	must(t, c.admin.Patch(t.Context(), own, merge(`{"spec": {"quarantine": [{"device": "mlx5_0", "port": 1, "reason": "cable"}]}}`)))
 	must(t, onNodeA.Status().Patch(t.Context(), own, patch))
 	withSpec := rdmaNode("node-a")
@@ -125,7 +128,41 @@ func (c cluster) probePolicy(t *testing.T) {
 	must(t, refusal(c.admin.Create(t.Context(), initial), denied))
 	must(t, c.admin.Create(t.Context(), other))
 	must(t, c.admin.Create(t.Context(), plainPod()))
-	must(t, testenv.Client(t, c.serviceAccount(t, "kubedapl-operator", nil)).Create(t.Context(), main))
+	must(t, testenv.Client(t, c.serviceAccount(t, "kubedapl-operator", nil)).Create(t.Context(), main.DeepCopy()))
+	main.Spec.ServiceAccountName = "kubedapl-monitor"
+	must(t, c.admin.Create(t.Context(), main.DeepCopy()))
+	main.Namespace = "default"
+	must(t, refusal(c.admin.Create(t.Context(), main), denied))
+}
+
+func (c cluster) nodesPolicy(t *testing.T) {
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "node-c", Labels: map[string]string{"a": "b"}, Annotations: map[string]string{"a": "b"}},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+	}
+	must(t, c.admin.Create(t.Context(), node))
+	operator := testenv.Client(t, c.serviceAccount(t, "kubedapl-operator", nil))
+	patch := func(text string) error {
+		patch := client.RawPatch(types.StrategicMergePatchType, []byte(text))
+		if strings.HasPrefix(text, `{"status"`) {
+			return operator.Status().Patch(t.Context(), node.DeepCopy(), patch, client.DryRunAll)
+		}
+		return operator.Patch(t.Context(), node.DeepCopy(), patch, client.DryRunAll)
+	}
+	taints := func(key, effect string) string {
+		return `{"spec": {"taints": [{"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}, {"key": "` + key + `", "effect": "` + effect + `"}]}}`
+	}
+	for _, text := range []string{
+		`{"metadata": {"labels": {"a": "c"}}}`, `{"metadata": {"labels": null}}`, `{"metadata": {"annotations": null}}`,
+		`{"metadata": {"annotations": {"c": "d"}}}`, `{"metadata": {"finalizers": ["a/b"]}}`, `{"spec": {"unschedulable": true}}`,
+		`{"spec": {"taints": null}}`, taints("other", "NoSchedule"), taints(v1alpha1.TaintUnhealthy, "NoExecute"),
+		`{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`, `{"status": {"capacity": {"cpu": "1"}}}`,
+	} {
+		testenv.Eventually(t, func() error { return refusal(patch(text), "only its own condition and taints") })
+	}
+	must(t, patch(taints(v1alpha1.TaintUnhealthy, "NoSchedule")))
+	must(t, patch(`{"metadata": {"annotations": {"`+v1alpha1.AnnotationGated+`": "true"}}}`))
+	must(t, patch(`{"status": {"conditions": [{"type": "RDMAHealthy", "status": "False"}]}}`))
 }
 
 func (c cluster) leastRights(t *testing.T) {
@@ -141,7 +178,8 @@ func (c cluster) leastRights(t *testing.T) {
 		{operator, "create update patch delete", "secrets", namespace, "someone-else", false},
 		{operator, "update patch", "pods", "default", "", false},
 		{operator, "get create", "pods/exec", "default", "", false},
-		{operator, "update patch delete", "nodes", "", "", false},
+		{operator, "create update delete", "nodes", "", "", false},
+		{"kubedapl-monitor", "get list watch", "rdmanodes.kubedapl.io", "", "", false},
 		{operator, "update", "mutatingwebhookconfigurations.admissionregistration.k8s.io", "", "kubedapl", true},
 		{operator, "create update patch delete", "mutatingwebhookconfigurations.admissionregistration.k8s.io", "", "someone-else", false},
 		{operator, "create update patch delete", "dapltestschedules.kubedapl.io", "default", "", false},
@@ -168,13 +206,15 @@ func (c cluster) leastRights(t *testing.T) {
 	}
 }
 
-// leastPrivilege has Pod Security judge the pods, the plugin's without the three things that it cannot do without.
+// leastPrivilege has Pod Security judge the pods, the plugin's without the three things that it cannot do
+// without, and the monitor's without the host's network and its ports.
 func (c cluster) leastPrivilege(t *testing.T) {
 	must(t, c.admin.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: "strict", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}}))
 	var operator appsv1.Deployment
-	var daemons appsv1.DaemonSet
+	var daemons, agents appsv1.DaemonSet
+	must(t, c.admin.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "kubedapl-monitor"}, &agents))
 	must(t, c.admin.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "kubedapl-operator"}, &operator))
 	must(t, c.admin.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: pluginAccount}, &daemons))
 
@@ -184,7 +224,9 @@ func (c cluster) leastPrivilege(t *testing.T) {
 	for i := range plugin.Volumes {
 		plugin.Volumes[i].VolumeSource = corev1.VolumeSource{}
 	}
-	for writable, spec := range map[string]corev1.PodSpec{"[tmp]": operator.Spec.Template.Spec, "[device-plugins history cdi]": plugin} {
+	agent := agents.Spec.Template.Spec
+	agent.HostNetwork, agent.Containers[0].Ports, agent.Containers[0].Resources = false, nil, corev1.ResourceRequirements{}
+	for writable, spec := range map[string]corev1.PodSpec{"[]": agent, "[tmp]": operator.Spec.Template.Spec, "[device-plugins history cdi]": plugin} {
 		must(t, c.admin.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "strict", Name: "trial"}, Spec: spec}, client.DryRunAll))
 		var got []string
 		for _, container := range spec.Containers {

@@ -76,10 +76,11 @@ func newCluster(t *testing.T, env *envtest.Environment) cluster {
 
 func TestRelease(t *testing.T) {
 	c := newCluster(t, &envtest.Environment{})
-	c.helm(t, "install", "kubedapl", c.chart, "--create-namespace")
+	c.helm(t, "install", "kubedapl", c.chart, "--create-namespace", "--set=monitor.enabled=true")
 
 	t.Run("a device plugin writes only its own node", c.ownNodePolicy)
-	t.Run("only the operator asks for probe", c.probePolicy)
+	t.Run("only the operator and the monitor ask for probe", c.probePolicy)
+	t.Run("the operator writes only its own part of a Node", c.nodesPolicy)
 	t.Run("the service accounts have no more rights than they need", c.leastRights)
 	t.Run("the containers have no more privilege than they need", c.leastPrivilege)
 	t.Run("the pod of helm test is restricted, and only a release has it", c.selfTest)

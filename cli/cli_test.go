@@ -84,7 +84,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestWithAnAPIServer(t *testing.T) {
+func newFixture(t *testing.T) *fixture {
+	t.Helper()
 	config := testenv.Start(t)
 	w := &fixture{testenv.Client(t, config), filepath.Join(t.TempDir(), "kubeconfig")}
 	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
@@ -93,7 +94,11 @@ func TestWithAnAPIServer(t *testing.T) {
 		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
 		CurrentContext: "test",
 	}, w.kubeconfig))
+	return w
+}
 
+func TestWithAnAPIServer(t *testing.T) {
+	w := newFixture(t)
 	w.dapl(t, "ports").want(exitTrouble, "NOT READY: no node has reported")
 	w.addNodes(t)
 	t.Run("ports", w.testPorts)

@@ -29,8 +29,11 @@ const (
 	exitError   = 2
 )
 
-// errTrouble ends a command that has printed a bad verdict.
-var errTrouble = errors.New("the verdict is bad")
+// These end a command that has printed a bad verdict, or that there is none.
+var (
+	errTrouble   = errors.New("the verdict is bad")
+	errNoVerdict = errors.New("there is no verdict")
+)
 
 const requestTimeout = time.Minute
 
@@ -48,7 +51,8 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	p.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(p.portsCommand(), p.runCommand(), p.reportCommand(), p.whyCommand(), p.quarantineCommand(), p.releaseCommand(), p.forgetCommand())
+	root.AddCommand(p.statusCommand(), p.portsCommand(), p.historyCommand(), p.runCommand(), p.reportCommand(), p.whyCommand(),
+		p.quarantineCommand(), p.releaseCommand(), p.forgetCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
@@ -59,6 +63,8 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 		return exitWell
 	case errors.Is(err, errTrouble):
 		return exitTrouble
+	case errors.Is(err, errNoVerdict):
+		return exitError
 	case meta.IsNoMatchError(err):
 		err = fmt.Errorf("%w; install kubedapl's chart in this cluster first", err)
 	}
@@ -76,6 +82,7 @@ type plugin struct {
 type cluster struct {
 	client.Client
 
+	config    *rest.Config
 	namespace string
 }
 
@@ -106,7 +113,7 @@ func (p *plugin) connect() (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
-	return &cluster{c, namespace}, nil
+	return &cluster{c, config, namespace}, nil
 }
 
 // say prints one line, whose text may come from the cluster.

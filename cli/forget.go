@@ -47,15 +47,15 @@ func forget(node *v1alpha1.RDMANode, words []string, now metav1.Time) ([]string,
 	var lines []string
 	for _, port := range ports {
 		if port.Slot == "" {
-			return nil, fmt.Errorf("node %s keeps no record of %s, which has no slot", node.Name, port.name())
+			return nil, fmt.Errorf("node %s keeps no record of %s, which has no slot", node.Name, port.Name())
 		}
 		node.Spec.Forget = append(node.Spec.Forget, v1alpha1.ForgetRequest{Slot: port.Slot, Time: now})
 		if port.State != v1alpha1.PortStateMissing {
-			lines = append(lines, fmt.Sprintf("Forgot the flaps of %s %s.", node.Name, port.name()))
+			lines = append(lines, fmt.Sprintf("Forgot the flaps of %s %s.", node.Name, port.Name()))
 			continue
 		}
 		node.Spec.Quarantine = slices.DeleteFunc(node.Spec.Quarantine, port.is)
-		line := fmt.Sprintf("Forgot %s %s, which was rail %d of pool %s.", node.Name, port.name(), port.Rail, port.Pool)
+		line := fmt.Sprintf("Forgot %s %s, which was rail %d of pool %s.", node.Name, port.Name(), port.Rail, port.Pool)
 		if holders := port.holders(); holders > 0 {
 			line += fmt.Sprintf(" The %s holding it cannot restart; recreate the pods.", display.Plural(holders, "container"))
 		}

@@ -50,8 +50,6 @@ func portsOf(nodes []v1alpha1.RDMANode, pool string) []nodePort {
 	return ports
 }
 
-func (port nodePort) name() string { return portName(port.Device, port.Port.Port) }
-
 func (port nodePort) is(entry v1alpha1.QuarantinedPort) bool { return entry.Names(port.Port) }
 
 // trouble says why new pods cannot have the port, or is empty.
@@ -91,7 +89,7 @@ func namedPorts(node *v1alpha1.RDMANode, words []string) ([]nodePort, error) {
 	var ports []nodePort
 	var all []string
 	for _, port := range node.Status.Ports {
-		all = append(all, portName(port.Device, port.Port))
+		all = append(all, port.Name())
 		if slices.ContainsFunc(words, func(word string) bool { return standsFor(word, port.Ref(node.Name)) }) {
 			ports = append(ports, nodePort{port, node})
 		}

@@ -179,7 +179,7 @@ func (p *plugin) printPortTable(rows []portRow, wide bool) error {
 		if row.MTU > 0 {
 			mtu = fmt.Sprint(row.MTU)
 		}
-		line([]string{row.node.Name, row.name(), row.Pool, fmt.Sprint(row.Rail), row.State, rate, row.Netdev, strconv.Itoa(row.holders())},
+		line([]string{row.node.Name, row.Name(), row.Pool, fmt.Sprint(row.Rail), row.State, rate, row.Netdev, strconv.Itoa(row.holders())},
 			[]string{row.Slot, strings.Join(row.Addresses, ","), mtu, row.Firmware, row.PCIe.String()}, row.note)
 	}
 	return table.Flush()
@@ -195,7 +195,7 @@ func (p *plugin) printGroupedWarnings(rows []portRow) {
 			if ports[warning] == nil {
 				warnings = append(warnings, warning)
 			}
-			ports[warning] = append(ports[warning], row.node.Name+" "+row.name())
+			ports[warning] = append(ports[warning], row.node.Name+" "+row.Name())
 		}
 	}
 	for _, warning := range warnings {

@@ -89,7 +89,7 @@ func quarantine(node *v1alpha1.RDMANode, words []string, reason string) ([]strin
 	for _, port := range ports {
 		entry := v1alpha1.QuarantinedPort{Device: port.Device, Port: port.Port.Port, Slot: port.Slot, Reason: reason}
 		node.Spec.Quarantine = append(slices.DeleteFunc(node.Spec.Quarantine, port.is), entry)
-		line := fmt.Sprintf("Quarantined %s %s.", node.Name, port.name())
+		line := fmt.Sprintf("Quarantined %s %s.", node.Name, port.Name())
 		if holders := port.holders(); holders > 0 {
 			line += fmt.Sprintf(" It stays with the %s now holding it.", display.Plural(holders, "container"))
 		}
@@ -116,8 +116,12 @@ func release(node *v1alpha1.RDMANode, words []string) ([]string, error) {
 	node.Spec.Quarantine = slices.DeleteFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool {
 		port := portOf(entry)
 		chosen := len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return standsFor(word, port) })
-		if chosen {
-			lines = append(lines, fmt.Sprintf("Released %s %s.", node.Name, portName(port.Device, port.Port)))
+		switch name := node.Name + " " + portName(port.Device, port.Port); {
+		case chosen && entry.Monitor: // the operator would put the entry back
+			lines = append(lines, "Kept "+name+": the monitor releases it once its probes get through.")
+			return false
+		case chosen:
+			lines = append(lines, "Released "+name+".")
 		}
 		return chosen
 	})

@@ -119,7 +119,7 @@ func (p *plugin) printWhy(seen *podState) error {
 func (p *plugin) printPortWarnings(seen *podState) {
 	for _, port := range seen.held() {
 		for _, warning := range port.Warnings {
-			p.say("Warning %s on %s: %s", warning.Reason, port.name(), warning.Message)
+			p.say("Warning %s on %s: %s", warning.Reason, port.Name(), warning.Message)
 		}
 	}
 }

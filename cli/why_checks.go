@@ -140,7 +140,7 @@ func (s *podState) held() []nodePort {
 func (s *podState) describePorts() string {
 	var names []string
 	for _, port := range s.held() {
-		names = append(names, port.name())
+		names = append(names, port.Name())
 	}
 	if len(names) == 0 {
 		return "another plugin's device"
@@ -174,7 +174,7 @@ func (s *podState) ports() []obstacle {
 		held = append(held, port.Port)
 		if trouble := port.trouble(); trouble != "" {
 			found = append(found, blocked("repair the port, or create the pod again to get another",
-				"pod %s holds %s on node %s: %s", s.pod.Name, port.name(), port.node.Name, trouble)...)
+				"pod %s holds %s on node %s: %s", s.pod.Name, port.Name(), port.node.Name, trouble)...)
 		}
 	}
 	for _, node := range s.nodes {

@@ -76,8 +76,8 @@ var codeCauses = causeTable{
 	{dapl.NotImplemented, cause.Unsupported},
 }
 
-// causeOf returns Internal for an error that it does not know.
-func causeOf(err error) cause.Cause {
+// CauseOf classifies an error of this package or of package dapl. It returns Internal for one that it does not know.
+func CauseOf(err error) cause.Cause {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		return f.Cause
 	}

@@ -46,7 +46,7 @@ func TestCauses(t *testing.T) {
 			&dapl.Error{Code: dapl.Aborted, Stage: dapl.StageTransfer, Event: dapl.Broken, Err: syscall.ENODEV}, cause.PeerLost,
 		},
 	} {
-		if got := causeOf(c.err); got != c.want {
+		if got := CauseOf(c.err); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
@@ -61,7 +61,7 @@ func TestOnlyErrorsOfAPathBlameTheFabric(t *testing.T) {
 		for _, err := range []error{
 			errno, call(dapl.InternalError, errno), handshake(dapl.Unreachable, errno), handshake(dapl.AcceptFailed, errno), handshake(dapl.Broken, errno),
 		} {
-			if got := causeOf(err); (got.Class() == cause.Fabric) != ofAPath[errno] {
+			if got := CauseOf(err); (got.Class() == cause.Fabric) != ofAPath[errno] {
 				t.Errorf("%v: got %s", err, got)
 			}
 		}
@@ -79,7 +79,7 @@ func TestTimeoutInAHandshakeBlamesItsNetwork(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		cancel(c.why)
-		if got := causeOf(handshakeFailure(ctx, c.err)); got != c.want {
+		if got := CauseOf(handshakeFailure(ctx, c.err)); got != c.want {
 			t.Errorf("%v, %v: got %s, want %s", c.why, c.err, got, c.want)
 		}
 	}

@@ -174,7 +174,7 @@ func (c *client) sendCommand(ctx context.Context, control *controlConn, p peer) 
 		err = control.send(ctx, wire.Request{Command: t.cmd, Seed: p.seed}.Encode())
 	}
 	// A stock server disconnects once it has answered, which can overtake its acknowledgements.
-	if err != nil && causeOf(err) != cause.PeerLost {
+	if err != nil && CauseOf(err) != cause.PeerLost {
 		return reply, failed(cause.StageExchange, fmt.Errorf("send the command: %w", err))
 	}
 	message, err := receive(ctx)

@@ -87,7 +87,7 @@ func handshakeFailure(ctx context.Context, err error) error {
 		return err
 	}
 	why := contextCause(ctx, ctx.Err())
-	if causeOf(why) == cause.Timeout && errors.Is(err, dapl.ErrOutOfBand) {
+	if CauseOf(why) == cause.Timeout && errors.Is(err, dapl.ErrOutOfBand) {
 		return causeErrorf(cause.PodNetwork, "the handshake timed out: %v", dapl.ErrOutOfBand)
 	}
 	return why

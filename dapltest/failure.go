@@ -37,7 +37,7 @@ func (f *Failure) Unwrap() error { return f.Err }
 
 // OpenFailure describes an error from opening an adapter.
 func OpenFailure(err error) *Failure {
-	f := &Failure{Stage: cause.StageOpen, Cause: causeOf(err), Err: err}
+	f := &Failure{Stage: cause.StageOpen, Cause: CauseOf(err), Err: err}
 	switch {
 	case f.Cause == cause.Internal, f.Cause == cause.Unsupported, f.Cause == cause.NoAddress && errors.Is(err, syscall.ENODEV):
 		f.Cause = cause.NoAdapter
@@ -59,7 +59,7 @@ func asFailure(stage cause.Stage, err error) *Failure {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		return f
 	}
-	f := &Failure{Stage: stage, Cause: causeOf(err), Err: err}
+	f := &Failure{Stage: stage, Cause: CauseOf(err), Err: err}
 	if stage == cause.StageOpen && f.Cause == cause.Timeout { // preparing waits for nothing but this machine
 		f.Cause = cause.Internal
 	}
@@ -82,8 +82,8 @@ func contextCause(ctx context.Context, err error) error {
 		return err
 	}
 	why := context.Cause(ctx)
-	if causeOf(why) == cause.Internal {
-		return &causeError{causeOf(ctx.Err()), why.Error()}
+	if CauseOf(why) == cause.Internal {
+		return &causeError{CauseOf(ctx.Err()), why.Error()}
 	}
 	return why
 }

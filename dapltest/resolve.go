@@ -19,7 +19,7 @@ func resolve(ctx context.Context, host string, local netip.Addr) (netip.Addr, er
 	}
 	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	switch {
-	case ctx.Err() != nil && causeOf(contextCause(ctx, ctx.Err())) != cause.Timeout:
+	case ctx.Err() != nil && CauseOf(contextCause(ctx, ctx.Err())) != cause.Timeout:
 		return netip.Addr{}, fmt.Errorf("look up %q: %w", host, contextCause(ctx, ctx.Err()))
 	case err != nil && strings.Contains(err.Error(), syscall.EMFILE.Error()): // a DNSError keeps only the text, which ENFILE's starts with too
 		return netip.Addr{}, causeErrorf(cause.Resources, "%v; raise ulimit -n", err)

@@ -64,7 +64,7 @@ func Listen(ia *dapl.IA, config ServerConfig) (_ *Server, err error) {
 	}
 	s.psp, err = listenAt(ia, config.Port, s.requests)
 	if err = s.listener.track(s.psp, err); err != nil {
-		if causeOf(err) == cause.PortInUse {
+		if CauseOf(err) == cause.PortInUse {
 			err = fmt.Errorf("%w; stop the other server, or choose another port with -n", err)
 		}
 		return nil, err
@@ -86,7 +86,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer sessions.Wait()
 	for outOfResources := false; ; {
 		cr, err := awaitRequest(accepting, s.requests, s.psp)
-		if err != nil && accepting.Err() == nil && causeOf(err) == cause.Resources {
+		if err != nil && accepting.Err() == nil && CauseOf(err) == cause.Resources {
 			if !outOfResources { // once for each shortage
 				s.report(Session{Err: failed(cause.StageConnect, err)})
 			}

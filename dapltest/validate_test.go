@@ -75,7 +75,7 @@ func TestCompletionsAreCheckedForStatusAndLength(t *testing.T) {
 		cause.LengthMismatch: {Op: dapl.RDMARead, Length: 4096},
 		cause.TransferError:  {Op: dapl.RDMARead, Status: dapl.RemoteAccessError},
 	} {
-		if err := checkCompletion(&e, 8192); causeOf(err) != want {
+		if err := checkCompletion(&e, 8192); CauseOf(err) != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -71,7 +71,7 @@ const gracePeriod = 2 * time.Second
 // graceAfter is less than gracePeriod after a failure that makes an answer unlikely.
 func graceAfter(outcome error) time.Duration {
 	if outcome != nil {
-		switch causeOf(outcome) {
+		switch CauseOf(outcome) {
 		case cause.Timeout, cause.Unreachable, cause.TransferError, cause.LinkDown:
 			return gracePeriod / 4
 		}

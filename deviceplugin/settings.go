@@ -99,7 +99,7 @@ func parseSettings(data []byte) (Settings, error) {
 // chartKeys are those at the top of the chart's values.
 var chartKeys = []string{
 	"commonLabels", "defaultPool", "devicePlugin", "enabled", "excludePorts", "global", "image", "imagePullSecrets",
-	"monitoring", "networkPolicy", "operator", "pools", "quarantine", "runner", "sharedDevPlugin",
+	"monitor", "monitoring", "networkPolicy", "nodeHealth", "operator", "pools", "quarantine", "runner", "sharedDevPlugin",
 }
 
 func checkKeys(top map[string]json.RawMessage) error {

@@ -19,26 +19,30 @@ func Findings(d *diagnose.Diagnosis) []v1alpha1.Finding {
 	var findings []v1alpha1.Finding
 	warnings := warningsIn(d.Results)
 	for _, f := range d.Findings {
-		worded := v1alpha1.Finding{
-			Kind: f.Kind, Cause: f.Cause, Group: f.Group, Confirmed: f.Confirmed,
-			Summary: summary(f), Evidence: evidence(f) + warned(f, warnings), Advice: advice(f),
-		}
-		switch first := f.Ports[0]; {
-		case f.Kind == v1alpha1.FindingPathFault:
-			worded.Node, worded.Device, worded.Port, worded.Slot, worded.Peer = first.Node, first.Device, first.Port, first.Slot, f.Ports[1]
-		case aboutOnePort(f):
-			worded.Node, worded.Device, worded.Port, worded.Slot = first.Node, first.Device, first.Port, first.Slot
-		case len(f.Nodes) == 1:
-			worded.Node = first.Node
-		default:
-			worded.Nodes = f.Nodes[:min(len(f.Nodes), maxNodes)]
-		}
-		if f.Kind == v1alpha1.FindingRailFault {
-			worded.Rail = &f.Rails[0]
-		}
+		worded := placed(f)
+		worded.Summary, worded.Evidence, worded.Advice = summary(f), evidence(f)+warned(f, warnings), advice(f)
 		findings = append(findings, worded)
 	}
 	return findings
+}
+
+// placed returns all of a finding but its sentences.
+func placed(f diagnose.Finding) v1alpha1.Finding {
+	out := v1alpha1.Finding{Kind: f.Kind, Cause: f.Cause, Group: f.Group, Confirmed: f.Confirmed}
+	switch first := f.Ports[0]; {
+	case f.Kind == v1alpha1.FindingPathFault:
+		out.Node, out.Device, out.Port, out.Slot, out.Peer = first.Node, first.Device, first.Port, first.Slot, f.Ports[1]
+	case aboutOnePort(f):
+		out.Node, out.Device, out.Port, out.Slot = first.Node, first.Device, first.Port, first.Slot
+	case len(f.Nodes) == 1:
+		out.Node = first.Node
+	default:
+		out.Nodes = f.Nodes[:min(len(f.Nodes), maxNodes)]
+	}
+	if f.Kind == v1alpha1.FindingRailFault {
+		out.Rail = &f.Rails[0]
+	}
+	return out
 }
 
 func aboutOnePort(f diagnose.Finding) bool {
@@ -96,7 +100,10 @@ func fabricSummary(f diagnose.Finding) string {
 	case f.Slow:
 		return fmt.Sprintf("The fabric is slow between %s%s, and no one part stands out", nodes, atPercent(f))
 	}
-	return fmt.Sprintf("The fabric %s between %s (%s), and no one part stands out", symptom(f, false), nodes, countRuns(f.Planned))
+	if runs := countRuns(f.Planned); runs != "" {
+		nodes += " (" + runs + ")"
+	}
+	return fmt.Sprintf("The fabric %s between %s, and no one part stands out", symptom(f, false), nodes)
 }
 
 // symptom says what one part does, or several.

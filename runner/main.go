@@ -44,12 +44,14 @@ func Main(ctx context.Context, argv []string, stderr io.Writer) int {
 	machine := portwatch.New("/")
 	go machine.StartMeters()
 	server := service.Server{
-		Tools:    map[runnerapi.ToolName]service.Tool{runnerapi.ToolDapltest: native.Tool{}, runnerapi.ToolStock: &stock.Tool{}},
-		Machine:  machine,
-		Operator: operator,
-		Token:    func() ([]byte, error) { return os.ReadFile(*tokenFile) }, // the kubelet renews it
-		Idle:     *idle,
-		Log:      slog.New(slog.NewTextHandler(stderr, nil)),
+		Acceptor: runnerapi.Acceptor{
+			Operator: operator.Fixed,
+			Token:    func() ([]byte, error) { return os.ReadFile(*tokenFile) }, // the kubelet renews it
+			Log:      slog.New(slog.NewTextHandler(stderr, nil)),
+		},
+		Tools:   map[runnerapi.ToolName]service.Tool{runnerapi.ToolDapltest: native.Tool{}, runnerapi.ToolStock: &stock.Tool{}},
+		Machine: machine,
+		Idle:    *idle,
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(*address, *port))
 	if err != nil {

@@ -43,4 +43,6 @@ const (
 	RoleDatConf = "dat-conf"
 	// RoleRunner marks what the operator creates to run a DaplTest.
 	RoleRunner = "runner"
+	// RoleMonitor marks the pods of the monitor's agents.
+	RoleMonitor = "monitor"
 )

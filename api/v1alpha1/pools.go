@@ -28,7 +28,7 @@ func BuiltInPools() []string {
 	return append(DefaultPools(), PoolSoft, AuxPool(TransportIB), AuxPool(TransportRoCE), AuxPool(TransportIWARP))
 }
 
-// ResourceProbe grants every port of a node, unhealthy ones too. Only the operator's runners may ask for it.
+// ResourceProbe grants every port of a node, unhealthy ones too. Only runners and the monitor may ask for it.
 const ResourceProbe corev1.ResourceName = Group + "/probe"
 
 // PoolResource names the extended resource that grants one port of pool.

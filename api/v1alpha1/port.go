@@ -1,6 +1,10 @@
 package v1alpha1
 
-import "fmt"
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Transport is the protocol that carries a port's RDMA traffic.
 // +kubebuilder:validation:Enum=ib;roce;iwarp;soft
@@ -82,6 +86,10 @@ type Port struct {
 	// Unused says that the same holds on every like node, so that the port has no cable on purpose.
 	// +optional
 	Unused bool `json:"unused,omitempty"`
+	// Drops are the last times, up to 12, at which the link went down. The next one removes those over a day old.
+	// +optional
+	// +listType=atomic
+	Drops []metav1.Time `json:"drops,omitempty"`
 	// Pool is the pool that the port belongs to.
 	Pool string `json:"pool"`
 	// Rail is the port's index in its pool, in PCI order, counting dead and missing ports.
@@ -118,6 +126,17 @@ func (p Port) Is(ref PortRef) bool {
 	}
 	return p.Device == ref.Device && p.Port == ref.Port
 }
+
+// InSlot reports whether p is in slot, or was before its adapter moved.
+func (p Port) InSlot(slot string) bool { return slot != "" && (slot == p.Slot || slot == p.FormerSlot) }
+
+// OnFabric reports whether p is meant to reach the like ports of other nodes.
+func (p Port) OnFabric() bool {
+	return p.Transport != TransportSoft && p.Pool != AuxPool(p.Transport) && !p.Unused
+}
+
+// Name gives p as in "mlx5_0:1".
+func (p Port) Name() string { return fmt.Sprintf("%s:%d", p.Device, p.Port) }
 
 // PCIeLink is the speed and width at which a PCIe link came up.
 type PCIeLink struct {

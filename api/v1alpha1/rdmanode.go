@@ -13,7 +13,7 @@ import (
 func init() { register(&RDMANode{}, &RDMANodeList{}) }
 
 // RDMANode shows one node's RDMA ports and the containers that hold them.
-// It is named as its Node, and is deleted with it unless it has a port in quarantine.
+// It is named as its Node, and is deleted with it unless a person or a test has put a port in quarantine.
 // That node's device plugin creates it and writes its status.
 //
 // +kubebuilder:object:root=true
@@ -28,7 +28,7 @@ type RDMANode struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec is what administrators and tests have decided about the node.
+	// Spec is what administrators and the operator have decided about the node.
 	// +optional
 	Spec RDMANodeSpec `json:"spec,omitzero"`
 	// Status is what the device plugin last saw.
@@ -46,6 +46,9 @@ type RDMANodeSpec struct {
 	// +listMapKey=slot
 	// +kubebuilder:validation:MaxItems=256
 	Quarantine []QuarantinedPort `json:"quarantine,omitempty"`
+	// Tainted has the operator keep the taint kubedapl.io/unhealthy on the Node. Only the operator writes it.
+	// +optional
+	Tainted bool `json:"tainted,omitempty"`
 	// Forget asks the node to erase its record of some ports: a missing one gives up its rail, and one that flapped starts afresh.
 	// +optional
 	// +listType=map
@@ -120,6 +123,9 @@ type QuarantinedPort struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=317
 	Test string `json:"test,omitempty"`
+	// Monitor says that the entry is for a fault that the monitor has confirmed, and lasts as long as that does.
+	// +optional
+	Monitor bool `json:"monitor,omitempty"`
 }
 
 // Ref names the entry's port as one of node, by the name that it had when the entry was made.
@@ -129,7 +135,7 @@ func (q QuarantinedPort) Ref(node string) PortRef {
 
 // Names reports whether the entry is about port.
 func (q QuarantinedPort) Names(port Port) bool {
-	return port.Is(q.Ref("")) || q.Slot != "" && q.Slot == port.FormerSlot
+	return port.Is(q.Ref("")) || port.InSlot(q.Slot)
 }
 
 // The conditions of an RDMANode. Each is true when all is well, and otherwise its message says what to do.
@@ -179,6 +185,14 @@ type RDMANodeStatus struct {
 	// LastTest is the worst verdict in pools, and of equal ones the latest. Only the operator writes it.
 	// +optional
 	LastTest *LastTest `json:"lastTest,omitempty"`
+	// Monitor holds what the monitor has found of each port. Only the operator writes it, and only when that changes.
+	// +optional
+	// +listType=atomic
+	Monitor []MonitoredPort `json:"monitor,omitempty"`
+	// History holds each port's latest faults, and its bandwidth over time. Only the operator writes it.
+	// +optional
+	// +listType=atomic
+	History []PortHistory `json:"history,omitempty"`
 }
 
 const (
@@ -236,8 +250,23 @@ type LastTest struct {
 	// Summary gives the verdict in one sentence.
 	// +optional
 	Summary string `json:"summary,omitempty"`
+	// Partial marks a pass that left out some of the node's ports, or their line rate.
+	// +optional
+	Partial bool `json:"partial,omitempty"`
+	// Slots are those of the ports that failed. A failure may name none, as when the node lacks a port.
+	// +optional
+	// +listType=atomic
+	Slots []string `json:"slots,omitempty"`
+	// Confirmed says that the finding behind a failure is.
+	// +optional
+	Confirmed bool `json:"confirmed,omitempty"`
 	// Time is when the test ended.
 	Time metav1.Time `json:"time"`
+}
+
+// Blames reports whether the verdict is a failure of port, which is one of its pool.
+func (l LastTest) Blames(port Port) bool {
+	return l.Phase == PhaseFailed && slices.ContainsFunc(l.Slots, port.InSlot)
 }
 
 // Grant records the ports that the kubelet gave one container through one resource.

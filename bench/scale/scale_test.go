@@ -53,10 +53,11 @@ func BenchmarkControlPlane(b *testing.B) {
 	dense, sparse := newAnnotatedPods(operator, fewNodes), newAnnotatedPods(operator, manyNodes)
 	plain, plugin := newPlainPods(operator), newIdlePlugin(newProgram(b, "dapl-device-plugin"))
 	files := &datConfs{operator: operator, plugin: plugin.plugin}
+	monitored, agents := &monitoredCluster{operator: operator}, &probingAgents{dapltest: newProgram(b, "dapltest")}
 	runExperiments(b, slices.Concat(large.rows(small), largest.growthRows(large, 6), waiting.rows(), dense.rows(), sparse.rows(),
-		files.rows(), plain.rows(), plugin.rows()),
+		files.rows(), plain.rows(), plugin.rows(), monitored.rows(), agents.rows()),
 		small.experiment(), large.experiment(), largest.experiment(), waiting.experiment(), dense.experiment(), sparse.experiment(),
-		files.experiment(), plain.experiment(), plugin.experiment())
+		files.experiment(), plain.experiment(), plugin.experiment(), monitored.experiment(), agents.experiment())
 }
 
 // record adds a value to a series, and shows it as progress.

@@ -64,6 +64,25 @@ groups:
     annotations:
       summary: "{{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }} has a lower rate than most of its model in pool {{ $labels.pool }}."
       description: The link may have trained at a lower width or speed. Reseat its cable.
+  - alert: RDMAPortFaulty
+    expr: kubedapl_monitor_port_state{state="Faulty"} == 1
+    labels: {severity: critical}
+    annotations:
+      summary: "The monitor has confirmed a fault of {{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }}."
+      description: kubectl dapl status says what it is, and whether the port is withheld.
+  - alert: RDMAFabricFault
+    expr: kubedapl_monitor_wide_faults > 0
+    labels: {severity: critical}
+    annotations:
+      summary: "A rail, a group of nodes or a path of pool {{ $labels.pool }} loses probes. No port is withheld for that."
+      description: kubectl dapl status says which.
+  - alert: RDMAPortUnmonitored
+    expr: kubedapl_monitor_port_state{state="Unknown"} == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "The monitor has had no evidence of {{ $labels.device }} port {{ $labels.port }} of {{ $labels.node }} for 15 minutes."
+      description: kubectl dapl status gives the reason.
   - alert: DaplTestScheduleFailing
     expr: >-
       max by (namespace, schedule) (kubedapl_schedule_last_failure_timestamp_seconds)

@@ -55,8 +55,35 @@ networkPolicy:
   testNamespaces: []
 
 quarantine:
-  # A test with onFault: Quarantine stops when this share of a pool's ports, rounded down, is in quarantine.
+  # Tests, the monitor and nodeHealth.taint together take no more than this share of a pool's ports out of use. It is
+  # rounded down, but a pool of three or more can lose one. 0 turns all such actions off.
   maxPercent: 10
+
+monitor:
+  # Probe the fabric from every port, all the time, and withhold a port that fails. See docs/monitor.md.
+  enabled: false
+  # A node label whose values are groups, such as leaf switches. A group that is cut off is then named by it.
+  topologyKey: ""
+  # RoCE, iWARP and cm=rdma need the host's addresses. InfiniBand alone does not.
+  hostNetwork: true
+  # The TCP port on which agents take the operator's calls. The next 64 are their connection qualifiers.
+  port: 61920
+  # Added to the device plugin's, whose tolerations and affinity the agents have too.
+  nodeSelector: {}
+  # The default lets any job go first.
+  priorityClassName: ""
+  # An agent uses under 40 MiB and 1% of a core. With any request, it would not start on a full node.
+  resources: {requests: {cpu: 0, memory: 0}}
+  # Added to its pods.
+  podLabels: {}
+  # Added to its pods.
+  podAnnotations: {}
+
+nodeHealth:
+  # Give a node with a confirmed fault the taint kubedapl.io/unhealthy:NoSchedule.
+  taint: false
+  # Give each node that joins from now on the taint kubedapl.io/untested:NoSchedule, until it has passed a test.
+  gate: false
 
 monitoring:
   # Have the metrics scraped. Needs the Prometheus Operator's CRDs.

@@ -81,3 +81,24 @@ tests:
     - {labels: '{alertname="DaplTestScheduleFailing", schedule="broke"}', value: 1}
     - {labels: '{alertname="DaplTestScheduleFailing", schedule="never"}', value: 1}
     - {labels: '{alertname="DaplTestScheduleStalled", schedule="late"}', value: 1}
+
+- name: the monitor
+  interval: 1m
+  input_series:
+  - *leader
+  - *healthy
+  - {series: 'kubedapl_monitor_port_state{node="fine", state="Healthy"}', values: 1+0x30}
+  - {series: 'kubedapl_monitor_port_state{node="faulty", state="Faulty"}', values: 1+0x30}
+  - {series: 'kubedapl_monitor_port_state{node="unknown", state="Unknown"}', values: 1+0x30}
+  - {series: 'kubedapl_monitor_wide_faults{pool="ib"}', values: 0+0x10 1+0x20}
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 1m
+    exp_samples:
+    - {labels: '{alertname="RDMAPortFaulty", node="faulty"}', value: 1}
+  - expr: *firing
+    eval_time: 20m
+    exp_samples:
+    - {labels: '{alertname="RDMAPortFaulty", node="faulty"}', value: 1}
+    - {labels: '{alertname="RDMAPortUnmonitored", node="unknown"}', value: 1}
+    - {labels: '{alertname="RDMAFabricFault"}', value: 1}

@@ -13,6 +13,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubedapl/kubedapl/controllers/monitor"
+	"github.com/kubedapl/kubedapl/controllers/nodehealth"
 	"github.com/kubedapl/kubedapl/controllers/testrun"
 )
 
@@ -38,6 +40,12 @@ type options struct {
 
 	runnerKeySecret string
 	tests           testrun.Options
+
+	quarantinePercent int
+	monitor           monitor.Options
+	keyConfigMap      string
+	nodeHealth        nodehealth.Options
+	gateConfigMap     string
 }
 
 func parseFlags(argv []string, usage io.Writer) (options, error) {
@@ -76,12 +84,17 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 	flags.DurationVar(&o.tests.BlockedTimeout, "runner-blocked-timeout", 30*time.Second,
 		"how long a runner may be refused, unschedulable or without its image before a test goes on without it")
 	flags.BoolVar(&o.version, "version", false, "print the version and exit")
-	flags.IntVar(&o.tests.QuarantinePercent, "quarantine-percent", 10, "the share of a pool's ports beyond which tests quarantine no more")
+	flags.IntVar(&o.quarantinePercent, "quarantine-percent", 10, "the share of a pool's ports beyond which no more are quarantined or tainted")
+	flags.BoolVar(&o.monitor.Enabled, "monitor", false, "call the monitor's agents, and judge their probes")
+	flags.StringVar(&o.monitor.TopologyKey, "monitor-topology-key", "", "a node label whose values are groups, such as leaf switches")
+	flags.StringVar(&o.keyConfigMap, "public-key-config-map", "kubedapl-operator-key", "the ConfigMap in which to give the agents the key to trust")
+	flags.BoolVar(&o.nodeHealth.Taint, "taint-unhealthy", false, "taint the nodes that have a confirmed fault")
+	flags.StringVar(&o.gateConfigMap, "gate-config-map", "", "taint each node that is newer than this ConfigMap until it has passed a test")
 	if err := flags.Parse(argv); err != nil || o.version {
 		return o, err
 	}
 	o.tests.PullPolicy, o.tests.Port = corev1.PullPolicy(*pullPolicy), uint16(*port)
-	o.tests.Namespace = o.namespace
+	o.tests.Namespace, o.monitor.Namespace, o.nodeHealth.Namespace = o.namespace, o.namespace, o.namespace
 
 	switch {
 	case flags.NArg() > 0:
@@ -90,8 +103,8 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 		return o, errors.New("--namespace and --runner-image are required")
 	case *port < 1024 || *port > lastRunnerPort:
 		return o, fmt.Errorf("--runner-port is %d; runners are unprivileged, so give 1024 to %d", *port, lastRunnerPort)
-	case o.tests.QuarantinePercent < 0 || o.tests.QuarantinePercent > 100:
-		return o, fmt.Errorf("--quarantine-percent is %d; give 0 to 100", o.tests.QuarantinePercent)
+	case o.quarantinePercent < 0 || o.quarantinePercent > 100:
+		return o, fmt.Errorf("--quarantine-percent is %d; give 0 to 100", o.quarantinePercent)
 	case !slices.Contains([]corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}, o.tests.PullPolicy):
 		return o, fmt.Errorf("--runner-image-pull-policy is %q; give Always, IfNotPresent or Never", *pullPolicy)
 	}

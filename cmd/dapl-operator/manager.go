@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,8 +22,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/monitor"
+	"github.com/kubedapl/kubedapl/controllers/nodehealth"
 	"github.com/kubedapl/kubedapl/controllers/poddatconf"
 	"github.com/kubedapl/kubedapl/controllers/podwebhook"
+	"github.com/kubedapl/kubedapl/controllers/quarantine"
 	"github.com/kubedapl/kubedapl/controllers/rdmanode"
 	"github.com/kubedapl/kubedapl/controllers/schedule"
 	"github.com/kubedapl/kubedapl/controllers/testrun"
@@ -38,7 +42,7 @@ func run(ctx context.Context, cluster *rest.Config, opts options) error {
 	if err != nil {
 		return fmt.Errorf("create manager: %w", err)
 	}
-	if opts.tests.Identity, err = loadIdentity(ctx, mgr, client.ObjectKey{Namespace: opts.namespace, Name: opts.runnerKeySecret}); err != nil {
+	if err := opts.complete(ctx, mgr); err != nil {
 		return err
 	}
 	testwebhook.Setup(mgr, opts.namespace)
@@ -48,6 +52,8 @@ func run(ctx context.Context, cluster *rest.Config, opts options) error {
 		poddatconf.Setup(ctx, mgr),
 		rdmanode.Setup(mgr),
 		testrun.Setup(ctx, mgr, opts.tests),
+		monitor.Setup(mgr, opts.monitor),
+		nodehealth.Setup(mgr, opts.nodeHealth),
 		schedule.Setup(ctx, mgr, opts.namespace),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
@@ -56,6 +62,28 @@ func run(ctx context.Context, cluster *rest.Config, opts options) error {
 		return fmt.Errorf("set up: %w", err)
 	}
 	return mgr.Start(ctx)
+}
+
+// complete adds the options that are kept in the cluster, or that reconcilers share.
+func (o *options) complete(ctx context.Context, mgr manager.Manager) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	updater := &quarantine.Updater{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Percent: o.quarantinePercent}
+	o.tests.Quarantine, o.nodeHealth.Quarantine = updater, updater
+	identity, err := loadIdentity(ctx, mgr, client.ObjectKey{Namespace: o.namespace, Name: o.runnerKeySecret})
+	o.tests.Identity, o.monitor.Identity = identity, identity
+	if err == nil && o.monitor.Enabled {
+		err = publishKey(ctx, mgr, client.ObjectKey{Namespace: o.namespace, Name: o.keyConfigMap}, identity.Public())
+	}
+	if err != nil || o.gateConfigMap == "" {
+		return err
+	}
+	var gate corev1.ConfigMap
+	if err := mgr.GetAPIReader().Get(ctx, client.ObjectKey{Namespace: o.namespace, Name: o.gateConfigMap}, &gate); err != nil {
+		return fmt.Errorf("read ConfigMap %s, which the chart creates: %w", o.gateConfigMap, err)
+	}
+	o.nodeHealth.GateSince = gate.CreationTimestamp.Time
+	return nil
 }
 
 func newManager(cluster *rest.Config, opts options, serving func(*tls.Config)) (manager.Manager, error) {
@@ -96,7 +124,8 @@ func newManager(cluster *rest.Config, opts options, serving func(*tls.Config)) (
 // slimNode drops the bulk of a cached Node, which is its list of images.
 func slimNode(object any) (any, error) {
 	if node, ok := object.(*corev1.Node); ok {
-		node.ManagedFields, node.Annotations = nil, nil
+		node.ManagedFields = nil
+		maps.DeleteFunc(node.Annotations, func(key, _ string) bool { return key != v1alpha1.AnnotationGated })
 		node.Status = corev1.NodeStatus{Conditions: node.Status.Conditions, Capacity: node.Status.Capacity}
 	}
 	return object, nil

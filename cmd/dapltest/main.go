@@ -21,6 +21,7 @@ import (
 	"github.com/kubedapl/kubedapl/internal/processors"
 	"github.com/kubedapl/kubedapl/internal/version"
 	"github.com/kubedapl/kubedapl/runner"
+	"github.com/kubedapl/kubedapl/runner/monitor"
 )
 
 // Exit statuses.
@@ -68,6 +69,8 @@ func (p program) run(ctx context.Context, words []string) int {
 		return p.check(rest)
 	case "runner":
 		return runner.Main(ctx, rest, p.stderr)
+	case "monitor":
+		return monitor.Main(ctx, rest, p.stderr)
 	case "help":
 		return p.usage(args.ErrHelp)
 	default:

@@ -37,7 +37,7 @@ spec:
       openAPIV3Schema:
         description: |-
           RDMANode shows one node's RDMA ports and the containers that hold them.
-          It is named as its Node, and is deleted with it unless it has a port in quarantine.
+          It is named as its Node, and is deleted with it unless a person or a test has put a port in quarantine.
           That node's device plugin creates it and writes its status.
         properties:
           apiVersion:
@@ -58,8 +58,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec is what administrators and tests have decided about
-              the node.
+            description: Spec is what administrators and the operator have decided
+              about the node.
             properties:
               expectedPorts:
                 description: |-
@@ -144,6 +144,10 @@ spec:
                       maxLength: 64
                       minLength: 1
                       type: string
+                    monitor:
+                      description: Monitor says that the entry is for a fault that
+                        the monitor has confirmed, and lasts as long as that does.
+                      type: boolean
                     port:
                       description: Port is the port's number on the device.
                       format: int32
@@ -179,6 +183,10 @@ spec:
                 - port
                 - slot
                 x-kubernetes-list-type: map
+              tainted:
+                description: Tainted has the operator keep the taint kubedapl.io/unhealthy
+                  on the Node. Only the operator writes it.
+                type: boolean
               unusedSlots:
                 description: UnusedSlots are those that have never been up on any
                   like node. The operator keeps the list current.
@@ -326,16 +334,89 @@ spec:
                 pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
                 format: date-time
                 type: string
+              history:
+                description: History holds each port's latest faults, and its bandwidth
+                  over time. Only the operator writes it.
+                items:
+                  description: PortHistory is what tests and the monitor have found
+                    of one port. Both lists have the oldest first.
+                  properties:
+                    bandwidth:
+                      description: 'Bandwidth holds up to eight measurements: the
+                        first, the last, and some between, more of them recent.'
+                      items:
+                        description: Bandwidth is the most that a port reached in
+                          one DaplTest, in runs that were sized to fill its link.
+                        properties:
+                          bitsPerSecond:
+                            description: BitsPerSecond is the payload's bandwidth.
+                            format: int64
+                            type: integer
+                          time:
+                            description: Time is when the test ended.
+                            pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                            format: date-time
+                            type: string
+                        required:
+                        - bitsPerSecond
+                        - time
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    faults:
+                      description: Faults holds the last six.
+                      items:
+                        description: PastFault is one entry of a port's history.
+                        properties:
+                          end:
+                            description: End is when it was found to be over.
+                            pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                            format: date-time
+                            type: string
+                          start:
+                            description: Start is when the fault was found.
+                            pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                            format: date-time
+                            type: string
+                          summary:
+                            description: Summary says what was wrong.
+                            type: string
+                          test:
+                            description: Test is the DaplTest that found it, as NAMESPACE/NAME.
+                              It is absent for the monitor.
+                            type: string
+                        required:
+                        - start
+                        - summary
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    slot:
+                      description: Slot is as in status.ports.
+                      type: string
+                  required:
+                  - slot
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               lastTest:
                 description: LastTest is the worst verdict in pools, and of equal
                   ones the latest. Only the operator writes it.
                 properties:
+                  confirmed:
+                    description: Confirmed says that the finding behind a failure
+                      is.
+                    type: boolean
                   name:
                     description: Name is the test's name.
                     type: string
                   namespace:
                     description: Namespace is the test's namespace.
                     type: string
+                  partial:
+                    description: Partial marks a pass that left out some of the node's
+                      ports, or their line rate.
+                    type: boolean
                   phase:
                     description: 'Phase is the verdict on this node: Passed, Failed
                       or Incomplete.'
@@ -349,6 +430,13 @@ spec:
                   pool:
                     description: Pool is the pool that was tested.
                     type: string
+                  slots:
+                    description: Slots are those of the ports that failed. A failure
+                      may name none, as when the node lacks a port.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   summary:
                     description: Summary gives the verdict in one sentence.
                     type: string
@@ -363,6 +451,136 @@ spec:
                 - phase
                 - time
                 type: object
+              monitor:
+                description: Monitor holds what the monitor has found of each port.
+                  Only the operator writes it, and only when that changes.
+                items:
+                  description: MonitoredPort is the monitor's view of one port.
+                  properties:
+                    fault:
+                      description: Fault is that of a Faulty port.
+                      properties:
+                        advice:
+                          description: Advice is the next step.
+                          type: string
+                        cause:
+                          description: Cause says in one word what lies behind the
+                            finding, as in PacketLoss or Memlock, if the evidence
+                            shows it.
+                          type: string
+                        confirmed:
+                          description: Confirmed is set once retests, or the port's
+                            own link state, have borne the finding out.
+                          type: boolean
+                        device:
+                          description: Device is the device at fault, if there is
+                            just one.
+                          type: string
+                        evidence:
+                          description: Evidence says how that is known.
+                          type: string
+                        group:
+                          description: Group is the topology value of the nodes that
+                            a Partition cuts off.
+                          type: string
+                        kind:
+                          description: Kind is what the finding blames.
+                          enum:
+                          - PortFault
+                          - PortSlow
+                          - PortMissing
+                          - NodeFault
+                          - RailFault
+                          - FabricFault
+                          - Partition
+                          - PathFault
+                          - Inconclusive
+                          - Setup
+                          type: string
+                        node:
+                          description: Node is the node at fault, if there is just
+                            one. For a PathFault it is one end.
+                          type: string
+                        nodes:
+                          description: Nodes holds the first 20 nodes of a finding
+                            about several.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        peer:
+                          description: Peer is the other end of a PathFault.
+                          properties:
+                            device:
+                              description: Device is the RDMA device's name on that
+                                node.
+                              type: string
+                            node:
+                              description: Node is the name of the port's node.
+                              type: string
+                            port:
+                              description: Port is the port's number on the device,
+                                from 1.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
+                              type: integer
+                            slot:
+                              description: Slot identifies the port in its node, whatever
+                                its device is called later.
+                              type: string
+                          required:
+                          - node
+                          type: object
+                        port:
+                          description: Port is the port's number on that device.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                        rail:
+                          description: Rail is the rail of a RailFault.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                        since:
+                          description: Since is when it was opened.
+                          pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                          format: date-time
+                          type: string
+                        slot:
+                          description: Slot identifies that port in its node, whatever
+                            its device is called later.
+                          type: string
+                        summary:
+                          description: Summary says what is wrong.
+                          type: string
+                      required:
+                      - kind
+                      - since
+                      type: object
+                    message:
+                      description: Message explains the states Affected and Unknown.
+                      type: string
+                    slot:
+                      description: Slot is as in status.ports.
+                      type: string
+                    state:
+                      description: State is Healthy, Faulty, Affected by a wider fault,
+                        or Unknown.
+                      enum:
+                      - Healthy
+                      - Faulty
+                      - Affected
+                      - Unknown
+                      type: string
+                  required:
+                  - slot
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               pools:
                 description: |-
                   Pools holds the node's latest verdict in each pool. Only the operator writes it. A Failed verdict
@@ -370,12 +588,20 @@ spec:
                 items:
                   description: LastTest is how one node fared in a DaplTest.
                   properties:
+                    confirmed:
+                      description: Confirmed says that the finding behind a failure
+                        is.
+                      type: boolean
                     name:
                       description: Name is the test's name.
                       type: string
                     namespace:
                       description: Namespace is the test's namespace.
                       type: string
+                    partial:
+                      description: Partial marks a pass that left out some of the
+                        node's ports, or their line rate.
+                      type: boolean
                     phase:
                       description: 'Phase is the verdict on this node: Passed, Failed
                         or Incomplete.'
@@ -389,6 +615,13 @@ spec:
                     pool:
                       description: Pool is the pool that was tested.
                       type: string
+                    slots:
+                      description: Slots are those of the ports that failed. A failure
+                        may name none, as when the node lacks a port.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     summary:
                       description: Summary gives the verdict in one sentence.
                       type: string
@@ -428,6 +661,15 @@ spec:
                         Device is the RDMA device's name on its node, such as mlx5_0. It may change at any reboot.
                         A missing port has its last name, with a suffix if another device has taken that.
                       type: string
+                    drops:
+                      description: Drops are the last times, up to 12, at which the
+                        link went down. The next one removes those over a day old.
+                      items:
+                        pattern: ^[0-9-]{10}T[0-9:]{8}([.][0-9]+)?(Z|[-+][01][0-9]:[0-5][0-9])$
+                        format: date-time
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     exclusive:
                       description: Exclusive says that the pool gives the port to
                         one container at a time.

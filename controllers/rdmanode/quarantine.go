@@ -25,12 +25,17 @@ const annotationKept = v1alpha1.Group + "/kept-for"
 func setupQuarantine(mgr manager.Manager) error {
 	concerned := predicate.NewPredicateFuncs(func(object client.Object) bool {
 		node, ok := object.(*v1alpha1.RDMANode)
-		return ok && (len(node.Spec.Quarantine) > 0 || metav1.HasAnnotation(node.ObjectMeta, annotationKept))
+		return ok && (outlastsNode(node) || metav1.HasAnnotation(node.ObjectMeta, annotationKept))
 	})
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.RDMANode{}, builder.WithPredicates(concerned)).
 		WithOptions(controller.Options{ReconciliationTimeout: reconcileTimeout}).
 		Complete(&quarantineReconciler{mgr.GetClient(), mgr.GetAPIReader()})
+}
+
+// outlastsNode is false for the monitor's entries, which nothing would end once the Node has gone.
+func outlastsNode(node *v1alpha1.RDMANode) bool {
+	return slices.ContainsFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool { return !entry.Monitor })
 }
 
 // quarantineReconciler makes a quarantine outlast the renaming of devices, and the deletion of the Node.
@@ -56,7 +61,7 @@ func (r *quarantineReconciler) Reconcile(ctx context.Context, request reconcile.
 func (r *quarantineReconciler) update(ctx context.Context, seen *v1alpha1.RDMANode) error {
 	want := seen.DeepCopy()
 	switch {
-	case len(seen.Spec.Quarantine) > 0:
+	case outlastsNode(seen):
 		want.Spec.Quarantine = withSlots(seen)
 		want.OwnerReferences = slices.DeleteFunc(want.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Node" })
 		metav1.SetMetaDataAnnotation(&want.ObjectMeta, annotationKept, "quarantine")

@@ -13,7 +13,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/journal"
 	"github.com/kubedapl/kubedapl/controllers/internal/nodeverdict"
-	"github.com/kubedapl/kubedapl/controllers/internal/quarantine"
+	"github.com/kubedapl/kubedapl/controllers/quarantine"
 	"github.com/kubedapl/kubedapl/report"
 )
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
+	"github.com/kubedapl/kubedapl/controllers/quarantine"
 )
 
 // The reasons of events, beside the final phases and the kinds of finding.
@@ -65,12 +66,8 @@ func (r *reconciler) announcePorts(test *v1alpha1.DaplTest, node *v1alpha1.RDMAN
 	if len(ports) == 0 {
 		return
 	}
-	names := make([]string, len(ports))
-	for i, port := range ports {
-		names[i] = fmt.Sprintf("%s:%d", port.Device, port.Port)
-	}
 	verb := strings.ToLower(reason)
-	r.event(node, test, kind, reason, fmt.Sprintf("Test %s/%s %s %s.", test.Namespace, test.Name, verb, strings.Join(names, ", ")))
+	r.event(node, test, kind, reason, fmt.Sprintf("Test %s/%s %s %s.", test.Namespace, test.Name, verb, quarantine.Names(ports)))
 	quarantineChanges.WithLabelValues(verb).Add(float64(len(ports)))
 }
 

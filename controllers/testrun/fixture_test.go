@@ -17,6 +17,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/quarantine"
 	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 	"github.com/kubedapl/kubedapl/runner"
@@ -38,7 +39,7 @@ func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	w := &fixture{config: testenv.Start(t)}
 	w.Client = testenv.Client(t, w.config)
-	w.opts = Options{Identity: runnerapi.NewIdentity(), Image: "kubedapl", Port: 61900, BlockedTimeout: time.Second, Namespace: "kubedapl", QuarantinePercent: 25}
+	w.opts = Options{Identity: runnerapi.NewIdentity(), Image: "kubedapl", Port: 61900, BlockedTimeout: time.Second, Namespace: "kubedapl"}
 	must(t, w.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.opts.Namespace}}))
 	must(t, w.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: "restricted", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
@@ -100,7 +101,9 @@ func (w *fixture) startOperator(t *testing.T) (stop func()) {
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	must(t, err)
-	must(t, Setup(t.Context(), mgr, w.opts))
+	opts := w.opts
+	opts.Quarantine = &quarantine.Updater{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Percent: 25}
+	must(t, Setup(t.Context(), mgr, opts))
 	return testenv.Background(t, mgr.Start)
 }
 

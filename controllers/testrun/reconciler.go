@@ -20,8 +20,8 @@ import (
 	"github.com/kubedapl/kubedapl/controllers/internal/admission"
 	"github.com/kubedapl/kubedapl/controllers/internal/journal"
 	"github.com/kubedapl/kubedapl/controllers/internal/nodeverdict"
-	"github.com/kubedapl/kubedapl/controllers/internal/quarantine"
 	"github.com/kubedapl/kubedapl/controllers/internal/runnerpod"
+	"github.com/kubedapl/kubedapl/controllers/quarantine"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 

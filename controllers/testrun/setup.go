@@ -25,8 +25,8 @@ import (
 	"github.com/kubedapl/kubedapl/controllers/internal/journal"
 	"github.com/kubedapl/kubedapl/controllers/internal/nodeverdict"
 	"github.com/kubedapl/kubedapl/controllers/internal/planner"
-	"github.com/kubedapl/kubedapl/controllers/internal/quarantine"
 	"github.com/kubedapl/kubedapl/controllers/internal/runnerpod"
+	"github.com/kubedapl/kubedapl/controllers/quarantine"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
@@ -67,8 +67,8 @@ type Options struct {
 	BlockedTimeout time.Duration
 	// Namespace is the operator's own. Only tests there quarantine and release ports, as a tenant could forge results.
 	Namespace string
-	// QuarantinePercent is the share of a pool's ports beyond which tests quarantine no more.
-	QuarantinePercent int
+	// Quarantine is how they do so.
+	Quarantine *quarantine.Updater
 	// Clock is the real one if it is nil.
 	Clock clock.WithDelayedExecution
 }
@@ -133,7 +133,7 @@ func newReconciler(ctx context.Context, mgr manager.Manager, opts Options) (*rec
 		journals:   journals,
 		pods:       pods,
 		dialer:     dialer,
-		quarantine: &quarantine.Updater{Client: cached, Live: live, Percent: opts.QuarantinePercent},
+		quarantine: opts.Quarantine,
 		verdicts:   nodeverdict.Recorder{Client: cached, Live: live},
 		tests:      map[types.NamespacedName]*activeTest{},
 	}, nil

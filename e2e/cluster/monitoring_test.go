@@ -110,6 +110,16 @@ func TestPrometheusAnswersTheDashboard(t *testing.T) {
 	p.await(t, `kubedapl_node_plugin_stale{node="node1"} == 0`, true)
 	p.await(t, `ALERTS{alertname=~"Kubedapl.*Absent"}`, false)
 
+	// The lab's links are all of one rate, and rxe and siw lack InfiniBand's standard counters. Those queries need only be valid.
+	p.queryDashboard(t, func(query string) bool {
+		return !strings.Contains(query, "quantile") && !strings.Contains(query, "_monitor_") &&
+			(!strings.Contains(query, "_total") || strings.Contains(query, "driver_counter"))
+	})
+}
+
+// queryDashboard runs all of the dashboard's queries, and waits for the wanted ones to give series.
+func (p prometheus) queryDashboard(t *testing.T, wanted func(query string) bool) {
+	t.Helper()
 	var dashboard struct {
 		Panels []struct {
 			Title   string
@@ -126,10 +136,8 @@ func TestPrometheusAnswersTheDashboard(t *testing.T) {
 	variables := strings.NewReplacer("$pool", ".*", "$node", ".*", "$counter", ".*", "$__rate_interval", "10m")
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			// The lab's links are all of one rate, and rxe and siw lack InfiniBand's standard counters. Those queries need only be valid.
-			empty := strings.Contains(target.Expr, "quantile") || strings.Contains(target.Expr, "_total") && !strings.Contains(target.Expr, "driver_counter")
 			query := variables.Replace(target.Expr)
-			if !empty {
+			if wanted(query) {
 				p.await(t, query, true)
 			}
 			count, err := p.series(t.Context(), query)

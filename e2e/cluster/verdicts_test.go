@@ -104,10 +104,8 @@ func TestAThrottledRunnerIsSetup(t *testing.T) {
 
 func TestATestUsesItsPoolsTrafficClass(t *testing.T) {
 	setPools := func(ctx context.Context, pools, params string) error {
-		out, err := cluster.Command(ctx, "helm", "upgrade", "kubedapl", "charts/kubedapl", "--namespace=kubedapl",
-			"--reuse-values", "--set-json=pools="+pools, "--wait", "--timeout="+waitTimeout.String()).CombinedOutput()
-		if err != nil {
-			return fmt.Errorf("set the pools: %w\n%s", err, out)
+		if err := setValues(ctx, "--set-json=pools="+pools); err != nil {
+			return err
 		}
 		for _, g := range cluster.Guests {
 			if err := lab.Poll(ctx, waitTimeout, g.Name+" to have params "+params, func(ctx context.Context) error {

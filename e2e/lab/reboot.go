@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -74,6 +75,30 @@ func (c *Cluster) reboot(ctx context.Context, g *Guest) error {
 		return err
 	}
 	return c.runNode(ctx, g)
+}
+
+// Pause stops a node's machine for a while, as a host that is short of processors does. The guest's clock
+// shows the gap, which it would not if QEMU were asked to stop it.
+func (c *Cluster) Pause(ctx context.Context, g *Guest, length time.Duration) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.path(g.monitorSocket()))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	socket, err := conn.(*net.UnixConn).File()
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	qemu, err := syscall.GetsockoptUcred(int(socket.Fd()), syscall.SOL_SOCKET, syscall.SO_PEERCRED)
+	if err != nil {
+		return fmt.Errorf("find the process of %s: %w", g.Name, err)
+	}
+	if err := syscall.Kill(int(qemu.Pid), syscall.SIGSTOP); err != nil {
+		return fmt.Errorf("pause %s: %w", g.Name, err)
+	}
+	time.Sleep(length)
+	return syscall.Kill(int(qemu.Pid), syscall.SIGCONT)
 }
 
 func (g *Guest) monitorSocket() string { return g.Name + ".qmp" }

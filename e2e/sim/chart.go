@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os/exec"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,13 +18,13 @@ import (
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
-// installChart applies the chart with its default values, and leads the webhooks to a loopback port.
-func (c *Cluster) installChart(t testing.TB) {
+// installChart applies the chart, and leads the webhooks to a loopback port.
+func (c *Cluster) installChart(t testing.TB, values []string) {
 	t.Helper()
 	c.webhookPort = FreeAddress(t).Port()
 	must(t, c.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}))
 	helm := exec.CommandContext(t.Context(), testenv.Binary(t, "helm"), "template", "kubedapl", testenv.Path("charts", "kubedapl"),
-		"--namespace="+Namespace, "--kube-version=1.34.0", "--no-hooks")
+		"--namespace="+Namespace, "--kube-version=1.34.0", "--no-hooks", "--set="+strings.Join(values, ","))
 	helm.Stderr = t.Output()
 	chart, err := helm.Output()
 	must(t, err)

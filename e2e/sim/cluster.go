@@ -43,7 +43,8 @@ type Cluster struct {
 }
 
 // Start runs a cluster until t ends. It has no nodes yet, and no operator.
-func Start(t testing.TB) *Cluster {
+// Each of values sets one of the chart's, as in "monitor.enabled=true".
+func Start(t testing.TB, values ...string) *Cluster {
 	t.Helper()
 	dir := t.TempDir()
 	c := &Cluster{
@@ -61,7 +62,7 @@ func Start(t testing.TB) *Cluster {
 	c.unstarted = *server
 	c.Config = testenv.StartWith(t, c.env)
 	c.Client = testenv.Client(t, c.Config)
-	c.installChart(t)
+	c.installChart(t, values)
 	return c
 }
 

@@ -101,6 +101,19 @@ func (d *Diagnosis) ClearedPorts() map[v1alpha1.PortRef]bool {
 	return cleared
 }
 
+// Bandwidths returns the most that each port reached with another node, in runs that should fill the link and had it to themselves.
+func (d *Diagnosis) Bandwidths() map[v1alpha1.PortRef]int64 {
+	best := map[v1alpha1.PortRef]int64{}
+	for _, r := range d.fabric.runs {
+		if r.timed && r.traffic == v1alpha1.TrafficLineRate && r.client.node != r.server.node && r.BitsPerSecond > 0 {
+			for _, e := range r.ends() {
+				best[e.PortRef] = max(best[e.PortRef], int64(r.rate()))
+			}
+		}
+	}
+	return best
+}
+
 // NodeVerdict is how one node fared.
 type NodeVerdict struct {
 	Phase v1alpha1.Phase
@@ -110,6 +123,9 @@ type NodeVerdict struct {
 	Full bool
 	// Finding is why the node did not pass, if one says.
 	Finding *Finding
+	// Failed holds the ports that did, and Confirmed is set if the finding about one of them is.
+	Failed    []v1alpha1.PortRef
+	Confirmed bool
 }
 
 // NodeVerdicts judges each node by name. A node fails only if a finding singles it out, and passes
@@ -127,6 +143,9 @@ func (d *Diagnosis) NodeVerdicts() map[string]NodeVerdict {
 			same := byPhase[v.phase]
 			if same.Phase, same.Ports = v.phase, same.Ports+1; same.Finding == nil && v.fault != nil {
 				same.Finding = v.fault.finding
+			}
+			if v.phase == v1alpha1.PhaseFailed {
+				same.Failed, same.Confirmed = append(same.Failed, p.PortRef), same.Confirmed || v.fault.finding.Confirmed
 			}
 			byPhase[v.phase], full = same, full && v.full && p.rail != unknownRail
 		}

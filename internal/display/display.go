@@ -3,6 +3,7 @@ package display
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -23,6 +24,12 @@ func scaled(value float64, units ...string) string {
 		value, units = value/1000, units[1:]
 	}
 	return fmt.Sprintf("%.3g %s", value, units[0])
+}
+
+// Percent gives a share to two figures, as in "0.042%".
+func Percent(part, whole int64) string {
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.2g", 100*float64(part)/float64(max(whole, 1))), 64) // what %g prints is a number
+	return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
 }
 
 // Plural counts nouns as in "1 port" and "2 ports".

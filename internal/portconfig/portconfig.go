@@ -1,5 +1,5 @@
-// Package portconfig decides how a port is opened. Pods and runners both ask it, so that a test
-// uses the settings that workloads do.
+// Package portconfig decides how a port is opened. Pods, runners and the monitor all ask it, so
+// that each uses the settings that workloads do.
 package portconfig
 
 import (

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
@@ -28,6 +30,10 @@ func (m *Monitor) Judge(now time.Time, scanner *inventory.Scanner, ports []*inve
 		links[slot] = l
 		known.Drops = addDrops(known.Drops, now, l.observe(port.Status.State, scanner.Counters(slot)))
 		scanner.History.Set(slot, known)
+		port.Status.Drops = nil
+		for _, drop := range known.Drops {
+			port.Status.Drops = append(port.Status.Drops, metav1.NewTime(drop).Rfc3339Copy())
+		}
 		if reason := cmp.Or(flapping(known.Drops, now), l.erring(now)); reason != "" {
 			port.Withhold(reason)
 		}

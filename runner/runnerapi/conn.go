@@ -3,6 +3,7 @@ package runnerapi
 import (
 	"bufio"
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"io"
 	"net"
@@ -28,6 +29,15 @@ func NewConn(conn net.Conn) *Conn {
 	lines := bufio.NewScanner(conn)
 	lines.Buffer(nil, maxMessageBytes)
 	return &Conn{conn, lines}
+}
+
+// Abort closes the connection at once, without the TLS alert that could block. It may be called at any time.
+func (c *Conn) Abort() {
+	conn := c.Conn
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	_ = conn.Close() // it may be closed already
 }
 
 // Send writes one message.

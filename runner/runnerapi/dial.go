@@ -47,36 +47,46 @@ func NewDialer(operator Identity) (*Dialer, error) {
 
 // Dial begins round with the runner at address, unless verify refuses it.
 func (d *Dialer) Dial(ctx context.Context, address netip.AddrPort, round Round, verify func(Credentials) error) (*Session, error) {
+	conn, err := d.Connect(ctx, address, verify)
+	if err == nil {
+		s := &Session{conn: conn}
+		if _, err = s.exchange(ctx, Request{Begin: &round}); err == nil {
+			return s, nil
+		}
+		s.Close()
+	}
+	return nil, fmt.Errorf("call runner at %s: %w", address, err)
+}
+
+// Connect completes the handshake with the pod at address, unless verify refuses it.
+func (d *Dialer) Connect(ctx context.Context, address netip.AddrPort, verify func(Credentials) error) (*Conn, error) {
 	tcp, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address.String())
 	if err != nil {
 		if ctx.Err() == nil && blocked(err) {
 			err = fmt.Errorf("%w: %w", ErrUnreachable, err)
 		}
-		return nil, fmt.Errorf("call runner at %s: %w", address, err)
+		return nil, err
 	}
 	secure := tls.Client(tcp, d.config)
-	s := &Session{tcp: tcp, conn: NewConn(secure)}
-	runner, err := s.handshake(ctx, secure)
+	conn := NewConn(secure)
+	pod, err := handshake(ctx, conn, secure)
 	if err == nil {
-		err = verify(runner)
-	}
-	if err == nil {
-		_, err = s.exchange(ctx, Request{Begin: &round})
+		err = verify(pod)
 	}
 	if err != nil {
-		s.Close()
-		return nil, fmt.Errorf("call runner at %s: %w", address, err)
+		conn.Abort()
+		return nil, err
 	}
-	return s, nil
+	return conn, nil
 }
 
-func (s *Session) handshake(ctx context.Context, secure *tls.Conn) (Credentials, error) {
-	defer context.AfterFunc(ctx, s.Close)()
+func handshake(ctx context.Context, conn *Conn, secure *tls.Conn) (Credentials, error) {
+	defer context.AfterFunc(ctx, conn.Abort)()
 	if err := secure.SetDeadline(time.Now().Add(HandshakeTimeout)); err != nil {
 		return Credentials{}, err
 	}
 	var hello Hello
-	if err := s.conn.Receive(&hello); err != nil {
+	if err := conn.Receive(&hello); err != nil {
 		return Credentials{}, fmt.Errorf("handshake: %w", err)
 	}
 	if hello.Version != Version {

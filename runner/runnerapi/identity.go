@@ -43,20 +43,27 @@ func (id Identity) Encode() string { return hex.EncodeToString(id[:]) }
 // Encode returns k as text.
 func (k PublicKey) Encode() string { return hex.EncodeToString(k[:]) }
 
+// Fixed is the [Acceptor.Operator] of a pod that trusts k for its whole life.
+func (k PublicKey) Fixed() (PublicKey, error) { return k, nil }
+
 // Public returns id's public half.
 func (id Identity) Public() PublicKey {
 	return PublicKey(ed25519.NewKeyFromSeed(id[:])[ed25519.SeedSize:])
 }
 
-// ServerConfig returns the TLS settings of a runner that speaks as id, with operator and no one else.
-func (id Identity) ServerConfig(operator PublicKey) (*tls.Config, error) {
+// ServerConfig returns the TLS settings of a pod that speaks as id, with the holder of the operator's key and no one else.
+func (id Identity) ServerConfig(operator func() (PublicKey, error)) (*tls.Config, error) {
 	config, err := id.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
 	config.ClientAuth = tls.RequireAnyClientCert
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		if key, err := peerKey(state); err != nil || key != operator {
+		trusted, err := operator()
+		if err != nil {
+			return err
+		}
+		if key, err := peerKey(state); err != nil || key != trusted {
 			return errors.New("the caller does not hold the operator's key")
 		}
 		return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"time"
 )
@@ -15,7 +14,6 @@ var ErrStuck = errors.New("it is running, but did not answer in time")
 // Session is the operator's connection to one runner for one round. Its calls must not overlap, and
 // after an error it can only be closed. Each call returns one reply for each job of the step.
 type Session struct {
-	tcp  net.Conn
 	conn *Conn
 	// longest is the longest timeout among the step's jobs.
 	longest time.Duration
@@ -41,7 +39,7 @@ func (s *Session) Finish(ctx context.Context, waits []time.Duration) ([]Reply, e
 }
 
 // Close stops whatever the runner is still doing for s. It may be called at any time, and more than once.
-func (s *Session) Close() { _ = s.tcp.Close() }
+func (s *Session) Close() { s.conn.Abort() }
 
 // call allows a little more than limit, which the runner itself keeps to.
 func (s *Session) call(ctx context.Context, verb string, request Request, jobs int, limit time.Duration) ([]Reply, error) {
@@ -52,7 +50,7 @@ func (s *Session) call(ctx context.Context, verb string, request Request, jobs i
 		err = fmt.Errorf("it gave %d replies for %d jobs", len(replies), jobs)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s jobs on runner at %s: %w", verb, s.tcp.RemoteAddr(), err)
+		return nil, fmt.Errorf("%s jobs on runner at %s: %w", verb, s.conn.RemoteAddr(), err)
 	}
 	return replies, nil
 }

@@ -61,12 +61,12 @@ func Fail(stage cause.Stage, why cause.Cause) Outcome {
 func (f *Fabric) Runner(node string, operator runnerapi.PublicKey, token string) *service.Server {
 	fake := &fakeNode{f, node}
 	return &service.Server{
-		Tools:    map[runnerapi.ToolName]service.Tool{runnerapi.ToolDapltest: fake, runnerapi.ToolStock: fake},
-		Machine:  fake,
-		Operator: operator,
-		Token:    func() ([]byte, error) { return []byte(token), nil },
-		Idle:     time.Hour,
-		Log:      slog.New(slog.DiscardHandler),
+		Acceptor: runnerapi.Acceptor{
+			Operator: operator.Fixed, Token: func() ([]byte, error) { return []byte(token), nil }, Log: slog.New(slog.DiscardHandler),
+		},
+		Tools:   map[runnerapi.ToolName]service.Tool{runnerapi.ToolDapltest: fake, runnerapi.ToolStock: fake},
+		Machine: fake,
+		Idle:    time.Hour,
 	}
 }
 

@@ -118,7 +118,7 @@ func TestARunnerOfAnotherVersionIsRefused(t *testing.T) {
 	listener, address := listen(t)
 	defer listener.Close()
 	f := &fixture{t: t, operator: runnerapi.NewIdentity(), address: address}
-	config, err := runnerapi.NewIdentity().ServerConfig(f.operator.Public())
+	config, err := runnerapi.NewIdentity().ServerConfig(f.operator.Public().Fixed)
 	must(t, err)
 	go func() {
 		if conn, err := tls.NewListener(listener, config).Accept(); err == nil {

@@ -44,7 +44,8 @@ func TestAnAdapterThatHangsFailsOnlyItsOwnJob(t *testing.T) {
 		defer close(tool.released)
 		near, far := net.Pipe()
 		defer near.Close()
-		server := &Server{Tools: map[runnerapi.ToolName]Tool{"": tool}, Machine: idleMachine{}, Log: slog.New(slog.DiscardHandler)}
+		server := &Server{Tools: map[runnerapi.ToolName]Tool{"": tool}, Machine: idleMachine{}}
+		server.Log = slog.New(slog.DiscardHandler)
 		go func() { _ = (&session{Server: server, conn: runnerapi.NewConn(far)}).run(t.Context()) }()
 
 		operator := runnerapi.NewConn(near)

@@ -41,12 +41,33 @@ hostNetwork: true
 {{- end }}
 {{- end }}
 
+{{/* The tolerations and affinity of the device plugin, and of the monitor, which needs it. */}}
+{{- define "kubedapl.pluginNodes" -}}
+tolerations: {{ .Values.devicePlugin.tolerations | default list | toJson }}
+{{- with .Values.devicePlugin.affinity }}
+affinity: {{ toJson . }}
+{{- else }}
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+      - matchExpressions:
+        - {key: network.nvidia.com/operator.mofed.wait, operator: NotIn, values: ["true"]}
+{{- end }}
+{{- end }}
+
 {{/*
 The operator's tolerations and, if they open no node to it, the set of taints that most nodes have. To tolerate every
 taint would put replicas on nodes that are cordoned or down. lookup finds no nodes under helm template.
 */}}
 {{- define "kubedapl.operatorTolerations" -}}
 {{- $given := .Values.operator.tolerations | default list }}
+{{- /* Only the operator removes these. */}}
+{{- range $value, $taint := dict "gate" "untested" "taint" "unhealthy" }}
+  {{- if get $.Values.nodeHealth $value }}
+    {{- $given = append $given (dict "key" (print "kubedapl.io/" $taint) "operator" "Exists" "effect" "NoSchedule") }}
+  {{- end }}
+{{- end }}
 {{- $tolerated := list }}
 {{- range $given }}{{ $tolerated = append $tolerated (.key | default "") }}{{ end }}
 {{- $nodesWith := dict }}

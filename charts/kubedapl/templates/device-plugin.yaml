@@ -26,17 +26,7 @@ spec:
       serviceAccountName: kubedapl-device-plugin
       imagePullSecrets: {{ .Values.imagePullSecrets | default list | toJson }}
       {{- include "kubedapl.placement" $plugin | nindent 6 }}
-      tolerations: {{ $plugin.tolerations | default list | toJson }}
-      {{- if $plugin.affinity }}
-      affinity: {{ $plugin.affinity | toJson }}
-      {{- else }}
-      affinity:
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-            - matchExpressions:
-              - {key: network.nvidia.com/operator.mofed.wait, operator: NotIn, values: ["true"]}
-      {{- end }}
+      {{- include "kubedapl.pluginNodes" . | nindent 6 }}
       securityContext:
         # The kubelet's sockets belong to root, and under SELinux to the host.
         runAsUser: 0

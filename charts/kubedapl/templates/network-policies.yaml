@@ -22,6 +22,28 @@ spec:
     {{- end }}
   egress:
   - ports: {{ append $apiServer $calls | toJson }}
+  {{- if .Values.monitor.enabled }}
+  - ports: [{protocol: TCP, port: {{ .Values.monitor.port }}}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: kubedapl-monitor
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "kubedapl.labels" . | nindent 4 }}
+spec:
+  podSelector: &agents
+    matchLabels: {{- include "kubedapl.selector" "monitor" | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+  - ports: [{protocol: TCP, port: {{ .Values.monitor.port }}}]
+  - from: [{podSelector: *agents}]
+    # cm=socket listens 1000 above a qualifier.
+    ports: &probes [{protocol: TCP, port: {{ add .Values.monitor.port 1001 }}, endPort: {{ add .Values.monitor.port 1064 }}}]
+  egress:
+  - to: [{podSelector: *agents}]
+    ports: *probes
+  {{- end }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

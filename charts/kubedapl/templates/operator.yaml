@@ -71,6 +71,16 @@ spec:
         - --assigned-uids
         {{- end }}
         - --quarantine-percent={{ .Values.quarantine.maxPercent }}
+        {{- if .Values.monitor.enabled }}
+        - --monitor
+        - --monitor-topology-key={{ .Values.monitor.topologyKey }}
+        {{- end }}
+        {{- if .Values.nodeHealth.taint }}
+        - --taint-unhealthy
+        {{- end }}
+        {{- if .Values.nodeHealth.gate }}
+        - --gate-config-map=kubedapl-gate
+        {{- end }}
         {{- with .Values.defaultPool }}
         - --default-pool={{ . }}
         {{- end }}

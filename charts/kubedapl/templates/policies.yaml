@@ -20,12 +20,46 @@ spec:
   - expression: "object.?spec == (oldObject == null ? optional.none() : oldObject.?spec)"
     reason: Forbidden
     message: a device plugin may not write spec
-  - expression: "object.?status.?lastTest == (oldObject == null ? optional.none() : oldObject.?status.?lastTest)"
+  {{- range list "lastTest" "pools" "monitor" "history" }}
+  - expression: "object.?status.?{{ . }} == (oldObject == null ? optional.none() : oldObject.?status.?{{ . }})"
     reason: Forbidden
-    message: a device plugin may not write status.lastTest
-  - expression: "object.?status.?pools == (oldObject == null ? optional.none() : oldObject.?status.?pools)"
+    message: a device plugin may not write status.{{ . }}
+  {{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubedapl-nodes
+  labels: {{- include "kubedapl.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [nodes, nodes/status], operations: [UPDATE]}
+  matchConditions:
+  - name: from-the-operator
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:kubedapl-operator'
+  variables:
+  - name: taints
+    expression: "['kubedapl.io/unhealthy', 'kubedapl.io/untested']"
+  - name: both
+    expression: "[[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]]"
+  validations:
+  {{- /* CEL cannot leave a key out of a map, so each is compared with the other's in turn. */}}
+  {{- range $path, $ours := dict "metadata" "['annotations', 'managedFields', 'resourceVersion']" "metadata.?annotations" "['kubedapl.io/gated']" "spec" "['taints']" "status" "['conditions']" }}
+  - expression: >-
+      variables.both.all(nodes, nodes[0].?{{ $path }}.orValue({}).all(key, key in {{ $ours }} ||
+      nodes[0].?{{ $path }}[?key] == nodes[1].?{{ $path }}[?key]))
     reason: Forbidden
-    message: a device plugin may not write status.pools
+    message: the operator may change only its own condition and taints of a Node
+  {{- end }}
+  - expression: >-
+      object.?status.?conditions.orValue([]).filter(c, c.type != 'RDMAHealthy') ==
+      oldObject.?status.?conditions.orValue([]).filter(c, c.type != 'RDMAHealthy') &&
+      object.?spec.?taints.orValue([]).filter(t, !(t.key in variables.taints && t.effect == 'NoSchedule')) ==
+      oldObject.?spec.?taints.orValue([]).filter(t, !(t.key in variables.taints && t.effect == 'NoSchedule'))
+    reason: Forbidden
+    message: the operator may change only its own condition and taints of a Node
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -59,6 +93,9 @@ spec:
   matchConditions:
   - name: not-from-the-operator
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:kubedapl-operator'
+  # Whoever may create pods in that namespace can act as the operator.
+  - name: not-the-monitor
+    expression: request.namespace != '{{ .Release.Namespace }}' || object.spec.?serviceAccountName.orValue('') != 'kubedapl-monitor'
   validations:
   # An extended resource cannot be requested without a limit.
   - expression: >-
@@ -150,7 +187,7 @@ spec:
     message: >-
       another webhook set this pod's kubedapl.io annotations too late for it to get those ports; have it set them all at once,
       and give its configuration a name that sorts before zzz-kubedapl
-{{- range list "kubedapl-annotations" "kubedapl-own-node" "kubedapl-own-grants" "kubedapl-probe" "kubedapl-runner-code" "kubedapl-results" }}
+{{- range list "kubedapl-annotations" "kubedapl-own-node" "kubedapl-own-grants" "kubedapl-nodes" "kubedapl-probe" "kubedapl-runner-code" "kubedapl-results" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [kubedapl.io]
-  resources: [rdmanodes, rdmagrants, dapltests, dapltestschedules, dapltestreports]
+  resources: [rdmanodes, rdmapools, rdmagrants, dapltests, dapltestschedules, dapltestreports]
   verbs: [get, list, watch]
 ---
 # Reports are evidence, so only the operator writes them.

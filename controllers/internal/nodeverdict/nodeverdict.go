@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
 	"github.com/kubedapl/kubedapl/controllers/internal/journal"
+	"github.com/kubedapl/kubedapl/controllers/internal/porthistory"
 	"github.com/kubedapl/kubedapl/report"
 )
 
@@ -19,8 +21,9 @@ import (
 type Verdict struct {
 	v1alpha1.LastTest
 
-	// full is set for a pass that is evidence enough to clear a failure.
-	full bool
+	// bandwidths are by slot, and cleared holds the slots that have passed in full.
+	bandwidths map[string]int64
+	cleared    map[string]bool
 	// onlyReplaces keeps it from becoming the node's first verdict in the pool, which would imply that it had ports there.
 	onlyReplaces bool
 }
@@ -42,7 +45,24 @@ func Of(test *v1alpha1.DaplTest, j *journal.Journal, ended time.Time) map[string
 			verdicts[node] = Verdict{LastTest: notTested(skipped)}
 			continue
 		}
-		verdicts[node] = Verdict{LastTest: last(verdict.Phase, report.NodeSentence(verdict)), full: verdict.Full}
+		judged := last(verdict.Phase, report.NodeSentence(verdict))
+		judged.Partial, judged.Confirmed = verdict.Phase == v1alpha1.PhasePassed && !verdict.Full, verdict.Confirmed
+		for _, port := range verdict.Failed {
+			if port.Slot != "" {
+				judged.Slots = append(judged.Slots, port.Slot)
+			}
+		}
+		verdicts[node] = Verdict{LastTest: judged, bandwidths: map[string]int64{}, cleared: map[string]bool{}}
+	}
+	for port, bandwidth := range j.Diagnosis().Bandwidths() {
+		if measured := verdicts[port.Node].bandwidths; measured != nil {
+			measured[port.Slot] = bandwidth
+		}
+	}
+	for port := range j.Diagnosis().ClearedPorts() {
+		if cleared := verdicts[port.Node].cleared; cleared != nil {
+			cleared[port.Slot] = true
+		}
 	}
 	// A node that has lost ports must not go on showing a pass.
 	for _, skipped := range j.Plan().Missed {
@@ -56,10 +76,17 @@ func Of(test *v1alpha1.DaplTest, j *journal.Journal, ended time.Time) map[string
 
 // apply makes v the verdict of its pool in status, unless that would clear a failure on too little evidence.
 func (v Verdict) apply(status *v1alpha1.RDMANodeStatus) {
+	defer v.addToHistory(status)
 	stored, known := status.Verdict(v.Pool)
-	clears := v.Phase == v1alpha1.PhasePassed && v.full
+	clears := v.Phase == v1alpha1.PhasePassed && !v.Partial
 	if !known && v.onlyReplaces || stored.Phase == v1alpha1.PhaseFailed && v.Phase != v1alpha1.PhaseFailed && !clears {
 		return
+	}
+	// A port that failed before, and that this test neither cleared nor blamed, is still at fault.
+	standing := slices.DeleteFunc(slices.Clone(stored.Slots), func(slot string) bool { return v.cleared[slot] || slices.Contains(v.Slots, slot) })
+	if v.Phase == v1alpha1.PhaseFailed && len(standing) > 0 {
+		v.Slots, v.Confirmed = slices.Concat(v.Slots, standing), v.Confirmed || stored.Confirmed
+		v.Summary += " An earlier failure stands for slot " + strings.Join(standing, ", ") + "."
 	}
 	others := slices.DeleteFunc(slices.Clone(status.Verdicts()), func(other v1alpha1.LastTest) bool { return other.Pool == v.Pool })
 	// MaxFunc returns the first of equals, and v is the latest even within one second.
@@ -68,6 +95,26 @@ func (v Verdict) apply(status *v1alpha1.RDMANodeStatus) {
 		return cmp.Or(cmp.Compare(severity[a.Phase], severity[b.Phase]), a.Time.Compare(b.Time.Time))
 	}))
 	slices.SortFunc(status.Pools, func(a, b v1alpha1.LastTest) int { return cmp.Compare(a.Pool, b.Pool) })
+}
+
+// addToHistory follows the verdict that status now has, which is v's unless an earlier failure stands.
+func (v Verdict) addToHistory(status *v1alpha1.RDMANodeStatus) {
+	current, _ := status.Verdict(v.Pool)
+	for _, port := range status.Ports {
+		if port.Pool != v.Pool || port.Transport == v1alpha1.TransportSoft {
+			continue
+		}
+		porthistory.Edit(status, port.Slot, func(history *porthistory.History) {
+			if bandwidth := v.bandwidths[port.Slot]; bandwidth > 0 {
+				history.AddBandwidth(v.Time, bandwidth)
+			}
+			if current.Blames(port) {
+				history.Open(v1alpha1.PastFault{Start: current.Time, Test: current.Namespace + "/" + current.Name, Summary: current.Summary})
+			} else {
+				history.Close(porthistory.Tests, v.Time)
+			}
+		})
+	}
 }
 
 var severity = map[v1alpha1.Phase]int{v1alpha1.PhasePassed: 0, v1alpha1.PhaseIncomplete: 1, v1alpha1.PhaseFailed: 2}

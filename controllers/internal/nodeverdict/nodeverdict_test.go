@@ -31,10 +31,36 @@ func TestWhichVerdictReplacesWhich(t *testing.T) {
 		{"soft", "Passed", true, false, "roce:Incomplete:6 soft:Passed:7 last:6"},
 		{"roce", "Passed", false, false, "roce:Passed:8 soft:Passed:7 last:8"},
 	} {
-		last := v1alpha1.LastTest{Name: fmt.Sprint(i), Pool: step.pool, Phase: step.phase, Time: now}
-		Verdict{last, step.full, step.onlyReplaces}.apply(&status)
+		last := v1alpha1.LastTest{Name: fmt.Sprint(i), Pool: step.pool, Phase: step.phase, Partial: !step.full, Time: now}
+		Verdict{LastTest: last, onlyReplaces: step.onlyReplaces}.apply(&status)
 		if got := verdicttest.Brief(status); got != step.want {
 			t.Fatalf("step %d: got %s, want %s", i, got, step.want)
+		}
+	}
+}
+
+func TestAPortsFailureStandsUntilItIsCleared(t *testing.T) {
+	status := v1alpha1.RDMANodeStatus{Ports: []v1alpha1.Port{{Pool: "ib", Slot: "a"}, {Pool: "ib", Slot: "b"}}}
+	for i, step := range []struct {
+		failed    string
+		confirmed bool
+		cleared   string
+		want      string
+	}{
+		{"a", true, "b", "[a] true, open: [a]"},
+		{"b", false, "", "[b a] true, open: [a b]"},
+		{"b", false, "a", "[b] false, open: [b]"},
+	} {
+		last := v1alpha1.LastTest{Pool: "ib", Phase: v1alpha1.PhaseFailed, Slots: []string{step.failed}, Confirmed: step.confirmed}
+		Verdict{LastTest: last, cleared: map[string]bool{step.cleared: true}}.apply(&status)
+		var open []string
+		for _, history := range status.History {
+			if history.Faults[len(history.Faults)-1].End == nil {
+				open = append(open, history.Slot)
+			}
+		}
+		if got := fmt.Sprintf("%v %t, open: %v", status.Pools[0].Slots, status.Pools[0].Confirmed, open); got != step.want {
+			t.Errorf("step %d: got %s, want %s", i, got, step.want)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/owned"
+	"github.com/kubedapl/kubedapl/controllers/internal/podtoken"
 )
 
 const testIndex = "dapltest"
@@ -24,8 +24,7 @@ type Manager struct {
 	client client.Client
 	live   client.Reader
 	config Config
-	// reviews bounds the TokenReviews in flight, since all of a test's runners are first called at once.
-	reviews *semaphore.Weighted
+	tokens *podtoken.Reviewer
 }
 
 // NewManager returns a Manager whose client reads from the cache that indexer belongs to.
@@ -39,7 +38,7 @@ func NewManager(ctx context.Context, c client.Client, live client.Reader, indexe
 	if err != nil {
 		return nil, fmt.Errorf("index runner pods: %w", err)
 	}
-	return &Manager{c, live, config, semaphore.NewWeighted(owned.ParallelWrites)}, nil
+	return &Manager{c, live, config, podtoken.NewReviewer(c)}, nil
 }
 
 // NewSet returns the Set for one test.

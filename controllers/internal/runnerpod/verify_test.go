@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"testing"
 
-	"golang.org/x/sync/semaphore"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/planner"
+	"github.com/kubedapl/kubedapl/controllers/internal/podtoken"
 	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
@@ -34,7 +34,7 @@ func TestOnlyAPodsOwnTokenProvesARunner(t *testing.T) {
 		must(t, api.SubResource("token").Create(t.Context(), account, request))
 		return request.Status.Token
 	}
-	set := (&Manager{client: api, reviews: semaphore.NewWeighted(1)}).NewSet()
+	set := (&Manager{tokens: podtoken.NewReviewer(api)}).NewSet()
 	own := runnerapi.Credentials{Key: runnerapi.NewIdentity().Public(), Token: token(pods[0], runnerapi.TokenAudience)}
 	must(t, set.Verify(t.Context(), pods[0].UID, own))
 

@@ -11,7 +11,7 @@ import (
 )
 
 func TestQuarantineKeepsToItsLimitHoweverOftenItIsApplied(t *testing.T) {
-	for ports, want := range map[int]int{9: 0, 10: 1, 29: 2, 100: 3} {
+	for ports, want := range map[int]int{3: 1, 9: 1, 10: 1, 29: 2, 100: 3} {
 		evidence := Evidence{Test: "kubedapl/nightly", Pool: "ib"}
 		nodes := make([]v1alpha1.RDMANode, ports)
 		for i := range nodes {

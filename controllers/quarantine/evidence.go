@@ -1,12 +1,9 @@
-// Package quarantine keeps the ports that a DaplTest found faulty from new pods, and releases those that it cleared.
 package quarantine
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
 	"github.com/kubedapl/kubedapl/internal/display"
 )
 
@@ -42,34 +39,25 @@ func (r Result) Clauses() []string {
 	return clauses
 }
 
-// amend edits the nodes' quarantine lists. Every port in quarantine counts towards the limit,
-// whoever put it there, and an entry that a person made is never touched. It leaves Released empty.
+// amend edits the nodes' quarantine lists. An entry that a person made is never touched. It leaves Released empty.
 func (e Evidence) amend(nodes []v1alpha1.RDMANode, percent int) Result {
 	cleared := map[string][]v1alpha1.PortRef{}
 	for port := range e.Cleared {
 		cleared[port.Node] = append(cleared[port.Node], port)
 	}
-	byName, ports, held := map[string]*v1alpha1.RDMANode{}, 0, 0
+	byName := map[string]*v1alpha1.RDMANode{}
 	for i := range nodes {
 		node := &nodes[i]
 		byName[node.Name] = node
-		for _, port := range node.Status.Ports {
-			if port.Pool != e.Pool {
-				continue
-			}
-			if slices.ContainsFunc(cleared[node.Name], port.Is) {
-				node.Spec.Quarantine = slices.DeleteFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool {
-					return entry.Test != "" && entry.Names(port)
-				})
-			}
-			ports++
-			if _, quarantined := node.Spec.QuarantineOf(port); quarantined {
-				held++
+		for _, ref := range cleared[node.Name] {
+			if port, found := e.find(node, ref); found {
+				removeEntries(node, func(entry v1alpha1.QuarantinedPort) bool { return entry.Test != "" && entry.Names(port) })
 			}
 		}
 	}
 
-	done := Result{limit: ports * percent / 100}
+	limits := newLimits(nodes, percent)
+	done := Result{limit: limits.most(e.Pool)}
 	for _, fault := range e.Faults {
 		node := byName[fault.Node]
 		port, found := e.find(node, fault.Ref())
@@ -79,16 +67,15 @@ func (e Evidence) amend(nodes []v1alpha1.RDMANode, percent int) Result {
 		switch entry, already := node.Spec.QuarantineOf(port); {
 		case already && entry.Test == e.Test: // by an earlier attempt at this verdict
 			done.Quarantined = append(done.Quarantined, port.Ref(node.Name))
-		case already:
+		case already && !entry.Monitor:
 			continue
-		case held >= done.limit:
+		case !limits.take(node, port):
 			done.withheld++
 		default:
-			held++
+			// The monitor's entry would end once small probes get through, which shows less than a test.
+			removeEntries(node, func(entry v1alpha1.QuarantinedPort) bool { return entry.Names(port) })
+			addEntry(node, port, v1alpha1.QuarantinedPort{Test: e.Test}, fault)
 			done.Quarantined = append(done.Quarantined, port.Ref(node.Name))
-			node.Spec.Quarantine = append(node.Spec.Quarantine, v1alpha1.QuarantinedPort{
-				Device: port.Device, Port: port.Port, Slot: port.Slot, Test: e.Test, Reason: bounded.Message(fault.Summary + ". " + fault.Advice),
-			})
 		}
 	}
 	return done

@@ -1,0 +1,167 @@
+package mesh
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/cause"
+)
+
+const (
+	// lossRounds make one trial, which is then long enough for a loss of 1% to show in many.
+	lossRounds = 3
+	lossTrials = window / lossRounds
+
+	// Loss must show in this many rounds of the window to be looked into, and to be a rail's, whose ports' bursts add up.
+	suspectRounds, railRounds = 4, window - 1
+	// These are the least shares of probes that a port, and a whole rail, must lose. A probe is two packets.
+	portLoss, railLoss = 0.005, 0.0005
+)
+
+// losses sums up some pairs over the window. It leaves out silent flows, which locateSilence deals with.
+type losses struct {
+	probes, lost int
+	// lossy marks the rounds with a loss, the latest first.
+	lossy [window]bool
+}
+
+func (l *losses) add(p *pair, round int) {
+	for back := range window {
+		for _, s := range p.at(round - back) {
+			if !s.silent() {
+				l.probes, l.lost, l.lossy[back] = l.probes+s.probes(), l.lost+int(s.lost), l.lossy[back] || s.lost > 0
+			}
+		}
+	}
+}
+
+func (l *losses) share() float64 { return float64(l.lost) / float64(max(l.probes, 1)) }
+
+// reach reports whether the loss is still going on, and has reached this share in this many rounds.
+func (l *losses) reach(share float64, rounds int) bool {
+	for _, lossy := range l.lossy {
+		if lossy {
+			rounds--
+		}
+	}
+	return rounds <= 0 && l.share() >= share && slices.Contains(l.lossy[:lossRounds], true)
+}
+
+// steady reports whether a port loses enough to be faulty, and does so evenly. Congestion comes in bursts, so
+// the more is lost, the fewer rounds may be without loss.
+func (l *losses) steady() bool {
+	const leastRounds, mostRounds, lostPerRound = 11, 15, 10
+	return l.reach(portLoss, min(leastRounds+l.lost/lostPerRound, mostRounds))
+}
+
+// locateLoss looks for flows that get through, but lose probes.
+func (in *pool) locateLoss() {
+	suspects, lossyRails := in.lossyPorts(), in.lossyRails()
+	if len(suspects) == 0 && len(lossyRails) == 0 {
+		return
+	}
+	d := locate(in.lossTrials(suspects))
+	for _, f := range d.Findings {
+		f.Cause, f.Intermittent, f.Role = cause.PacketLoss, false, ""
+		lasting := func(ref v1alpha1.PortRef) bool {
+			seen := suspects[in.port(ref)]
+			return seen != nil && seen.steady()
+		}
+		switch {
+		case blamesPorts(f):
+			for _, ref := range f.Ports {
+				if p := in.port(ref); f.Confirmed && lasting(ref) && !in.inPartition(p) {
+					p.openFault(p.newFault(f, window))
+				}
+			}
+		case f.Kind == v1alpha1.FindingRailFault || f.Kind == v1alpha1.FindingFabricFault:
+			if slices.ContainsFunc(f.Rails, func(rail int32) bool { return lossyRails[rail] }) {
+				in.noteWideFault(f, false)
+			}
+		case slices.ContainsFunc(f.Ports, lasting) && (f.Kind != v1alpha1.FindingInconclusive || len(f.Nodes) == 2):
+			in.noteWideFault(f, false)
+		}
+	}
+	in.retest(d, lossRounds)
+}
+
+func (in *pool) lossyPorts() map[*port]*losses {
+	var ports []*port
+	all := map[*port]*losses{}
+	for _, p := range in.ports {
+		if p.faulty() || in.mesh.round-p.lastLoss >= lossRounds {
+			continue
+		}
+		var seen losses
+		for _, pair := range p.pairs {
+			if pair.open() {
+				seen.add(pair, in.mesh.round)
+			}
+		}
+		if seen.reach(portLoss/4, suspectRounds) {
+			ports, all[p] = append(ports, p), new(seen)
+		}
+	}
+	slices.SortStableFunc(ports, func(a, b *port) int { return cmp.Compare(all[b].share(), all[a].share()) })
+	for _, p := range ports[min(len(ports), maxSuspects):] {
+		delete(all, p)
+	}
+	return all
+}
+
+func (in *pool) lossyRails() map[int32]bool {
+	// Most rails have had no loss of late, and need no sum.
+	sums := map[int32]*losses{}
+	for _, p := range in.ports {
+		if in.mesh.round-p.lastLoss < lossRounds && sums[p.rail] == nil {
+			sums[p.rail] = &losses{}
+		}
+	}
+	for _, pair := range in.pairs {
+		if sum := sums[pair.client.rail]; sum != nil && pair.open() && pair.retestUntil == 0 && !in.inPartition(pair.client) && !in.inPartition(pair.server) {
+			sum.add(pair, in.mesh.round)
+		}
+	}
+	lossy := map[int32]bool{}
+	for rail, sum := range sums {
+		if sum.reach(railLoss, railRounds) {
+			lossy[rail] = true
+		}
+	}
+	return lossy
+}
+
+// lossTrials has the whole window of the suspects' pairs. Each other pair gives another part of it, so
+// that loss which was everywhere, and has ended, is in the background too.
+func (in *pool) lossTrials(suspects map[*port]*losses) []trial {
+	background := in.backgroundDepth(lossTrials)
+	trials := make([]trial, 0, len(in.pairs))
+	for i, pair := range in.pairs {
+		if !pair.open() {
+			continue
+		}
+		depth := background
+		if pair.retestUntil > 0 || suspects[pair.client] != nil || suspects[pair.server] != nil {
+			depth = lossTrials
+		}
+		for n := range depth {
+			trials = append(trials, pair.lossTrial(in.mesh.round-(i+n)%lossTrials*lossRounds))
+		}
+	}
+	return trials
+}
+
+func (p *pair) lossTrial(lastRound int) trial {
+	t := trial{pair: p}
+	for back := range lossRounds {
+		for size, s := range p.at(lastRound - back) {
+			if s.answered > 0 && s.lost > 0 {
+				t.outcomes[size] = v1alpha1.OutcomeFailed
+			} else if s.answered > 0 {
+				t.outcomes[size] = cmp.Or(t.outcomes[size], v1alpha1.OutcomePassed)
+			}
+		}
+	}
+	return t
+}
