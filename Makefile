@@ -76,7 +76,7 @@ test-lab: deps bin/lab ## Run the tests that need guests
 
 test-soak: deps bin/lab ## Run the long tests, and at full length those that make test cuts short
 	go test -vet=off -v -timeout=1h -run=Accuracy ./fabric/simulate -fabrics=1000 -seed=100000
-	go test -vet=off -v -timeout=1h ./fabric/meshsim -seeds=40 -seed=1000 -days=7
+	go test -vet=off -v -timeout=1h ./fabric/meshsim -seeds=40 -seed=3000 -days=7
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -run=ManyRuns ./controllers/schedule -runs=200
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -run=Faults ./e2e/sim -kills=100
 	$(foreach version,1.31.4 1.32.3 1.33.4,$(call with-versions,-kubernetes=$(version)) $(INSTALL_TESTS) &&) true

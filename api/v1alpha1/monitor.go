@@ -76,7 +76,7 @@ type RDMAPool struct {
 	Status RDMAPoolStatus `json:"status,omitzero"`
 }
 
-// RDMAPoolStatus sums up the last 90 seconds of a pool's probes.
+// RDMAPoolStatus sums up the last 105 seconds of a pool's probes.
 type RDMAPoolStatus struct {
 	// HeartbeatTime is renewed every minute. After three minutes, nothing that the monitor has written is current.
 	// +optional

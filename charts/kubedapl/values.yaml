@@ -72,7 +72,7 @@ monitor:
   nodeSelector: {}
   # The default lets any job go first.
   priorityClassName: ""
-  # An agent uses under 40 MiB and 1% of a core. With any request, it would not start on a full node.
+  # An agent uses about 20 MiB and 1% of a core. With any request, it would not start on a full node.
   resources: {requests: {cpu: 0, memory: 0}}
   # Added to its pods.
   podLabels: {}

@@ -23,9 +23,10 @@ func nodesOf(picture string) []v1alpha1.RDMANode {
 		for rail, letter := range word {
 			port := v1alpha1.Port{Slot: fmt.Sprint(rail), Transport: "ib", Pool: "ib", Rail: int32(rail), Healthy: letter != 'D'}
 			node.Status.Ports = append(node.Status.Ports, port)
-			if letter == 'M' {
+			switch letter {
+			case 'M':
 				node.Status.Monitor = append(node.Status.Monitor, v1alpha1.MonitoredPort{Slot: port.Slot, Fault: &v1alpha1.Fault{}})
-			} else if letter == 'Q' {
+			case 'Q':
 				node.Spec.Quarantine = append(node.Spec.Quarantine, v1alpha1.QuarantinedPort{Slot: port.Slot})
 			}
 		}

@@ -13,46 +13,46 @@ const (
 	lossRounds = 3
 	lossTrials = window / lossRounds
 
-	// Loss must show in this many rounds of the window to be looked into, and to be a rail's, whose ports' bursts add up.
-	suspectRounds, railRounds = 4, window - 1
+	// burstTrials is how many of them one burst of congestion may reach into.
+	burstTrials = 3
+
 	// These are the least shares of probes that a port, and a whole rail, must lose. A probe is two packets.
 	portLoss, railLoss = 0.005, 0.0005
 )
 
-// losses sums up some pairs over the window. It leaves out silent flows, which locateSilence deals with.
-type losses struct {
-	probes, lost int
-	// lossy marks the rounds with a loss, the latest first.
-	lossy [window]bool
+// A count is the probes of one trial.
+type count struct{ probes, lost int }
+
+func share(counts []count) float64 {
+	var sum count
+	for _, c := range counts {
+		sum.probes, sum.lost = sum.probes+c.probes, sum.lost+c.lost
+	}
+	return float64(sum.lost) / float64(max(sum.probes, 1))
 }
+
+// losses sums up some pairs in each trial of the window, the latest first. It leaves out silent flows, which locateSilence deals with.
+type losses [lossTrials]count
 
 func (l *losses) add(p *pair, round int) {
 	for back := range window {
 		for _, s := range p.at(round - back) {
-			if !s.silent() {
-				l.probes, l.lost, l.lossy[back] = l.probes+s.probes(), l.lost+int(s.lost), l.lossy[back] || s.lost > 0
+			if trial := &l[back/lossRounds]; !s.silent() {
+				trial.probes, trial.lost = trial.probes+s.probes(), trial.lost+int(s.lost)
 			}
 		}
 	}
 }
 
-func (l *losses) share() float64 { return float64(l.lost) / float64(max(l.probes, 1)) }
-
-// reach reports whether the loss is still going on, and has reached this share in this many rounds.
-func (l *losses) reach(share float64, rounds int) bool {
-	for _, lossy := range l.lossy {
-		if lossy {
-			rounds--
-		}
-	}
-	return rounds <= 0 && l.share() >= share && slices.Contains(l.lossy[:lossRounds], true)
+// suspect reports whether loss has come again, and is worth retests.
+func (l *losses) suspect() bool {
+	return l[0].lost > 0 && share(l[1:]) > 0 && share(l[:]) >= portLoss/4
 }
 
-// steady reports whether a port loses enough to be faulty, and does so evenly. Congestion comes in bursts, so
-// the more is lost, the fewer rounds may be without loss.
-func (l *losses) steady() bool {
-	const leastRounds, mostRounds, lostPerRound = 11, 15, 10
-	return l.reach(portLoss, min(leastRounds+l.lost/lostPerRound, mostRounds))
+// steady reports whether every trial had loss, and this share is lost even without the worst ones.
+func (l losses) steady(least float64) bool {
+	slices.SortFunc(l[:], func(a, b count) int { return cmp.Compare(share([]count{a}), share([]count{b})) })
+	return l[0].lost > 0 && share(l[:lossTrials-burstTrials]) >= least
 }
 
 // locateLoss looks for flows that get through, but lose probes.
@@ -66,7 +66,7 @@ func (in *pool) locateLoss() {
 		f.Cause, f.Intermittent, f.Role = cause.PacketLoss, false, ""
 		lasting := func(ref v1alpha1.PortRef) bool {
 			seen := suspects[in.port(ref)]
-			return seen != nil && seen.steady()
+			return seen != nil && seen.steady(portLoss)
 		}
 		switch {
 		case blamesPorts(f):
@@ -99,11 +99,11 @@ func (in *pool) lossyPorts() map[*port]*losses {
 				seen.add(pair, in.mesh.round)
 			}
 		}
-		if seen.reach(portLoss/4, suspectRounds) {
+		if seen.suspect() {
 			ports, all[p] = append(ports, p), new(seen)
 		}
 	}
-	slices.SortStableFunc(ports, func(a, b *port) int { return cmp.Compare(all[b].share(), all[a].share()) })
+	slices.SortStableFunc(ports, func(a, b *port) int { return cmp.Compare(share(all[b][:]), share(all[a][:])) })
 	for _, p := range ports[min(len(ports), maxSuspects):] {
 		delete(all, p)
 	}
@@ -125,7 +125,7 @@ func (in *pool) lossyRails() map[int32]bool {
 	}
 	lossy := map[int32]bool{}
 	for rail, sum := range sums {
-		if sum.reach(railLoss, railRounds) {
+		if sum.steady(railLoss) {
 			lossy[rail] = true
 		}
 	}

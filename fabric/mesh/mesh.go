@@ -16,7 +16,7 @@ import (
 const (
 	minute = int(time.Minute / monitorapi.Round)
 	// window is how long a probe counts as evidence.
-	window = 18
+	window = 21
 )
 
 // A Mesh is the monitor's state for a whole cluster. The zero value is empty. It is not safe for concurrent use.

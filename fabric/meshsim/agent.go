@@ -88,15 +88,15 @@ func (h *Host) Report() *monitorapi.Report {
 func (f *flow) run(during span) monitorapi.FlowReport {
 	const tick = monitorapi.ProbeInterval
 	report := monitorapi.FlowReport{ID: f.ID}
-	first, last := (during.from+tick-1)/tick, (during.to+tick-1)/tick
-	if ticks := int(last - first); f.connected && !f.stuck && !f.timingOut && f.client.clean >= ticks && f.undisturbed(during) {
+	first, end := (during.from + tick - 1).Truncate(tick), (during.to + tick - 1).Truncate(tick)
+	if ticks := int((end - first) / tick); f.connected && !f.stuck && !f.timingOut && f.client.clean >= ticks && f.undisturbed(during) {
 		report.Answered, f.client.clean, f.answered = uint16(ticks), f.client.clean-ticks, true
 		if f.expires < during.to {
 			f.establish(during.to)
 		}
 		return report
 	}
-	for t := first * tick; t < during.to; t += tick {
+	for t := first; t < during.to; t += tick {
 		if f.stuck && f.connected && t/tick%2 == 0 {
 			f.resends--
 			f.stuck = !f.roundTrip(t)

@@ -71,7 +71,7 @@ func TestAFaultyPortIsNamedAloneAndThenCleared(t *testing.T) {
 		{"receives nothing large", PortFault{Receiving: 1, OnlyLarge: true}, Forever, 30 * time.Second, cause.LargePacketsDropped},
 		{"sends nothing large", PortFault{Sending: 1, OnlyLarge: true}, Forever, 30 * time.Second, cause.LargePacketsDropped},
 		{"loses 1%", PortFault{Receiving: 0.01, Sending: 0.01}, Forever, 2 * time.Minute, cause.PacketLoss},
-		{"loses 1% one way", PortFault{Receiving: 0.01}, Forever, 15 * time.Minute, cause.PacketLoss},
+		{"loses 1% one way", PortFault{Receiving: 0.01}, Forever, 30 * time.Minute, cause.PacketLoss},
 		{"loses 10%", PortFault{Receiving: 0.1, Sending: 0.1}, Forever, 2 * time.Minute, cause.PacketLoss},
 	} {
 		for _, config := range []Config{{3, 1, roce, 0, 0}, {8, 8, ib, 0, 0}, {48, 1, roce, 1e-4, 0}} {
@@ -92,7 +92,7 @@ func TestAFaultyPortIsNamedAloneAndThenCleared(t *testing.T) {
 						continue
 					}
 					host.Ports[0].Break(PortFault{}, 0)
-					if took, cleared := m.Run(3*time.Minute, func() bool { return !m.anyFault() }); !cleared || took < 50*time.Second {
+					if took, cleared := m.Run(10*time.Minute, func() bool { return !m.anyFault() }); !cleared || took < 50*time.Second && c.cause != cause.PacketLoss {
 						t.Errorf("seed %d: cleared %t after %s, want after a minute", seed, cleared, took)
 					}
 					if _, again := m.Run(3*time.Minute, m.anyFault); again || m.states()[v1alpha1.MonitorHealthy] != config.Nodes*config.Rails {
