@@ -16,6 +16,8 @@ func TestTheDashboardShowsRealMetrics(t *testing.T) {
 	plugin, err := New(Config{NodeName: "node-a", Root: tree.Root})
 	must(t, err)
 	plugin.holders.set(holders{asked: time.Now()})
-	// The schedule's tests check the rest.
-	dashboardtest.Check(t, plugin.Metrics(), func(query string) bool { return !strings.Contains(query, "kubedapl_schedule_") })
+	// The tests of schedules and of the monitor check the rest.
+	dashboardtest.Check(t, plugin.Metrics(), func(query string) bool {
+		return !strings.Contains(query, "kubedapl_schedule_") && !strings.Contains(query, "kubedapl_monitor_")
+	})
 }
