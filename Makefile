@@ -22,7 +22,7 @@ RELEASE_TEST := go test -race -vet=off -run='^TestRelease$$' ./charts
 
 .NOTPARALLEL: # only one lab runs at a time
 .PHONY: help deps build image push dist test-dist generate lint test test-fast test-lab test-soak fuzz
-.PHONY: bench bench-soft bench-verbs bench-null bench-scale demo lab-up lab-down bin/lab clean
+.PHONY: bench bench-model bench-soft bench-verbs bench-null bench-scale demo lab-up lab-down bin/lab clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -97,7 +97,12 @@ fuzz: ## Fuzz each parser and codec for FUZZ_TIME
 BENCH_FLAGS ?=
 SCALE_FLAGS := -vet=off -v -run='^$$' -benchtime=1x -timeout=1h
 
-bench: bench-soft bench-verbs bench-scale ## Run every benchmark; see docs/performance.md
+bench: bench-model bench-soft bench-verbs bench-scale ## Run every benchmark; see docs/performance.md
+
+bench-model: ## Compare with stock uDAPL and perftest on the model adapter
+	@hack/install-packages.sh bench
+	$(MAKE) --no-print-directory build PROGRAMS='./cmd/dapltest ./bench/model' BIN=bin/bench
+	bin/bench/model -bin bin/bench $(BENCH_FLAGS)
 
 bench-soft: ## Compare soft iWARP with TCP, UCX and libfabric
 	@hack/install-packages.sh bench

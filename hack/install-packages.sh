@@ -4,9 +4,9 @@ set -euo pipefail
 
 declare -A packages=(
 	[build]="gcc libc6-dev libibverbs-dev librdmacm-dev libdapl-dev"
-	[test]="ca-certificates chromium curl dapl2-utils fonts-dejavu-core ibverbs-providers tshark"
+	[test]="ca-certificates chromium curl dapl2-utils fonts-dejavu-core ibverbs-providers perftest tshark"
 	[lab]="buildah ca-certificates cmake cpio curl e2fsprogs iproute2 kmod libelf1 libnl-route-3-dev mmdebstrap ninja-build pkgconf python3 qemu-system-x86 xz-utils"
-	[bench]="libfabric-bin qperf ucx-utils"
+	[bench]="dapl2-utils libfabric-bin perftest qperf ucx-utils"
 )
 
 wanted=()

@@ -12,6 +12,7 @@ import (
 	"github.com/kubedapl/kubedapl/bench/internal/measure"
 	"github.com/kubedapl/kubedapl/bench/internal/tool"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
+	"github.com/kubedapl/kubedapl/internal/testing/netns"
 )
 
 func main() { tool.Main(run) }
@@ -23,7 +24,10 @@ func run(ctx context.Context) error {
 	if flag.Arg(0) == idleServerCommand {
 		return serveIdle(ctx)
 	}
-	if ran, err := isolate(ctx); ran || err != nil {
+	if !netns.Inside() {
+		return netns.Rerun(ctx)
+	}
+	if err := netns.Configure(); err != nil {
 		return err
 	}
 

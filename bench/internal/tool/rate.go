@@ -25,6 +25,11 @@ func Bandwidth(size int) Scale {
 	return Scale{"MB/s", func(perSecond float64) float64 { return perSecond * float64(size) / 1e6 }}
 }
 
+// Gigabits is for operations of size bytes, in the unit of a link's rate.
+func Gigabits(size int) Scale {
+	return Scale{"Gb/s", func(perSecond float64) float64 { return perSecond * float64(size) * 8 / 1e9 }}
+}
+
 var (
 	// Thousands counts operations.
 	Thousands = Scale{"1000/s", func(perSecond float64) float64 { return perSecond / 1e3 }}
