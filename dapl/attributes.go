@@ -15,6 +15,8 @@ type Attributes struct {
 	Port      int
 	Transport string     // "ib", "roce", "iwarp" or "soft"
 	Addr      netip.Addr // what peers connect to
+	// Warning is empty, or says which of the stock providers' variables has no effect here, and why.
+	Warning string
 
 	MaxEPs, MaxEVDs, MaxPZs, MaxLMRs int
 	MaxSRQs                          int // zero without shared receive queues
@@ -41,7 +43,7 @@ type Attributes struct {
 func attributesOf(name string, info transport.Info) Attributes {
 	l := info.Limits
 	return Attributes{
-		Name: name, Device: info.Device, Port: info.Port, Transport: info.Transport, Addr: info.Addr,
+		Name: name, Device: info.Device, Port: info.Port, Transport: info.Transport, Addr: info.Addr, Warning: info.Warning,
 
 		MaxEPs: l.QPs, MaxEVDs: l.CQs, MaxPZs: l.PDs, MaxLMRs: l.MRs, MaxSRQs: l.SRQs,
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 )
 
 // A CNO waits on several EVDs at once.
@@ -128,7 +130,7 @@ func (evd *EVD) attach(cno *CNO) {
 func (evd *EVD) readyForCNO() (bool, error) {
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
-	if evd.closed.Load() || evd.disabled || evd.waiting {
+	if evd.closed.Load() || evd.disabled || evd.hasWaiter() {
 		return false, nil
 	}
 	if evd.cq == nil || evd.ring.len() > 0 {
@@ -136,7 +138,7 @@ func (evd *EVD) readyForCNO() (bool, error) {
 	}
 	if !evd.relayed {
 		evd.relayed = true
-		evd.parked.Go(evd.relay)
+		evd.parked.Go(contain.Func(evd.relay))
 	}
 	if err := evd.cq.Arm(); err != nil {
 		return false, err

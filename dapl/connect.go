@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/netip"
 	"time"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 )
 
 // handshakeTimeout bounds a connect or accept that was given no other limit.
@@ -86,10 +88,10 @@ func (c *connection) startHandshakeTimer(timeout time.Duration) {
 	if timeout <= 0 {
 		timeout = handshakeTimeout
 	}
-	c.timer = time.AfterFunc(timeout, func() {
+	c.timer = time.AfterFunc(timeout, contain.Func(func() {
 		c.abortHandshake(fmt.Errorf("no answer within %v; check both links, and that the peer is running: %w",
 			timeout.Round(time.Millisecond), context.DeadlineExceeded))
-	})
+	}))
 }
 
 // abortHandshake ends a handshake that is still under way.
@@ -105,11 +107,11 @@ func (c *connection) abortHandshake(why error) {
 
 // await returns when the handshake has ended, and says how.
 func (c *connection) await(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() {
+	defer context.AfterFunc(ctx, contain.Func(func() {
 		if !errors.Is(ctx.Err(), context.DeadlineExceeded) { // the handshake timer handles deadlines
 			c.abortHandshake(ctx.Err())
 		}
-	})()
+	}))()
 	select {
 	case <-c.established:
 	case <-c.done:

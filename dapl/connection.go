@@ -54,10 +54,10 @@ func newConnection(ep *EP, config EPConfig) (*connection, error) {
 		c.srqEVD = evd
 		evd.mu.Lock()
 		defer evd.mu.Unlock()
-		if evd.reaper.shared == nil {
-			evd.reaper.shared = map[uint32]*connection{}
+		if evd.reaper.srqUsers == nil {
+			evd.reaper.srqUsers = map[uint32]*connection{}
 		}
-		evd.reaper.shared[c.qp.Number()] = c
+		evd.reaper.srqUsers[c.qp.Number()] = c
 	case evd != nil:
 		c.recvs = newWorkQueue(c, evd, config.MaxRecvs, modePost)
 		c.recvs.batch, c.recvs.post = newBatch(postReceive, config.PZ, config.RecvSegments), c.qp.PostRecv
@@ -108,8 +108,8 @@ func (c *connection) destroy() error {
 	if evd := c.srqEVD; evd != nil {
 		evd.mu.Lock()
 		evd.reapAll()
-		if evd.reaper.shared[number] == c {
-			delete(evd.reaper.shared, number)
+		if evd.reaper.srqUsers[number] == c {
+			delete(evd.reaper.srqUsers, number)
 		}
 		evd.mu.Unlock()
 	}

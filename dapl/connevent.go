@@ -98,6 +98,8 @@ func (c *connection) finalEvent(e transport.ConnEvent) (EventKind, error) {
 		return failWith(Broken, Aborted, withDetail(*transferErr, e.Err))
 	case timedOut && c.accepted:
 		return failWith(AcceptFailed, TimeoutExpired, c.handshakeErr)
+	case timedOut && e.Resolving:
+		return failWith(Unreachable, TimeoutExpired, fmt.Errorf("no address or route was found for the peer: %w", c.handshakeErr))
 	case timedOut:
 		return failWith(TimedOut, TimeoutExpired, c.handshakeErr)
 	case c.handshakeErr != nil:

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -135,7 +136,7 @@ func (cr *CR) acceptOn(op operation, ep *EP, state EPState, privateData []byte, 
 	c.startHandshakeTimer(timeout)
 	if err := request.Accept(c.qp, privateData); err != nil {
 		// A peer that left is an event, whenever the back end notices it.
-		go c.onEvent(transport.ConnEvent{Kind: transport.AcceptFailed, Err: err})
+		go contain.Run(func() { c.onEvent(transport.ConnEvent{Kind: transport.AcceptFailed, Err: err}) })
 	}
 	return c, nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
+	"github.com/kubedapl/kubedapl/dapl/internal/direct"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -93,7 +95,7 @@ func (c *connection) abortIfLive() {
 func (c *connection) breakOn(op Op, status Status) {
 	err := fmt.Errorf("%v failed: %v", op, status)
 	if c.transferErr.CompareAndSwap(nil, &err) {
-		go c.abortIfLive()
+		go contain.Run(c.abortIfLive)
 	}
 }
 
@@ -110,7 +112,7 @@ func (c *connection) startDraining() {
 	c.ep.state = StateDisconnecting
 	q.setMode(modeReject)
 	q.postDrainRequest()
-	go c.drain()
+	go contain.Run(c.drain)
 }
 
 // postDrainRequest follows a suppressed last request with an empty signalled write,
@@ -118,14 +120,14 @@ func (c *connection) startDraining() {
 func (q *workQueue) postDrainRequest() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	head := q.head.Load()
-	if q.slot(head-1).suppression != suppressOnSuccess {
+	head := q.Head.Load()
+	if q.slot(head-1).Suppression != direct.SuppressOnSuccess {
 		return
 	}
-	*q.slot(head) = slot{suppression: suppressAlways}
+	*q.slot(head) = direct.Slot{Suppression: direct.SuppressAlways}
 	q.batch.reset()
 	q.batch.requests = append(q.batch.requests,
-		transport.Request{ID: workID(q.index, head), Op: transport.OpWrite, Flags: transport.Signaled})
+		transport.Request{ID: workID(q.Index, head), Op: transport.OpWrite, Flags: transport.Signaled})
 	_, _ = q.submit(1) // if it fails, the drain times out
 }
 

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/direct"
 )
 
 // An EPState is where an endpoint is in the lifecycle of a connection.
@@ -42,9 +44,10 @@ type EP struct {
 	tag  atomic.Uint64
 	conn atomic.Pointer[connection] // replaced under mu
 
-	mu     sync.Mutex // never taken on the data path
-	config EPConfig
-	state  EPState
+	mu                    sync.Mutex // never taken on the data path
+	config                EPConfig
+	state                 EPState
+	requestGate, recvGate *direct.Gate // see Share
 }
 
 // NewEP makes an unconnected endpoint.
@@ -169,6 +172,7 @@ func (ep *EP) replaceConnection(op operation, config EPConfig) error {
 	if old := ep.conn.Swap(fresh); old != nil {
 		_ = old.destroy() // the EP is usable even if its old queues cannot be freed
 	}
+	fresh.share()
 	return nil
 }
 

@@ -3,8 +3,10 @@ package dapl
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/direct"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -32,7 +34,8 @@ type EVD struct {
 	signal  chan struct{}  // wakes a waiter that does not sleep on cq
 	parked  sync.WaitGroup // goroutines that may be blocked on cq or signal
 
-	mu         sync.Mutex
+	mu         direct.Mutex
+	pinner     runtime.Pinner // of what C reads
 	length     int
 	cqDepth    int
 	ring       eventRing
@@ -145,6 +148,7 @@ func (evd *EVD) Close() error {
 		notify(evd.signal)
 		evd.mu.Unlock()
 		evd.parked.Wait()
+		evd.awaitCWaiter()
 
 		for _, e := range unread {
 			if e.CR != nil {

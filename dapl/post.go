@@ -3,6 +3,8 @@ package dapl
 import (
 	"errors"
 	"fmt"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/direct"
 )
 
 const postRequest, postReceive = "post request", "post receive"
@@ -22,12 +24,12 @@ func (ep *EP) Post(requests ...Request) (int, error) {
 	defer q.mu.Unlock()
 	n, rejection := q.begin(len(requests))
 	for i := range n {
-		r, seq := &requests[i], q.head.Load()+uint32(i)
-		length, err := q.batch.addRequest(workID(q.index, seq), r)
+		r, seq := &requests[i], q.Head.Load()+uint32(i)
+		length, err := q.batch.addRequest(workID(q.Index, seq), r)
 		if err != nil {
 			return q.finish(i, err)
 		}
-		*q.slot(seq) = slot{cookie: r.Cookie, length: length, op: r.Op, suppression: suppressionOf(r.Flags)}
+		*q.slot(seq) = direct.Slot{Cookie: r.Cookie, Length: length, Op: uint8(r.Op), Suppression: suppressionOf(r.Flags)}
 	}
 	return q.finish(n, rejection)
 }
@@ -44,11 +46,11 @@ func (ep *EP) PostRecv(recvs ...Recv) (int, error) {
 	defer q.mu.Unlock()
 	n, rejection := q.begin(len(recvs))
 	for i := range n {
-		seq := q.head.Load() + uint32(i)
-		if err := q.batch.addRecv(workID(q.index, seq), &recvs[i]); err != nil {
+		seq := q.Head.Load() + uint32(i)
+		if err := q.batch.addRecv(workID(q.Index, seq), &recvs[i]); err != nil {
 			return q.finish(i, err)
 		}
-		*q.slot(seq) = slot{cookie: recvs[i].Cookie, op: Receive}
+		*q.slot(seq) = direct.Slot{Cookie: recvs[i].Cookie, Op: uint8(Receive)}
 	}
 	return q.finish(n, rejection)
 }
@@ -56,13 +58,13 @@ func (ep *EP) PostRecv(recvs ...Recv) (int, error) {
 // begin starts a batch. It returns how much of count fits, and why the rest does not.
 func (q *workQueue) begin(count int) (int, error) {
 	q.batch.reset()
-	switch op, room := &q.batch.op, max(q.depth-q.outstanding(), 0); {
+	switch op, room := &q.batch.op, max(int(q.Depth)-q.outstanding(), 0); {
 	case q.mode == modeReject && q.conn.ep.closed.Load():
 		return 0, op.closed(kindEP)
 	case q.mode == modeReject:
 		return 0, op.fail(InvalidState, errors.New("the EP is not connected"))
 	case count > room:
-		return room, op.fail(InsufficientResources, fmt.Errorf("all %d entries of the queue are in use; reap completions first", q.depth))
+		return room, op.fail(InsufficientResources, fmt.Errorf("all %d entries of the queue are in use; reap completions first", q.Depth))
 	}
 	return count, nil
 }

@@ -3,6 +3,7 @@ package dapl
 import (
 	"math"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/direct"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -18,25 +19,26 @@ func workID(queue, n uint32) uint64 { return uint64(queue)<<32 | uint64(n) }
 
 // A reaper finds the owners of an EVD's completions. It needs evd.mu.
 type reaper struct {
-	batch  []transport.Completion
-	queues []*workQueue
-	unused []uint32
-	shared map[uint32]*connection // users of an SRQ, by QP number
+	batch    []transport.Completion
+	queues   []*workQueue
+	shared   []*direct.Queue // the same, where C may complete their work
+	unused   []uint32
+	srqUsers map[uint32]*connection // by QP number
 }
 
 func (r *reaper) add(q *workQueue) {
 	if last := len(r.unused) - 1; last >= 0 {
-		q.index, r.unused = r.unused[last], r.unused[:last]
-		r.queues[q.index] = q
+		q.Index, r.unused = r.unused[last], r.unused[:last]
+		r.queues[q.Index] = q
 		return
 	}
-	q.index = uint32(len(r.queues))
-	r.queues = append(r.queues, q)
+	q.Index = uint32(len(r.queues))
+	r.queues, r.shared = append(r.queues, q), append(r.shared, nil)
 }
 
 func (r *reaper) remove(q *workQueue) {
-	r.queues[q.index] = nil
-	r.unused = append(r.unused, q.index)
+	r.queues[q.Index], r.shared[q.Index] = nil, nil
+	r.unused = append(r.unused, q.Index)
 }
 
 // reap turns completions into events until want are ready or the CQ is empty.
@@ -83,9 +85,9 @@ func (evd *EVD) complete(c *transport.Completion, e *Event) bool {
 	r := &evd.reaper
 	index, n := uint32(c.ID>>32), uint32(c.ID)
 	if index == sharedQueue {
-		conn := r.shared[c.QP]
+		conn := r.srqUsers[c.QP]
 		if conn != nil {
-			conn.report(slot{cookie: conn.srq.release(n), op: Receive}, c, e)
+			conn.report(direct.Slot{Cookie: conn.srq.release(n), Op: uint8(Receive)}, c, e)
 		}
 		return conn != nil
 	}
@@ -94,23 +96,23 @@ func (evd *EVD) complete(c *transport.Completion, e *Event) bool {
 	}
 	q := r.queues[index]
 	s, ok := q.retire(n)
-	if !ok || s.suppressed(Status(c.Status)) {
+	if !ok || suppressed(s, Status(c.Status)) {
 		return false
 	}
 	q.conn.report(s, c, e)
 	return true
 }
 
-func (c *connection) report(s slot, done *transport.Completion, e *Event) {
+func (c *connection) report(s direct.Slot, done *transport.Completion, e *Event) {
 	*e = Event{}
-	e.Kind, e.EP, e.Cookie, e.Op, e.Status = Completion, c.ep, s.cookie, s.op, Status(done.Status)
-	e.Received = s.op == Receive
+	e.Kind, e.EP, e.Cookie, e.Op, e.Status = Completion, c.ep, s.Cookie, Op(s.Op), Status(done.Status)
+	e.Received = e.Op == Receive
 	switch {
 	case e.Status == Success && e.Received:
 		e.Op, e.Length, e.Immediate = Op(done.Op), int(done.Length), done.Immediate
 	case e.Status == Success:
-		e.Length = int(s.length)
+		e.Length = int(s.Length)
 	case e.Status != Flushed:
-		c.breakOn(s.op, e.Status)
+		c.breakOn(e.Op, e.Status)
 	}
 }

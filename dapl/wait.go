@@ -5,6 +5,8 @@ import (
 	"errors"
 	"runtime"
 	"time"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 )
 
 // spinTime is how long a waiter polls before it pays for an interrupt and a
@@ -21,7 +23,7 @@ var spinTime = func() time.Duration {
 func (evd *EVD) Poll(out []Event) (int, error) {
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
-	if evd.closed.Load() || evd.waiting {
+	if evd.closed.Load() || evd.hasWaiter() {
 		return 0, evd.checkIdle(evd.polling())
 	}
 	n := evd.ring.take(out)
@@ -84,7 +86,7 @@ func (evd *EVD) checkIdle(op operation) error {
 	switch {
 	case evd.closed.Load():
 		return op.closed(kindEVD)
-	case evd.waiting:
+	case evd.hasWaiter():
 		return op.fail(InvalidState, errors.New("another thread waits on it; an EVD admits one at a time"))
 	}
 	return nil
@@ -141,7 +143,7 @@ func (w *waiter) spin() bool {
 func (w *waiter) sleep(ctx context.Context) {
 	evd := w.evd
 	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, evd.lockAndWake)()
+		defer context.AfterFunc(ctx, contain.Func(evd.lockAndWake))()
 	}
 	for {
 		if evd.cq != nil {
@@ -172,6 +174,8 @@ func (evd *EVD) park() error {
 	return nil
 }
 
+func (evd *EVD) hasWaiter() bool { return evd.waiting || evd.mu.HasWaiter() }
+
 func (evd *EVD) sleepsOnCQ() bool { return evd.cq != nil && !evd.relayed }
 
 // wake makes the EVD's waiter, or else its CNO, check the EVD again. It needs evd.mu.
@@ -180,7 +184,7 @@ func (evd *EVD) wake() {
 		return
 	}
 	switch {
-	case evd.waiting && evd.sleepsOnCQ():
+	case evd.hasWaiter() && evd.sleepsOnCQ():
 		evd.cq.Wake()
 	case evd.waiting:
 		notify(evd.signal)

@@ -2,39 +2,21 @@ package dapl
 
 import (
 	"math/bits"
-	"sync"
-	"sync/atomic"
+	"runtime"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/direct"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
-// A slot remembers one outstanding request or receive. With no more than four
-// fields, the compiler keeps it in registers.
-type slot struct {
-	cookie      uint64
-	length      uint32
-	op          Op
-	suppression suppression
-}
-
-// A suppression says which completions of a request the program does not see.
-type suppression uint8
-
-const (
-	suppressNever suppression = iota
-	suppressOnSuccess
-	suppressAlways // posted by a graceful disconnect
-)
-
-func suppressionOf(f Flags) suppression {
+func suppressionOf(f Flags) direct.Suppression {
 	if f&Suppress != 0 {
-		return suppressOnSuccess
+		return direct.SuppressOnSuccess
 	}
-	return suppressNever
+	return direct.SuppressNever
 }
 
-func (s slot) suppressed(status Status) bool {
-	return s.suppression == suppressAlways || s.suppression == suppressOnSuccess && status == Success
+func suppressed(s direct.Slot, status Status) bool {
+	return s.Suppression == direct.SuppressAlways || s.Suppression == direct.SuppressOnSuccess && status == Success
 }
 
 // A queueMode is what a work queue does with new work.
@@ -46,47 +28,42 @@ const (
 	modeFlush // completes it at once, as Flushed
 )
 
-// A workQueue tracks one direction of a connection. Work completes in order,
-// so a ring of slots indexed by sequence number finds it again, and posters
-// and the EVD's reader share no lock.
+// A workQueue tracks one direction of a connection. Posters and the EVD's reader share no lock.
 type workQueue struct {
-	conn  *connection
-	evd   *EVD
-	index uint32 // in evd's table
-	post  postFunc
-	depth int
-	slots []slot
+	direct.Queue
+	conn   *connection
+	evd    *EVD
+	post   postFunc
+	slots  []direct.Slot
+	pinner runtime.Pinner // of what C reads
 
-	head atomic.Uint32 // next to post; written under mu
-	tail atomic.Uint32 // oldest outstanding; written under evd.mu
-
-	mu    sync.Mutex // taken after the EP's and before the EVD's
+	mu    direct.Mutex // taken after the EP's and before the EVD's
 	mode  queueMode
 	batch batch
 }
 
 func newWorkQueue(conn *connection, evd *EVD, depth int, mode queueMode) *workQueue {
-	q := &workQueue{conn: conn, evd: evd, depth: depth, mode: mode}
-	q.slots = make([]slot, 1<<bits.Len(uint(depth))) // leaves room for the drain request
+	q := &workQueue{Queue: direct.Queue{Depth: uint32(depth)}, conn: conn, evd: evd, mode: mode}
+	q.slots = make([]direct.Slot, 1<<bits.Len(uint(depth))) // leaves room for the drain request
 	evd.mu.Lock()
 	defer evd.mu.Unlock()
 	evd.reaper.add(q)
 	return q
 }
 
-func (q *workQueue) slot(n uint32) *slot { return &q.slots[n&uint32(len(q.slots)-1)] }
+func (q *workQueue) slot(n uint32) *direct.Slot { return &q.slots[n&uint32(len(q.slots)-1)] }
 
-func (q *workQueue) outstanding() int { return int(q.head.Load() - q.tail.Load()) }
+func (q *workQueue) outstanding() int { return int(q.Head.Load() - q.Tail.Load()) }
 
 // retire frees slot n and the suppressed ones before it. It finds nothing
 // for work that was flushed already, nor for further pieces of a failed read.
-func (q *workQueue) retire(n uint32) (slot, bool) {
-	tail := q.tail.Load()
-	if n-tail >= q.head.Load()-tail {
-		return slot{}, false
+func (q *workQueue) retire(n uint32) (direct.Slot, bool) {
+	tail := q.Tail.Load()
+	if n-tail >= q.Head.Load()-tail {
+		return direct.Slot{}, false
 	}
 	s := *q.slot(n)
-	q.tail.Store(n + 1)
+	q.Tail.Store(n + 1)
 	return s, true
 }
 
@@ -96,8 +73,8 @@ func (q *workQueue) submit(n int) (int, error) {
 	if n == 0 {
 		return 0, nil
 	}
-	first := q.head.Load()
-	q.head.Store(first + uint32(n)) // before the post: work may complete at once
+	first := q.Head.Load()
+	q.Head.Store(first + uint32(n)) // before the post: work may complete at once
 	if q.mode == modeFlush {
 		q.flush()
 		return n, nil
@@ -110,7 +87,7 @@ func (q *workQueue) submit(n int) (int, error) {
 			next++
 			q.conn.breakOn(RDMARead, LocalEPError)
 		}
-		q.head.Store(next)
+		q.Head.Store(next)
 		return int(next - first), err
 	}
 	return n, nil
@@ -133,8 +110,8 @@ func (q *workQueue) flush() {
 	q.evd.mu.Lock()
 	defer q.evd.mu.Unlock()
 	q.evd.reapAll()
-	for n := q.tail.Load(); n != q.head.Load(); n++ {
-		q.evd.queue(&transport.Completion{ID: workID(q.index, n), Status: transport.Flushed})
+	for n := q.Tail.Load(); n != q.Head.Load(); n++ {
+		q.evd.queue(&transport.Completion{ID: workID(q.Index, n), Status: transport.Flushed})
 	}
 }
 
@@ -148,4 +125,5 @@ func (q *workQueue) detach() {
 	defer q.evd.mu.Unlock()
 	q.evd.reapAll()
 	q.evd.reaper.remove(q)
+	q.pinner.Unpin()
 }

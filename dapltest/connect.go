@@ -87,8 +87,14 @@ func handshakeFailure(ctx context.Context, err error) error {
 		return err
 	}
 	why := contextCause(ctx, ctx.Err())
-	if CauseOf(why) == cause.Timeout && errors.Is(err, dapl.ErrOutOfBand) {
+	e, _ := errors.AsType[*dapl.Error](err)
+	switch {
+	case CauseOf(why) != cause.Timeout:
+		return why
+	case errors.Is(err, dapl.ErrOutOfBand):
 		return causeErrorf(cause.PodNetwork, "the handshake timed out: %v", dapl.ErrOutOfBand)
+	case e != nil && e.Stage == dapl.StageResolve:
+		return causeErrorf(cause.Unreachable, "no address or route was found for the peer (is that its address on this port's network?): %v", why)
 	}
 	return why
 }

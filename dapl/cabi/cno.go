@@ -8,8 +8,10 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 )
 
 type cno struct {
@@ -67,13 +69,15 @@ func (n *cno) setAgent(function, data handle) {
 	ctx, cancel := context.WithCancel(context.Background())
 	a := &agent{function, data, cancel}
 	n.agent = a
-	go guard(func() error {
+	C.daplgo_count_agents(1)
+	go contain.Run(func() {
+		defer C.daplgo_count_agents(-1)
 		defer cancel()
-		ready, err := n.next(ctx)
-		if err == nil && n.removeAgent(a) {
+		if ready, err := n.next(ctx); err != nil {
+			returnCode(err)
+		} else if n.removeAgent(a) {
 			C.daplgo_call_agent(function, data, ready)
 		}
-		return err
 	})
 }
 
@@ -113,17 +117,24 @@ func (n *cno) nextBacklogged() *evd {
 	return nil
 }
 
+// See [block] for pending.
+//
 //export daplgo_cno_wait
-func daplgo_cno_wait(h C.uintptr_t, timeout C.DAT_TIMEOUT, out *C.uintptr_t) C.DAT_RETURN {
+func daplgo_cno_wait(h C.uintptr_t, nanoseconds C.int64_t, out, pending *C.uintptr_t) C.DAT_RETURN {
 	return with(h, func(n *cno) (err error) {
 		if err := clearOut(out, 3); err != nil {
 			return err
 		}
-		ctx, cancel := deadline(timeout)
-		defer cancel()
-		if *out, err = n.next(ctx); errors.Is(err, dapl.TimeoutExpired) {
-			return errEmpty // what DAT prescribes for a CNO
-		}
+		var ready handle
+		*out, err = block(time.Duration(nanoseconds), pending, func(ctx context.Context) (err error) {
+			ready, err = n.next(ctx)
+			return err
+		}, func(err error) (handle, error) {
+			if errors.Is(err, dapl.TimeoutExpired) {
+				return 0, errEmpty // what DAT prescribes for a CNO
+			}
+			return ready, err
+		})
 		return err
 	})
 }

@@ -69,8 +69,8 @@ func (e *ep) connect(peer netip.Addr, q dapl.Qualifier, private []byte, timeout 
 		return errorf(dapl.InvalidParameter, "connect to %v: the timeout is zero; give one in microseconds", peer)
 	}
 	var limit time.Duration // DAT_TIMEOUT_INFINITE gets package dapl's default, since no connect may hang
-	if timeout != forever {
-		limit = duration(timeout)
+	if timeout != ^C.DAT_TIMEOUT(0) {
+		limit = time.Duration(timeout) * time.Microsecond
 	}
 	return e.StartConnect(peer, q, private, limit)
 }

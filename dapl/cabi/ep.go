@@ -56,6 +56,7 @@ func (a *ia) newEP(config dapl.EPConfig, uses epHandles, attr *C.DAT_EP_ATTR, ou
 	if err := inner.Modify(config); err != nil {
 		return errors.Join(err, free(e))
 	}
+	inner.Share(gateOf(&cells[e.index].requests), gateOf(&cells[e.index].recvs))
 	*out = h
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/dapl/internal/direct"
 )
 
 type evd struct {
@@ -20,10 +21,11 @@ type evd struct {
 	mu      sync.Mutex  // held to fill the event cache
 	cache   *eventCache // nil once freed
 	batch   []dapl.Event
-	waiting bool
 	order   disconnectOrder
 	watched atomic.Bool // by a CNO, which cannot see into the event cache
 }
+
+func (e *evd) gate() *direct.Gate { return gateOf(&cells[e.index].events) }
 
 func (e *evd) unwrap() *dapl.EVD { return e.EVD }
 
@@ -68,6 +70,8 @@ func (a *ia) newEVDHandle(inner *dapl.EVD, flags C.DAT_EVD_FLAGS) (*evd, error) 
 		return nil, err
 	}
 	e.cache = eventCaches.attach(e.index)
+	e.gate().Waiter.Store(0)
+	inner.Share(e.gate())
 	return e, nil
 }
 

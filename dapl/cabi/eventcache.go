@@ -11,7 +11,7 @@ import (
 
 const eventCacheSize = C.DAPLGO_EVENT_CACHE_SIZE
 
-// An eventCache is Go's view of the ring from which eventcache.c takes an EVD's events.
+// An eventCache is Go's view of the ring from which wait.c takes an EVD's events.
 type eventCache struct{ c *C.struct_daplgo_event_cache }
 
 func shared(field *C.uint32_t) *atomic.Uint32 { return member[atomic.Uint32](field) }
@@ -34,6 +34,10 @@ func (s *eventCache) publish(n, backlog int) {
 func (s *eventCache) setWaitable(waitable bool) {
 	shared(&s.c.unwaitable).Store(uint32(boolean(!waitable)))
 }
+
+func (s *eventCache) setWaiting(waiting bool) { shared(&s.c.waiting).Store(uint32(boolean(waiting))) }
+
+func (s *eventCache) waiting() bool { return shared(&s.c.waiting).Load() != 0 }
 
 // An eventCachePool never frees a cache, so that a thread that polls an EVD while
 // another closes the IA never reads freed memory.
@@ -66,6 +70,7 @@ func (p *eventCachePool) detach(index uint32, s *eventCache) {
 	cellCache(index).Store(0)
 	shared(&s.c.head).Store(shared(&s.c.tail).Load())
 	s.setWaitable(true)
+	s.setWaiting(false)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

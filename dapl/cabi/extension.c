@@ -10,7 +10,7 @@ static DAT_RETURN post_atomic(DAT_EP_HANDLE ep, int swap, va_list args)
 	DAT_DTO_COOKIE cookie = va_arg(args, DAT_DTO_COOKIE);
 	DAT_RMR_TRIPLET *remote = va_arg(args, DAT_RMR_TRIPLET *);
 	DAT_COMPLETION_FLAGS flags = va_arg(args, DAT_COMPLETION_FLAGS);
-	return daplgo_ep_post_atomic((uintptr_t)ep, swap, compare, operand, local, cookie.as_64, remote, flags);
+	return IN_GO(daplgo_ep_post_atomic(H(ep), swap, compare, operand, local, cookie.as_64, remote, flags));
 }
 
 static DAT_RETURN post_write_immediate(DAT_EP_HANDLE ep, va_list args)
@@ -21,7 +21,7 @@ static DAT_RETURN post_write_immediate(DAT_EP_HANDLE ep, va_list args)
 	DAT_RMR_TRIPLET *remote = va_arg(args, DAT_RMR_TRIPLET *);
 	DAT_UINT32 immediate = va_arg(args, DAT_UINT32);
 	DAT_COMPLETION_FLAGS flags = va_arg(args, DAT_COMPLETION_FLAGS);
-	return daplgo_ep_post_write_immediate((uintptr_t)ep, count, count > 0 ? local : NULL, cookie.as_64, remote, immediate, flags);
+	return IN_GO(daplgo_ep_post_write_immediate(H(ep), count, ARRAY(local, count), cookie.as_64, remote, immediate, flags));
 }
 
 DAT_RETURN daplgo_extension(DAT_HANDLE handle, DAT_EXTENDED_OP op, va_list args)

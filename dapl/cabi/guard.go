@@ -1,6 +1,7 @@
 package cabi
 
 /*
+#cgo CFLAGS: -I${SRCDIR}/../internal/verbs
 #cgo LDFLAGS: -ldat2
 #include "cabi.h"
 */
@@ -25,9 +26,9 @@ func (s status) Error() string { return fmt.Sprintf("DAT status %#x", uint32(s))
 const (
 	// errEmpty lacks the error class because programs, stock dtest among them, compare with DAT_QUEUE_EMPTY itself.
 	errEmpty     status = C.DAT_QUEUE_EMPTY
-	errTimeout   status = C.DAT_CLASS_ERROR | C.DAT_TIMEOUT_EXPIRED
-	errQueueFull status = C.DAT_CLASS_ERROR | C.DAT_INSUFFICIENT_RESOURCES | C.DAT_RESOURCE_MEMORY
-	errWaiter    status = C.DAT_CLASS_ERROR | C.DAT_INVALID_STATE | C.DAT_INVALID_STATE_EVD_WAITER
+	errTimeout   status = C.DAPLGO_TIMEOUT
+	errQueueFull status = C.DAPLGO_QUEUE_FULL
+	errWaiter    status = C.DAPLGO_HAS_WAITER
 	errNoWaiting status = C.DAT_CLASS_ERROR | C.DAT_INVALID_STATE | C.DAT_INVALID_STATE_EVD_UNWAITABLE
 
 	modelNotSupported dapl.Code = C.DAT_MODEL_NOT_SUPPORTED

@@ -36,6 +36,9 @@ func daplgo_ia_open(adapter *C.struct_daplgo_adapter, asyncLength C.DAT_COUNT, a
 		if err != nil {
 			return err
 		}
+		if warning := inner.Attributes().Warning; warning != "" {
+			logf("%s", warning)
+		}
 		a := &ia{IA: inner, adapter: adapter, objects: map[io.Closer]*header{}}
 		if *out, err = a.newHandle(a, C.DAT_HANDLE_TYPE_IA, inner); err != nil {
 			return err
@@ -45,6 +48,7 @@ func daplgo_ia_open(adapter *C.struct_daplgo_adapter, asyncLength C.DAT_COUNT, a
 			return errors.Join(err, a.closeWith(inner.Close))
 		}
 		*async = events.handle()
+		openIAs.Store(inner, nil)
 		return nil
 	})
 }
@@ -68,6 +72,7 @@ func (a *ia) closeWith(closeIA func() error) error {
 	if errors.Is(err, dapl.InvalidState) {
 		return err
 	}
+	openIAs.Delete(a.IA)
 	a.mu.Lock()
 	objects := a.objects
 	a.objects = nil

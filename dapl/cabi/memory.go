@@ -5,14 +5,11 @@ import "C"
 
 import (
 	"cmp"
-	"errors"
 	"math"
-	"os"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/dapl/internal/direct"
 )
 
 type pz struct {
@@ -60,6 +57,8 @@ type lmr struct {
 	rights     C.DAT_MEM_PRIV_FLAGS
 }
 
+func (l *lmr) cleanup() { *regionAt(l.index) = direct.Region{} }
+
 //export daplgo_lmr_create
 func daplgo_lmr_create(h C.uintptr_t, kind C.DAT_MEM_TYPE, region C.uintptr_t, size C.DAT_VLEN, zone C.uintptr_t,
 	rights C.DAT_MEM_PRIV_FLAGS, addressing C.DAT_VA_TYPE, out *C.uintptr_t,
@@ -74,7 +73,11 @@ func daplgo_lmr_create(h C.uintptr_t, kind C.DAT_MEM_TYPE, region C.uintptr_t, s
 		if addressing != C.DAT_VA_TYPE_VA {
 			return errorf(modelNotSupported, "register memory: zero-based addresses are not supported; use DAT_VA_TYPE_VA")
 		}
-		inner, err := z.Register(memory, accessOf(rights))
+		access := accessOf(rights)
+		if start := addressOf(memory); a.Attributes().Transport == "soft" && protected(start, uint64(len(memory)), access&^dapl.RemoteRead != 0) {
+			return errorf(dapl.InvalidParameter, "register %d bytes at %#x: part of the range is mapped without the rights asked for; ask only to read it", len(memory), start)
+		}
+		inner, err := z.Register(memory, access)
 		if err != nil {
 			return err
 		}
@@ -82,6 +85,7 @@ func daplgo_lmr_create(h C.uintptr_t, kind C.DAT_MEM_TYPE, region C.uintptr_t, s
 		if *out, err = a.newHandle(l, C.DAT_HANDLE_TYPE_LMR, inner); err != nil {
 			return err
 		}
+		*regionAt(l.index) = inner.Share()
 		store(localKey, C.DAT_LMR_CONTEXT(l.index))
 		store(remoteKey, C.DAT_RMR_CONTEXT(inner.Remote(0).Key))
 		store(registeredSize, C.DAT_VLEN(len(memory)))
@@ -108,12 +112,8 @@ func (a *ia) memoryOf(kind C.DAT_MEM_TYPE, region handle, size C.DAT_VLEN) ([]by
 	return unsafe.Slice(*member[*byte](&region), size), nil
 }
 
-// mapped asks the kernel about a range. Soft has no adapter to refuse a wrong
-// one, and would fault when a peer's bytes arrive.
-func mapped(address, size uintptr) bool {
-	skew := address % uintptr(os.Getpagesize())
-	_, _, errno := unix.Syscall(unix.SYS_MSYNC, address-skew, size+skew, unix.MS_ASYNC)
-	return address != 0 && !errors.Is(errno, unix.ENOMEM)
+func addressOf(memory []byte) uint64 {
+	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(memory))))
 }
 
 func accessOf(rights C.DAT_MEM_PRIV_FLAGS) (access dapl.Access) {

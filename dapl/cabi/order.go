@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 )
 
 // maxHoldTime is the longest that a slow accept can delay another EP's disconnect event.
@@ -66,7 +67,7 @@ func (e *evd) deliverable(event *dapl.Event) bool {
 	}
 	o.held = append(o.held, *event)
 	if o.timer == nil {
-		o.timer = time.AfterFunc(maxHoldTime, e.stopHolding)
+		o.timer = time.AfterFunc(maxHoldTime, contain.Func(e.stopHolding))
 	}
 	return false
 }

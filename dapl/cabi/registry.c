@@ -6,7 +6,8 @@
 
 #include "_cgo_export.h"
 
-struct daplgo_cell daplgo_cells[DAPLGO_MAX_HANDLES];
+struct daplgo_cell daplgo_cells[DAPLGO_MAX_HANDLES] __attribute__((aligned(sizeof(struct daplgo_cell))));
+struct daplgo_region daplgo_regions[DAPLGO_MAX_HANDLES];
 int daplgo_forked;
 
 /* Adapters are never freed, since stale handles point to their tables. The one loaded last is first. */
@@ -98,7 +99,7 @@ DAT_RETURN daplgo_open(const DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_
 
 	if (!adapter)
 		return DAPLGO_ERROR(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED);
-	return daplgo_ia_open(adapter, async_length, (uintptr_t *)async, (uintptr_t *)ia);
+	return IN_GO(daplgo_ia_open(adapter, async_length, OUT_H(async), OUT_H(ia)));
 }
 
 void daplgo_call_agent(uintptr_t agent, uintptr_t data, uintptr_t evd)

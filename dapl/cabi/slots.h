@@ -1,5 +1,5 @@
 /*
- * The slots of the provider table, for table.c to expand.
+ * The slots of the provider table that have no C of their own, for table.c to expand.
  *
  * GO(slot, (parameters), arguments...) calls daplgo_<slot> with the arguments.
  * NOT_IMPLEMENTED(slot, (parameters)) returns DAT_NOT_IMPLEMENTED.
@@ -30,7 +30,6 @@ GO(lmr_sync_rdma_write, (DAT_HANDLE ia, const DAT_LMR_TRIPLET *iov, DAT_VLEN n),
 GO(cno_create, (DAT_HANDLE ia, DAT_OS_WAIT_PROXY_AGENT a, DAT_HANDLE *out), H(ia), H(a.proxy_agent_func), H(a.instance_data), OUT_H(out))
 GO(cno_modify_agent, (DAT_HANDLE h, DAT_OS_WAIT_PROXY_AGENT a), H(h), H(a.proxy_agent_func), H(a.instance_data))
 GO(cno_query, (DAT_HANDLE h, DAT_CNO_PARAM_MASK m, DAT_CNO_PARAM *out), H(h), out)
-GO(cno_wait, (DAT_HANDLE h, DAT_TIMEOUT timeout, DAT_HANDLE *evd), H(h), timeout, OUT_H(evd))
 GO(cno_free, (DAT_HANDLE h), H(h))
 NOT_IMPLEMENTED(cno_fd_create, (DAT_HANDLE ia, DAT_FD *fd, DAT_HANDLE *out))
 NOT_IMPLEMENTED(cno_trigger, (DAT_HANDLE h, DAT_HANDLE *evd))
@@ -68,14 +67,6 @@ GO(ep_dup_connect, (DAT_HANDLE h, DAT_HANDLE model, DAT_TIMEOUT timeout, DAT_COU
    H(h), H(model), timeout, n, ARRAY(data, n), qos)
 GO(ep_disconnect, (DAT_HANDLE h, DAT_CLOSE_FLAGS flags), H(h), flags)
 
-GO(ep_post_send, (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE c, DAT_COMPLETION_FLAGS flags),
-   H(h), n, ARRAY(iov, n), c.as_64, flags)
-GO(ep_post_recv, (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE c, DAT_COMPLETION_FLAGS flags),
-   H(h), n, ARRAY(iov, n), c.as_64)
-GO(ep_post_rdma_read, (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE c, const DAT_RMR_TRIPLET *from, DAT_COMPLETION_FLAGS flags),
-   H(h), n, ARRAY(iov, n), c.as_64, (DAT_RMR_TRIPLET *)from, flags)
-GO(ep_post_rdma_write, (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE c, const DAT_RMR_TRIPLET *to, DAT_COMPLETION_FLAGS flags),
-   H(h), n, ARRAY(iov, n), c.as_64, (DAT_RMR_TRIPLET *)to, flags)
 NOT_IMPLEMENTED(ep_post_send_with_invalidate,
        (DAT_HANDLE h, DAT_COUNT n, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE c, DAT_COMPLETION_FLAGS flags, DAT_BOOLEAN invalidate, DAT_RMR_CONTEXT key))
 NOT_IMPLEMENTED(ep_post_rdma_read_to_rmr, (DAT_HANDLE h, const DAT_RMR_TRIPLET *to, DAT_DTO_COOKIE c, const DAT_RMR_TRIPLET *from, DAT_COMPLETION_FLAGS flags))

@@ -5,21 +5,11 @@ import "C"
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/kubedapl/kubedapl/dapl"
 )
-
-const forever = ^C.DAT_TIMEOUT(0)
-
-func duration(timeout C.DAT_TIMEOUT) time.Duration { return time.Duration(timeout) * time.Microsecond }
-
-func deadline(timeout C.DAT_TIMEOUT) (context.Context, context.CancelFunc) {
-	if timeout == forever {
-		return context.Background(), func() {}
-	}
-	return context.WithTimeout(context.Background(), duration(timeout))
-}
 
 // daplgo_evd_poll succeeds if the caller should check the event cache again.
 //
@@ -36,24 +26,21 @@ func daplgo_evd_poll(h C.uintptr_t) C.DAT_RETURN {
 }
 
 // daplgo_evd_await succeeds once the EVD has threshold events, with the first in the event cache.
+// See [block] for pending. With isWaiter, it carries on a wait that began in C.
 //
 //export daplgo_evd_await
-func daplgo_evd_await(h C.uintptr_t, timeout C.DAT_TIMEOUT, threshold C.DAT_COUNT, more *C.DAT_COUNT) C.DAT_RETURN {
+func daplgo_evd_await(h C.uintptr_t, nanoseconds C.int64_t, threshold C.DAT_COUNT, isWaiter C.bool, pending *C.uintptr_t) C.DAT_RETURN {
 	return with(h, func(e *evd) error {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		switch err := e.checkIdle(); {
-		case err != nil:
+		timeout := time.Duration(nanoseconds)
+		missing, batch, err := e.beginWait(timeout, int(threshold), bool(isWaiter))
+		if err != nil || missing == 0 {
 			return err
-		case !e.Waitable():
-			return errNoWaiting
-		case threshold < 1 || threshold > 1 && int(threshold) > e.Cap():
-			return badArgument(3)
 		}
-		err := e.await(timeout, int(threshold))
-		if err != nil && e.cache != nil {
-			store(more, count(e.cache.len()+e.Len()))
-		}
+		var n int
+		_, err = block(timeout, pending, func(ctx context.Context) (err error) {
+			n, err = e.WaitBatch(ctx, missing, batch)
+			return err
+		}, func(err error) (handle, error) { return 0, e.endWait(batch[:n], err) })
 		return err
 	})
 }
@@ -62,7 +49,7 @@ func (e *evd) checkIdle() error {
 	switch {
 	case e.cache == nil:
 		return badHandle(e)
-	case e.waiting:
+	case e.cache.waiting(), e.gate().Waiter.Load() != 0:
 		return errWaiter
 	}
 	return nil
@@ -85,45 +72,48 @@ func (e *evd) poll() error {
 	return nil
 }
 
-// await needs e.mu, which it gives up while it sleeps.
-func (e *evd) await(timeout C.DAT_TIMEOUT, threshold int) error {
-	// A timer costs more than a poll, so see first whether one is needed.
-	if timeout != forever && threshold == 1 {
-		if err := e.poll(); err != errEmpty { //nolint:errorlint // A status is never wrapped.
-			return err
-		}
-		if timeout == 0 {
-			return errTimeout
-		}
+// beginWait returns how many events are missing. If any are, the caller is the EVD's waiter until endWait.
+func (e *evd) beginWait(timeout time.Duration, threshold int, isWaiter bool) (missing int, batch []dapl.Event, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if isWaiter {
+		e.gate().Waiter.Store(0)
 	}
-	held, batch := e.cache.len(), e.pollBuffer()
-	if held >= threshold {
-		return nil
-	}
-	if held > 0 {
-		batch = nil
-	}
-	n, err := e.sleep(timeout, threshold-held, batch)
-	switch {
+	switch err := e.checkIdle(); {
 	case err != nil:
-		return err
-	case e.cache == nil:
-		return dapl.Aborted
+		return 0, nil, err
+	case !e.Waitable():
+		return 0, nil, errNoWaiting
+	case threshold < 1 || threshold > 1 && threshold > e.Cap():
+		return 0, nil, badArgument(3)
 	}
-	e.fill(batch[:n])
-	return nil
+	if threshold == 1 { // a timer costs more than a poll, so see first whether one is needed
+		switch err := e.poll(); {
+		case err == errEmpty && timeout == 0: //nolint:errorlint // A status is never wrapped.
+			return 0, nil, errTimeout
+		case isWaiter && err != nil && errors.Is(err, dapl.InvalidHandle):
+			return 0, nil, dapl.Aborted
+		case err != errEmpty: //nolint:errorlint // A status is never wrapped.
+			return 0, nil, err
+		}
+	}
+	held := e.cache.len()
+	if held == 0 {
+		batch = e.pollBuffer()
+	}
+	e.cache.setWaiting(held < threshold)
+	return max(threshold-held, 0), batch, nil
 }
 
-func (e *evd) sleep(timeout C.DAT_TIMEOUT, threshold int, batch []dapl.Event) (int, error) {
-	e.waiting = true
-	e.mu.Unlock()
-	defer func() {
-		e.mu.Lock()
-		e.waiting = false
-	}()
-	ctx, cancel := deadline(timeout)
-	defer cancel()
-	return e.WaitBatch(ctx, threshold, batch)
+func (e *evd) endWait(events []dapl.Event, err error) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.cache == nil || errors.Is(err, dapl.InvalidHandle) {
+		return dapl.Aborted
+	}
+	e.fill(events)
+	e.cache.setWaiting(false)
+	return err
 }
 
 func (e *evd) pollBuffer() []dapl.Event {

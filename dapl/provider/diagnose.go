@@ -62,6 +62,9 @@ func describe(device transport.Device, params datconf.Params) []Finding {
 	for _, f := range verbs.Describe(device) {
 		findings = append(findings, Finding{Topic: f.Topic, Severity: OK, Message: f.Message})
 	}
+	if warning := device.Info().Warning; warning != "" {
+		findings = append(findings, Finding{Topic: "entry", Severity: Warning, Message: warning})
+	}
 	return findings
 }
 

@@ -69,7 +69,11 @@ func openDevice(params datconf.Params) (transport.Device, error) {
 	if params.Soft {
 		return openSoft(params)
 	}
-	return verbs.Open(verbsConfig(params))
+	cfg := verbsConfig(params)
+	if cfg.Environment, err = readEnvironment(); err != nil {
+		return nil, err
+	}
+	return verbs.Open(cfg)
 }
 
 func verbsConfig(params datconf.Params) verbs.Config {

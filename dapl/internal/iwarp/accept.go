@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
@@ -20,7 +21,7 @@ type request struct {
 
 func newRequest(s *socket, frame wire.Startup) *request {
 	r := &request{socket: s, frame: frame, answer: make(chan func(), 1)}
-	s.device.goroutines.Go(func() {
+	s.device.goroutines.Go(contain.Func(func() {
 		select {
 		case answer := <-r.answer:
 			answer()
@@ -31,7 +32,7 @@ func newRequest(s *socket, frame wire.Startup) *request {
 			}
 			(<-r.answer)() // a rejection just before Close still goes out
 		}
-	})
+	}))
 	return r
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
@@ -59,9 +60,9 @@ func (qp *queuePair) serve(s *socket, agreed connParams, privateData []byte) {
 		qp.notifyFailure(transport.ConnEvent{Kind: transport.Disconnected})
 		return
 	}
-	stopWatching := context.AfterFunc(qp.ctx, func() { c.end(endReason{kind: transport.Disconnected}) })
+	stopWatching := context.AfterFunc(qp.ctx, contain.Func(func() { c.end(endReason{kind: transport.Disconnected}) }))
 	var writer sync.WaitGroup
-	writer.Go(func() { c.writeLoop(s) })
+	writer.Go(contain.Func(func() { c.writeLoop(s) }))
 	c.tx.open()
 	qp.config.Notify(transport.ConnEvent{Kind: transport.Established, PrivateData: privateData})
 	qp.sendCQ.attach(c)
@@ -79,7 +80,7 @@ func (qp *queuePair) serve(s *socket, agreed connParams, privateData []byte) {
 	writer.Wait()
 
 	end := c.endReason.Load()
-	qp.device.goroutines.Go(func() { s.linger(append(c.finalBytes(s), end.terminate...)) })
+	qp.device.goroutines.Go(contain.Func(func() { s.linger(append(c.finalBytes(s), end.terminate...)) }))
 	qp.config.Notify(transport.ConnEvent{Kind: end.kind, Err: end.err})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
@@ -31,7 +32,7 @@ func (qp *queuePair) Connect(addr netip.Addr, qualifier uint64, privateData []by
 		PeerToPeer: true, WriteRTR: true,
 		PrivateData: slices.Clone(privateData),
 	}
-	d.goroutines.Go(func() { qp.initiate(netip.AddrPortFrom(addr.Unmap(), transport.Port(qualifier)), request) })
+	d.goroutines.Go(contain.Func(func() { qp.initiate(netip.AddrPortFrom(addr.Unmap(), transport.Port(qualifier)), request) }))
 	return nil
 }
 

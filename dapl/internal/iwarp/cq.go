@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -78,9 +79,9 @@ func (cq *completionQueue) add(c transport.Completion) {
 		cq.entries.reserve(cq.entries.len() + 1)
 		if !cq.overrun {
 			cq.overrun = true
-			cq.device.goroutines.Go(func() {
+			cq.device.goroutines.Go(contain.Func(func() {
 				cq.device.notify(transport.AsyncEvent{Kind: transport.CQOverrun, CQ: cq})
-			})
+			}))
 		}
 	}
 	*cq.entries.push() = c

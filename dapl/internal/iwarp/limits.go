@@ -18,7 +18,7 @@ var limits = transport.Limits{
 	QPs: maxConnections, CQs: 2 * maxConnections, PDs: maxConnections, SRQs: maxConnections,
 	MRs:        1 << 18,
 	CQDepth:    1 << 20,
-	QueueDepth: 1 << 14,
+	QueueDepth: 1 << 16,
 	SRQDepth:   1 << 16,
 	Segments:   maxSegments, ReadSegments: maxSegments,
 	ReadsIn: maxReads, ReadsOut: maxReads,

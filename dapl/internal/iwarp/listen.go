@@ -7,6 +7,7 @@ import (
 	"net/netip"
 
 	"github.com/kubedapl/kubedapl/dapl/internal/acceptor"
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
@@ -43,8 +44,8 @@ func (d *device) Listen(qualifier uint64, handle func(transport.ConnRequest)) (t
 		l.qualifier = uint64(addrPort(tcp.Addr()).Port())
 	}
 	l.ctx, l.cancel = context.WithCancel(d.ctx)
-	context.AfterFunc(l.ctx, func() { _ = l.tcp.SetDeadline(pastDeadline) })
-	d.goroutines.Go(l.serve)
+	context.AfterFunc(l.ctx, contain.Func(func() { _ = l.tcp.SetDeadline(pastDeadline) }))
+	d.goroutines.Go(contain.Func(l.serve))
 	return l, nil
 }
 
@@ -69,7 +70,7 @@ func (l *listener) serve() {
 		if tcp == nil {
 			return
 		}
-		l.device.goroutines.Go(func() { l.readRequest(tcp) })
+		l.device.goroutines.Go(contain.Func(func() { l.readRequest(tcp) }))
 	}
 }
 

@@ -1,6 +1,11 @@
 package iwarp
 
-import "github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
+import (
+	"errors"
+	"syscall"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
+)
 
 // place copies buffered payload, and reports whether that was all of it. Some
 // programs spin on the last byte of a buffer, so it is stored after the others;
@@ -12,10 +17,16 @@ func (r *receiver) place() bool {
 			return false
 		}
 		last := len(dst) - 1
-		copy(dst[:last], r.unread)
-		r.barrier.Add(1)
-		dst[last] = r.unread[last]
+		err := touch(func() {
+			copy(dst[:last], r.unread)
+			r.barrier.Add(1)
+			dst[last] = r.unread[last]
+		})
 		region.release()
+		if err != nil {
+			r.onSinkError(err)
+			return false
+		}
 		r.unread = r.unread[len(dst):]
 		r.placed(len(dst))
 	}
@@ -60,7 +71,10 @@ func (r *receiver) fill() int {
 		}
 	}
 	n, err := r.socket.read(direct, r.buffer[len(r.unread):][:want])
-	if err != nil {
+	if errors.Is(err, syscall.EFAULT) {
+		r.onSinkError(errUnmapped)
+		return 0
+	} else if err != nil {
 		r.onReadError(err)
 		return 0
 	}

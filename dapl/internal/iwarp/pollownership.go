@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 )
 
 // How many consecutive polls give the caller ownership. The threshold doubles whenever ownership
@@ -49,7 +51,7 @@ func (o *pollOwnership) grant() {
 	o.held.Store(true)
 	o.socket.suppressWakeups(true)
 	if o.timer == nil {
-		o.timer = time.AfterFunc(o.device.policy.ownershipPeriod, o.checkExpiry)
+		o.timer = time.AfterFunc(o.device.policy.ownershipPeriod, contain.Func(o.checkExpiry))
 	} else {
 		o.timer.Reset(o.device.policy.ownershipPeriod)
 	}

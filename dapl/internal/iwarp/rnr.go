@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
@@ -24,7 +25,7 @@ func (r *receiver) enterRNR() {
 	}
 	r.inRNR, r.rnrSince = true, time.Now()
 	if r.rnrTimer == nil {
-		r.rnrTimer = time.AfterFunc(r.device.policy.rnrClosedTimeout, r.checkRNRTimeout)
+		r.rnrTimer = time.AfterFunc(r.device.policy.rnrClosedTimeout, contain.Func(r.checkRNRTimeout))
 	} else {
 		r.rnrTimer.Reset(r.device.policy.rnrClosedTimeout)
 	}

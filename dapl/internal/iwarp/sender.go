@@ -1,8 +1,11 @@
 package iwarp
 
 import (
+	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
@@ -98,17 +101,31 @@ func (s *sender) advance() bool {
 	more := true
 	if s.writeRest() {
 		b := batches.get()
-		for range maxBatchesPerCall {
-			exhausted := b.fill(s)
-			if whole := s.writeBatch(b); !whole || exhausted {
-				more = !whole
-				break
-			}
+		if err := touch(func() { more = s.writeBatches(b) }); err != nil || errors.Is(s.err, syscall.EFAULT) {
+			b.reset()
+			s.onUnmapped()
 		}
 		batches.put(b)
 	}
 	untransmitted := s.retire()
 	return s.err == nil && (more || untransmitted)
+}
+
+// writeBatches reports whether work remains.
+func (s *sender) writeBatches(b *batch) bool {
+	for range maxBatchesPerCall {
+		exhausted := b.fill(s)
+		if whole := s.writeBatch(b); !whole || exhausted {
+			return !whole
+		}
+	}
+	return true
+}
+
+// onUnmapped breaks the connection. The stream may stand inside a frame, so no Terminate can follow.
+func (s *sender) onUnmapped() {
+	s.rest, s.err = nil, errUnmapped
+	s.end(endReason{kind: transport.Broken, err: fmt.Errorf("cannot send from a local segment: %w", errUnmapped)})
 }
 
 func (s *sender) write(pieces [][]byte) int {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
 )
 
@@ -72,7 +73,7 @@ func (s *socket) stopInterrupts() {
 
 // handshakeIO runs the blocking I/O of the MPA handshake, which fails if ctx ends first.
 func (s *socket) handshakeIO(ctx context.Context, exchange func() error) error {
-	stop := context.AfterFunc(ctx, func() { _ = s.tcp.SetDeadline(pastDeadline) })
+	stop := context.AfterFunc(ctx, contain.Func(func() { _ = s.tcp.SetDeadline(pastDeadline) }))
 	err := exchange()
 	if !stop() && err == nil {
 		return ctx.Err()
@@ -126,10 +127,10 @@ func (s *socket) linger(last []byte) {
 	defer s.close()
 	_ = s.tcp.SetDeadline(time.Now().Add(s.device.policy.lingerTimeout))
 	discarding := make(chan struct{})
-	go func() {
+	go contain.Run(func() {
 		defer close(discarding)
 		_, _ = io.Copy(io.Discard, s.tcp)
-	}()
+	})
 	var err error
 	if len(last) > 0 {
 		_, err = s.tcp.Write(last)

@@ -3,6 +3,7 @@ package iwarp
 import (
 	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/iwarp/wire"
 )
 
@@ -47,7 +48,7 @@ func (s *sender) open() {
 	}
 	s.emptyWriteDelay = minEmptyWriteDelay
 	if s.startMode == receiveFirst {
-		s.emptyWriteTimer = time.AfterFunc(s.device.policy.firstFrameTimeout, s.onEmptyWriteTimer)
+		s.emptyWriteTimer = time.AfterFunc(s.device.policy.firstFrameTimeout, contain.Func(s.onEmptyWriteTimer))
 		return
 	}
 	s.maySend, s.sent.emptyWriteDue = true, true
@@ -59,7 +60,7 @@ func (s *sender) scheduleEmptyWrite() {
 	if s.gotFirstFrame || s.emptyWriteTimer != nil || s.emptyWriteDelay > maxEmptyWriteDelay {
 		return
 	}
-	s.emptyWriteTimer = time.AfterFunc(s.emptyWriteDelay, s.onEmptyWriteTimer)
+	s.emptyWriteTimer = time.AfterFunc(s.emptyWriteDelay, contain.Func(s.onEmptyWriteTimer))
 	s.emptyWriteDelay *= 4
 }
 

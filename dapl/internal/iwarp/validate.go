@@ -25,7 +25,7 @@ type messageState struct {
 // (RFC 5041 section 7.1, RFC 5040 section 7.2).
 var (
 	sinkFaults = map[error]wire.Fault{
-		errKey: wire.FaultSinkSTag, errRights: wire.FaultRights, errWrap: wire.FaultSinkWrap, errBounds: wire.FaultSinkBounds,
+		errKey: wire.FaultSinkSTag, errUnmapped: wire.FaultSinkSTag, errRights: wire.FaultRights, errWrap: wire.FaultSinkWrap, errBounds: wire.FaultSinkBounds,
 	}
 	sourceFaults = map[error]wire.Fault{
 		errKey: wire.FaultSourceSTag, errRights: wire.FaultRights, errWrap: wire.FaultSourceWrap, errBounds: wire.FaultSourceBounds,
@@ -178,7 +178,7 @@ func (r *receiver) completeReceive(status transport.Status) {
 func (r *receiver) onSinkError(err error) {
 	switch h := &r.frame.header; h.Op {
 	case wire.OpWrite:
-		r.rejectFrame(sinkFaults[err], h.Append(nil))
+		r.terminate(sinkFaults[err], h.Append(nil), fmt.Errorf("refused a write from the peer: %w: %w", sinkFaults[err], err))
 		return
 	case wire.OpReadResponse:
 		r.tx.failRead(transport.LocalProtection)

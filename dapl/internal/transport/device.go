@@ -47,6 +47,7 @@ type Info struct {
 	Transport string     // "ib", "roce", "iwarp" or "soft"
 	Addr      netip.Addr // what peers connect to
 	Limits    Limits
+	Warning   string // about a setting that has no effect, if any
 }
 
 // Limits are the most that a device can do.

@@ -1,5 +1,7 @@
 package transport
 
+import "unsafe"
+
 // Op is the kind of a [Request].
 type Op uint8
 
@@ -95,6 +97,13 @@ type CQ interface {
 	// Resize grows the queue, or returns errors.ErrUnsupported.
 	Resize(depth int) error
 	Close() error
+}
+
+// A Native is a QP or CQ that C code can drive with the functions of ../verbs/datapath.h, in turn
+// with the calls above that do not overlap.
+type Native interface {
+	// Native returns Go memory without pointers, or nil if this queue needs Go after all.
+	Native() unsafe.Pointer
 }
 
 // An SRQ is a receive queue that several QPs draw from.

@@ -71,7 +71,12 @@ func (d *device) interpret(event *C.struct_ibv_async_event) transport.AsyncEvent
 		}
 	case C.IBV_EVENT_PORT_ACTIVE:
 		if int(C.event_port(event)) == d.settings.port.number {
+			d.onPortChange()
 			return transport.AsyncEvent{Kind: transport.PortUp}
+		}
+	case C.IBV_EVENT_LID_CHANGE, C.IBV_EVENT_GID_CHANGE, C.IBV_EVENT_PKEY_CHANGE, C.IBV_EVENT_CLIENT_REREGISTER:
+		if int(C.event_port(event)) == d.settings.port.number {
+			d.onPortChange()
 		}
 	case C.IBV_EVENT_DEVICE_FATAL:
 		return transport.AsyncEvent{Kind: transport.DeviceFailed}

@@ -12,12 +12,13 @@ import (
 
 // settings are a Config resolved against the ports and interfaces that exist.
 type settings struct {
-	port   port
-	cm     CM         // never AutoCM
-	addr   netip.Addr // what peers connect to
-	netdev string     // the interface that has addr
-	tos    *uint8
-	sl     *uint8
+	port    port
+	cm      CM         // never AutoCM
+	addr    netip.Addr // what peers connect to
+	netdev  string     // the interface that has addr
+	tos     *uint8
+	sl      *uint8
+	warning string // see withEnvironment
 
 	// The rest is for SocketCM; rdma_cm works these out from addresses.
 	ownsAddr  bool // whether addr is the port's, and not just one for the exchange
@@ -38,13 +39,11 @@ func choose(cfg Config, ports []port, netdevs []netdev) (settings, error) {
 	if err := p.checkActive(); err != nil {
 		return settings{}, err
 	}
-	chosen := settings{port: p, cm: cfg.CM, addr: at.addr, netdev: at.netdev.name, tos: cfg.TOS, sl: cfg.SL}
-	if chosen.cm == AutoCM {
-		chosen.cm = RDMACM
-		if !at.addr.IsValid() && p.transport != iWARP {
-			chosen.cm = SocketCM
-		}
+	if cfg.CM == AutoCM {
+		cfg.CM = cfg.defaultCM(p, at)
 	}
+	cfg, warning := cfg.withEnvironment(p)
+	chosen := settings{port: p, cm: cfg.CM, addr: at.addr, netdev: at.netdev.name, tos: cfg.TOS, sl: cfg.SL, warning: warning}
 	switch {
 	case p.transport == iWARP && (chosen.cm == SocketCM || cfg.GID != nil || cfg.SL != nil || cfg.PKey != nil):
 		return settings{}, problem(topicEntry, errors.ErrUnsupported, "%v is iWARP, which has no socket connection manager (scm), GID, service level or partition", p).
@@ -61,6 +60,15 @@ func choose(cfg Config, ports []port, netdevs []netdev) (settings, error) {
 			remedy("add cm=socket at both ends, or name the interface that has the GID or partition")
 	}
 	return chosen, nil
+}
+
+func (cfg Config) defaultCM(p port, at location) CM {
+	// A job that sets a partition is used to stock scm, since rdma_cm takes none.
+	partitioned := p.transport == infiniBand && cfg.Device != "" && cfg.Environment.PKey != nil
+	if partitioned || !at.addr.IsValid() && p.transport != iWARP {
+		return SocketCM
+	}
+	return RDMACM
 }
 
 func noAddress(p port) error {

@@ -110,8 +110,8 @@ func (id cmID) resolveAddr(to netip.AddrPort, timeout time.Duration) error {
 	return cmError(result, err)
 }
 
-func (id cmID) resolveRoute() error {
-	result, err := C.rdma_resolve_route(id.handle, C.int(resolveTimeout.Milliseconds()))
+func (id cmID) resolveRoute(timeout time.Duration) error {
+	result, err := C.rdma_resolve_route(id.handle, C.int(timeout.Milliseconds()))
 	return cmError(result, err)
 }
 

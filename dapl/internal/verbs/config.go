@@ -34,6 +34,8 @@ type Config struct {
 	TOS  *uint8  // IP type of service, or InfiniBand traffic class
 	SL   *uint8  // service level
 	PKey *uint16 // partition key
+
+	Environment Environment
 }
 
 // Transports, as transport.Info names them.

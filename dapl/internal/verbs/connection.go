@@ -10,12 +10,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
 const (
-	// resolveTimeout bounds each step of finding a peer: its address, its route, its TCP port.
-	resolveTimeout = 5 * time.Second
 	// disconnectTimeout bounds the wait for a peer to confirm a disconnection.
 	disconnectTimeout = 2 * time.Second
 	// shortageBackoff is the pause when memory or descriptors have run out.
@@ -43,33 +42,37 @@ func (q *qp) Disconnect() { q.cancel() }
 
 // start runs the connection, from the handshake to its final event, in a new goroutine.
 func (q *qp) start(c cmConn) {
-	q.device.connections.Go(func() {
+	q.device.connections.Go(contain.Func(func() {
 		defer c.close()
+		newLID := q.device.lidChanged()
 		event := c.establish(q.ctx)
 		switch {
 		case event.Kind == transport.Established:
 			q.notify(event)
-			event = q.waitForEnd(c)
+			event = q.waitForEnd(c, newLID)
 		case q.ctx.Err() != nil:
 			event = transport.ConnEvent{Kind: transport.Disconnected, Resolving: event.Resolving, OutOfBand: event.OutOfBand}
 		}
 		q.moveToError()
 		q.notify(event)
-	})
+	}))
 }
 
 // waitForEnd waits for the end of an established connection.
-func (q *qp) waitForEnd(c cmConn) transport.ConnEvent {
+func (q *qp) waitForEnd(c cmConn, newLID <-chan struct{}) transport.ConnEvent {
 	if !q.device.isIWARP() { // iWARP disconnects by itself on an error
 		ctx, cancel := context.WithCancel(q.ctx)
 		defer cancel()
-		q.device.connections.Go(func() { q.pollState(ctx) })
+		q.device.connections.Go(contain.Func(func() { q.pollState(ctx) }))
 	}
 	var err error
 	select {
 	case err = <-c.ended():
 		q.disconnect(c)
 	case err = <-q.fault:
+		q.disconnect(c)
+	case <-newLID:
+		err = errLIDChanged
 		q.disconnect(c)
 	case <-q.ctx.Done():
 		// The queue pair runs until the peer answers. If it entered the error state sooner, it might

@@ -13,12 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"unsafe"
 
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
-
-// ackBatch is how many events are acknowledged at once; doing so takes a mutex.
-const ackBatch = 256
 
 var errCQFailed = fmt.Errorf("the completion queue has failed: %w", syscall.EIO)
 
@@ -28,7 +26,7 @@ type cq struct {
 	channel *C.struct_ibv_comp_channel
 	waiter  *fdWaiter
 	order   *completionSorter // on siw
-	unacked C.uint            // events
+	native  *C.struct_kubedapl_cq
 }
 
 func (d *device) NewCQ(depth int) (transport.CQ, error) {
@@ -54,10 +52,18 @@ func (d *device) NewCQ(depth int) (transport.CQ, error) {
 	if err != nil {
 		return nil, errors.Join(pinError(fmt.Sprintf("make a queue of %d completions on %s", depth, d.adapter.name), err), c.closeChannel())
 	}
+	c.native = &C.struct_kubedapl_cq{cq: cHandle(c.handle), event_fd: channel.fd, wake_fd: C.int(c.waiter.wakeFD())}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.cqs[uintptr(cHandle(c.handle))] = c
 	return c, nil
+}
+
+func (c *cq) Native() unsafe.Pointer {
+	if c.device.siw { // its completions need sorting
+		return nil
+	}
+	return unsafe.Pointer(c.native)
 }
 
 func (c *cq) Poll(out []transport.Completion) (int, error) {
@@ -68,7 +74,7 @@ func (c *cq) Poll(out []transport.Completion) (int, error) {
 }
 
 func (c *cq) poll(out []transport.Completion) (int, error) {
-	polled := C.kubedapl_poll(cHandle(c.handle), cCompletions(out), C.int(len(out)))
+	polled := C.kubedapl_poll(c.native, cCompletions(out), C.int(len(out)))
 	if polled.count < 0 {
 		return 0, errCQFailed
 	}
@@ -79,7 +85,7 @@ func (c *cq) poll(out []transport.Completion) (int, error) {
 }
 
 func (c *cq) Arm() error {
-	return wrap(check(C.kubedapl_arm(cHandle(c.handle))), "arm a completion queue")
+	return wrap(check(C.kubedapl_arm(c.native)), "arm a completion queue")
 }
 
 func (c *cq) Wait() error {
@@ -91,21 +97,10 @@ func (c *cq) Wait() error {
 }
 
 func (c *cq) takeEvent() error {
-	switch errno := C.kubedapl_take_event(cHandle(c.channel)); {
-	case syscall.Errno(errno) == syscall.EAGAIN:
-		return nil
-	case errno != 0:
+	if errno := C.kubedapl_take_event(c.native); syscall.Errno(errno) != syscall.EAGAIN {
 		return check(errno)
 	}
-	if c.unacked++; c.unacked == ackBatch {
-		c.acknowledge()
-	}
 	return nil
-}
-
-func (c *cq) acknowledge() {
-	C.ibv_ack_cq_events(c.handle, c.unacked)
-	c.unacked = 0
 }
 
 func (c *cq) Wake() { c.waiter.wake() }
@@ -121,7 +116,7 @@ func (c *cq) Close() error {
 	c.device.mu.Lock()
 	delete(c.device.cqs, uintptr(cHandle(c.handle)))
 	c.device.mu.Unlock()
-	c.acknowledge()
+	C.ibv_ack_cq_events(c.handle, c.native.unacknowledged)
 	return errors.Join(wrap(check(C.ibv_destroy_cq(c.handle)), "free a completion queue"), c.closeChannel())
 }
 

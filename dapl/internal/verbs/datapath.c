@@ -55,8 +55,7 @@ static void fill_send(struct ibv_send_wr *wr, const struct request *req, uint32_
 		wr->send_flags |= IBV_SEND_INLINE;
 }
 
-struct posted kubedapl_post(uintptr_t qp, const struct request *reqs, int count, struct ibv_sge *segments,
-			    uint32_t max_inline, bool pad)
+struct posted kubedapl_post(const struct kubedapl_qp *qp, const struct request *reqs, int count, struct ibv_sge *segments)
 {
 	struct ibv_send_wr wrs[CHUNK];
 
@@ -65,10 +64,10 @@ struct posted kubedapl_post(uintptr_t qp, const struct request *reqs, int count,
 		for (int i = 0; i < n; i++) {
 			const struct request *req = &reqs[done + i];
 
-			fill_send(&wrs[i], req, max_inline);
+			fill_send(&wrs[i], req, qp->max_inline);
 			wrs[i].sg_list = segments;
 			segments += req->segments;
-			if (pad && req->op == OP_READ && req->segments == 0) {
+			if (qp->pad && req->op == OP_READ && req->segments == 0) {
 				wrs[i].sg_list = &empty;
 				wrs[i].num_sge = 1;
 			}
@@ -76,15 +75,14 @@ struct posted kubedapl_post(uintptr_t qp, const struct request *reqs, int count,
 		wrs[n - 1].next = NULL;
 
 		struct ibv_send_wr *bad = NULL;
-		int result = ibv_post_send((struct ibv_qp *)qp, wrs, &bad);
+		int result = ibv_post_send((struct ibv_qp *)qp->qp, wrs, &bad);
 		if (result)
 			return (struct posted){done + (bad ? bad - wrs : 0), errno_of(result)};
 	}
 	return (struct posted){count, 0};
 }
 
-struct posted kubedapl_post_recv(uintptr_t qp, uintptr_t srq, const struct request *reqs, int count,
-				 struct ibv_sge *segments, bool pad)
+struct posted kubedapl_post_recv(const struct kubedapl_qp *qp, const struct request *reqs, int count, struct ibv_sge *segments)
 {
 	struct ibv_recv_wr wrs[CHUNK];
 
@@ -96,7 +94,7 @@ struct posted kubedapl_post_recv(uintptr_t qp, uintptr_t srq, const struct reque
 			wrs[i] = (struct ibv_recv_wr){
 				.wr_id = req->id, .next = &wrs[i + 1], .sg_list = segments, .num_sge = req->segments};
 			segments += req->segments;
-			if (pad && req->segments == 0) {
+			if (qp->pad && req->segments == 0) {
 				wrs[i].sg_list = &empty;
 				wrs[i].num_sge = 1;
 			}
@@ -104,8 +102,8 @@ struct posted kubedapl_post_recv(uintptr_t qp, uintptr_t srq, const struct reque
 		wrs[n - 1].next = NULL;
 
 		struct ibv_recv_wr *bad = NULL;
-		int result = qp ? ibv_post_recv((struct ibv_qp *)qp, wrs, &bad) :
-				  ibv_post_srq_recv((struct ibv_srq *)srq, wrs, &bad);
+		int result = qp->qp ? ibv_post_recv((struct ibv_qp *)qp->qp, wrs, &bad) :
+				      ibv_post_srq_recv((struct ibv_srq *)qp->srq, wrs, &bad);
 		if (result)
 			return (struct posted){done + (bad ? bad - wrs : 0), errno_of(result)};
 	}
@@ -157,14 +155,18 @@ static struct completion completion_of(const struct ibv_wc *wc)
 	return c;
 }
 
-struct polled kubedapl_poll(uintptr_t cq, struct completion *out, int count)
+struct polled kubedapl_poll(struct kubedapl_cq *cq, struct completion *out, int count)
 {
 	struct ibv_wc wcs[CHUNK];
 	struct polled polled = {0};
 
+	while (cq->next < cq->count && polled.count < count) {
+		polled.failures |= cq->ahead[cq->next].status != STATUS_SUCCESS;
+		out[polled.count++] = cq->ahead[cq->next++];
+	}
 	while (polled.count < count) {
 		int want = chunk_of(count - polled.count);
-		int got = ibv_poll_cq((struct ibv_cq *)cq, want, wcs);
+		int got = ibv_poll_cq((struct ibv_cq *)cq->cq, want, wcs);
 
 		if (got < 0 && polled.count == 0)
 			polled.count = -1;
@@ -180,18 +182,34 @@ struct polled kubedapl_poll(uintptr_t cq, struct completion *out, int count)
 	return polled;
 }
 
-int kubedapl_arm(uintptr_t cq)
+int kubedapl_look_ahead(struct kubedapl_cq *cq)
 {
-	return errno_of(ibv_req_notify_cq((struct ibv_cq *)cq, 0));
+	if (cq->next >= cq->count) {
+		int count = kubedapl_poll(cq, cq->ahead, LOOKAHEAD).count;
+
+		cq->next = 0;
+		cq->count = count;
+	}
+	return cq->count - cq->next;
 }
 
-int kubedapl_take_event(uintptr_t channel)
+int kubedapl_arm(const struct kubedapl_cq *cq)
 {
-	struct ibv_cq *cq;
+	return errno_of(ibv_req_notify_cq((struct ibv_cq *)cq->cq, 0));
+}
+
+int kubedapl_take_event(struct kubedapl_cq *cq)
+{
+	enum { ACKNOWLEDGE_BATCH = 256 }; // since acknowledging takes a mutex
+	struct ibv_cq *verbs = (struct ibv_cq *)cq->cq;
 	void *context;
 
-	while (ibv_get_cq_event((struct ibv_comp_channel *)channel, &cq, &context))
+	while (ibv_get_cq_event(verbs->channel, &verbs, &context))
 		if (errno != EINTR)
 			return errno;
+	if (++cq->unacknowledged == ACKNOWLEDGE_BATCH) {
+		ibv_ack_cq_events(verbs, cq->unacknowledged);
+		cq->unacknowledged = 0;
+	}
 	return 0;
 }

@@ -1,5 +1,5 @@
 // The data path: each function handles a whole batch in one call from Go.
-// Handles are integers, which avoids cgo's check for Go pointers.
+// The structures hold integers for pointers, which avoids cgo's check for Go pointers.
 
 #ifndef KUBEDAPL_DATAPATH_H
 #define KUBEDAPL_DATAPATH_H
@@ -49,15 +49,34 @@ struct polled {
 	bool failures;
 };
 
-// With pad, a read or receive of no segments gets an empty one, as siw needs.
-struct posted kubedapl_post(uintptr_t qp, const struct request *reqs, int count, struct ibv_sge *segments,
-			    uint32_t max_inline, bool pad);
-// Exactly one of qp and srq is not zero.
-struct posted kubedapl_post_recv(uintptr_t qp, uintptr_t srq, const struct request *reqs, int count,
-				 struct ibv_sge *segments, bool pad);
-struct polled kubedapl_poll(uintptr_t cq, struct completion *out, int count);
-int kubedapl_arm(uintptr_t cq);
-// Takes one event, without acknowledging it, and returns zero or an errno.
-int kubedapl_take_event(uintptr_t channel);
+// A kubedapl_qp is what posting needs to know of a queue pair, or else of an SRQ.
+struct kubedapl_qp {
+	uintptr_t qp, srq;
+	uint32_t max_inline;
+	uint32_t posted; // since Go last looked; see statepoll.go
+	bool pad;        // a read or receive of no segments gets an empty one, as siw needs
+};
+
+enum { LOOKAHEAD = 16 };
+
+// A kubedapl_cq is a completion queue, with the completions that have been polled but not yet taken.
+struct kubedapl_cq {
+	uintptr_t cq;
+	int event_fd, wake_fd;
+	unsigned unacknowledged; // events
+	int next, count;
+	struct completion ahead[LOOKAHEAD];
+};
+
+#pragma GCC visibility push(hidden)
+struct posted kubedapl_post(const struct kubedapl_qp *qp, const struct request *reqs, int count, struct ibv_sge *segments);
+struct posted kubedapl_post_recv(const struct kubedapl_qp *qp, const struct request *reqs, int count, struct ibv_sge *segments);
+struct polled kubedapl_poll(struct kubedapl_cq *cq, struct completion *out, int count);
+// Returns how many completions lie ahead, from ahead[next], or a negative number if the queue has failed.
+int kubedapl_look_ahead(struct kubedapl_cq *cq);
+int kubedapl_arm(const struct kubedapl_cq *cq);
+// Takes one event, and returns zero or an errno.
+int kubedapl_take_event(struct kubedapl_cq *cq);
+#pragma GCC visibility pop
 
 #endif

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -21,7 +22,8 @@ type connectionManager interface {
 
 type device struct {
 	adapter  *adapter
-	settings settings
+	settings settings // as they were at Open
+	changes  portChanges
 	limits   transport.Limits
 	siw      bool
 	cm       connectionManager
@@ -66,6 +68,8 @@ func Open(cfg Config) (transport.Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.CM = chosen.cm
+	d.changes = portChanges{config: cfg, current: chosen, lid: chosen.port.lid, newLID: make(chan struct{})}
 	kept = d.adapter
 	return d, nil
 }
@@ -99,7 +103,7 @@ func newDevice(a *adapter, p settings) (*device, error) {
 
 func (d *device) Info() transport.Info {
 	p := d.settings.port
-	return transport.Info{Device: p.device, Port: p.number, Transport: p.transport, Addr: d.settings.addr, Limits: d.limits}
+	return transport.Info{Device: p.device, Port: p.number, Transport: p.transport, Addr: d.settings.addr, Limits: d.limits, Warning: d.settings.warning}
 }
 
 func (d *device) Listen(qualifier uint64, handle func(transport.ConnRequest)) (transport.Listener, error) {
@@ -107,7 +111,7 @@ func (d *device) Listen(qualifier uint64, handle func(transport.ConnRequest)) (t
 }
 
 func (d *device) Notify(handle func(transport.AsyncEvent)) {
-	d.watcher.Go(func() { d.watch(handle) })
+	d.watcher.Go(contain.Func(func() { d.watch(handle) }))
 }
 
 func (d *device) Close() error {

@@ -101,9 +101,11 @@ func (s *fdWaiter) poll(timeout time.Duration) bool {
 	}
 }
 
+func (s *fdWaiter) wakeFD() int { return int(s.watched[1].Fd) }
+
 // wake ends the current wait, or else the next. It must not follow close.
 func (s *fdWaiter) wake() {
-	_, _ = unix.Write(int(s.watched[1].Fd), eventfdIncrement) // it fails only if 2^64 wakes are pending
+	_, _ = unix.Write(s.wakeFD(), eventfdIncrement) // it fails only if 2^64 wakes are pending
 }
 
-func (s *fdWaiter) close() error { return errors.Join(s.set.Close(), unix.Close(int(s.watched[1].Fd))) }
+func (s *fdWaiter) close() error { return errors.Join(s.set.Close(), unix.Close(s.wakeFD())) }

@@ -6,6 +6,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 )
 
 // interruptibly gives call a copy of fd to block on, and makes it fail once ctx ends.
@@ -27,13 +29,20 @@ func interruptibly(ctx context.Context, fd int, call func(fd int) error) error {
 
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	// The C library blocks the signal wherever Go runs.
+	var urgent, mask unix.Sigset_t
+	urgent.Val[0] = 1 << (unix.SIGURG - 1)
+	if err := unix.PthreadSigmask(unix.SIG_UNBLOCK, &urgent, &mask); err != nil {
+		return err
+	}
+	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &mask, nil) }() // it has just worked
 	thread, interrupted := unix.Gettid(), make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
+	stop := context.AfterFunc(ctx, contain.Func(func() {
 		defer close(interrupted)
 		// Neither can fail while the descriptors and the thread are held.
 		_ = unix.Dup3(pathFD, own, unix.O_CLOEXEC)
 		_ = unix.Tgkill(os.Getpid(), thread, unix.SIGURG)
-	})
+	}))
 	err = call(own)
 	if stop() {
 		return err

@@ -132,14 +132,14 @@ func choosePKey(p port, pkey uint16) (int, error) {
 
 // A path is what a queue pair needs to reach its peer.
 type path struct {
-	peerQP            uint32
-	peerLID           uint16
-	peerGID           [16]byte
-	gidIndex          int
-	global            bool
-	mtu               mtu
-	tos, sl           uint8
-	readsIn, readsOut uint8
+	peerQP              uint32
+	peerLID             uint16
+	peerGID             [16]byte
+	gidIndex, pkeyIndex int
+	global              bool
+	mtu                 mtu
+	tos, sl             uint8
+	readsIn, readsOut   uint8
 }
 
 // localEndpoint describes the local end of a connection.
@@ -181,16 +181,17 @@ func (p settings) pathTo(peer endpoint, readsIn, readsOut uint8) path {
 	}
 	otherSubnet := [8]byte(remote[:8]) != [8]byte(local.value[:8])
 	return path{
-		peerQP:   peer.qp,
-		peerLID:  peer.lid,
-		peerGID:  remote,
-		gidIndex: local.index,
-		global:   p.global || otherSubnet,
-		mtu:      min(p.port.mtu, peer.mtu),
-		tos:      orZero(p.tos),
-		sl:       orZero(p.sl),
-		readsIn:  readsIn,
-		readsOut: readDepth(min(int(readsOut), int(peer.readsIn))),
+		peerQP:    peer.qp,
+		peerLID:   peer.lid,
+		peerGID:   remote,
+		gidIndex:  local.index,
+		pkeyIndex: p.pkeyIndex,
+		global:    p.global || otherSubnet,
+		mtu:       min(p.port.mtu, peer.mtu),
+		tos:       orZero(p.tos),
+		sl:        orZero(p.sl),
+		readsIn:   readsIn,
+		readsOut:  readDepth(min(int(readsOut), int(peer.readsIn))),
 	}
 }
 

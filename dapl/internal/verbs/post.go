@@ -9,43 +9,53 @@ package verbs
 */
 import "C"
 
-import "github.com/kubedapl/kubedapl/dapl/internal/transport"
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/transport"
+)
 
 // internalRequestID is the ID of requests that package dapl never sees.
 const internalRequestID = C.INTERNAL_REQUEST
 
-func (q *qp) Post(reqs []transport.Request, segments []transport.Segment) (int, error) {
-	q.notePost()
-	if q.order == nil {
-		return q.post(reqs, segments)
+func (q *qp) Native() unsafe.Pointer {
+	if q.device.siw { // its requests need recording
+		return nil
 	}
-	accepted, err := q.post(q.order.record(q.log, reqs), segments)
-	if err != nil {
+	return unsafe.Pointer(q.native)
+}
+
+func (q *qp) Post(reqs []transport.Request, segments []transport.Segment) (int, error) {
+	if q.order != nil {
+		reqs = q.order.record(q.log, reqs)
+	}
+	accepted, err := q.post(reqs, segments)
+	if err != nil && q.order != nil {
 		q.order.forget(q.log, len(reqs)-accepted)
 	}
+	q.notePost()
 	return accepted, err
 }
 
 func (q *qp) post(reqs []transport.Request, segments []transport.Segment) (int, error) {
-	posted := C.kubedapl_post(cHandle(q.handle), cRequests(reqs), C.int(len(reqs)), cSegments(segments), q.maxInline, C.bool(q.device.siw))
-	if posted.error != 0 {
-		return int(posted.accepted), wrap(check(posted.error), "the driver refused")
-	}
-	return len(reqs), nil
+	return outcome(C.kubedapl_post(q.native, cRequests(reqs), C.int(len(reqs)), cSegments(segments)))
 }
 
 func (q *qp) PostRecv(reqs []transport.Request, segments []transport.Segment) (int, error) {
-	return q.device.postRecv(q.handle, nil, reqs, segments)
+	return outcome(C.kubedapl_post_recv(q.native, cRequests(reqs), C.int(len(reqs)), cSegments(segments)))
 }
 
 func (s *srq) PostRecv(reqs []transport.Request, segments []transport.Segment) (int, error) {
-	return s.device.postRecv(nil, s.handle, reqs, segments)
+	return outcome(C.kubedapl_post_recv(s.native, cRequests(reqs), C.int(len(reqs)), cSegments(segments)))
 }
 
-func (d *device) postRecv(own *C.struct_ibv_qp, shared *C.struct_ibv_srq, reqs []transport.Request, segments []transport.Segment) (int, error) {
-	posted := C.kubedapl_post_recv(cHandle(own), cHandle(shared), cRequests(reqs), C.int(len(reqs)), cSegments(segments), C.bool(d.siw))
+func outcome(posted C.struct_posted) (accepted int, err error) {
 	if posted.error != 0 {
-		return int(posted.accepted), wrap(check(posted.error), "the driver refused")
+		err = wrap(check(posted.error), "the driver refused")
 	}
-	return len(reqs), nil
+	return int(posted.accepted), err
 }
+
+// posted is set by a post, and cleared by pollState. While it is clear, C leaves posts to Go.
+func (q *qp) posted() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(&q.native.posted)) }

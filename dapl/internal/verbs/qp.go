@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net"
 	"sync"
-	"sync/atomic"
 
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
@@ -21,14 +20,13 @@ const wantInline = 64
 type qp struct {
 	device            *device
 	number            uint32
-	maxInline         C.uint32_t
+	native            *C.struct_kubedapl_qp
 	readsIn, readsOut uint8
 	shared            bool // receives come from an SRQ
 	notify            func(transport.ConnEvent)
 	order             *completionSorter // of the send CQ, on siw
 	log               *sendLog
 
-	posted atomic.Bool   // since pollState last checked
 	active chan struct{} // posted was set
 
 	ctx       context.Context // ends at Disconnect
@@ -80,7 +78,7 @@ func (p *pd) NewQP(cfg transport.QPConfig) (transport.QP, error) {
 		device:    d,
 		handle:    handle,
 		number:    uint32(handle.qp_num),
-		maxInline: init.cap.max_inline_data,
+		native:    &C.struct_kubedapl_qp{qp: cHandle(handle), max_inline: init.cap.max_inline_data, pad: C.bool(d.siw)},
 		readsIn:   readDepth(cfg.ReadsIn),
 		readsOut:  readDepth(cfg.ReadsOut),
 		shared:    cfg.SRQ != nil,

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -45,7 +46,7 @@ type cmEvent struct {
 // err describes an event that should not have come.
 func (e cmEvent) err() error {
 	name := C.GoString(C.rdma_event_str(C.enum_rdma_cm_event_type(e.kind)))
-	if e.kind == routeError { // a subnet manager that knows no path answers with EINVAL
+	if e.kind == routeError && e.status != -int(syscall.ETIMEDOUT) { // a subnet manager that knows no path answers with EINVAL
 		return fmt.Errorf("%s, status %d: %w", name, e.status, syscall.EHOSTUNREACH)
 	}
 	if e.status < 0 {
@@ -82,7 +83,7 @@ func newRDMACM(d *device) (*rdmaCM, error) {
 		C.rdma_destroy_event_channel(channel)
 		return nil, err
 	}
-	cm.reader.Go(cm.read)
+	cm.reader.Go(contain.Func(cm.read))
 	if err := cm.checkAddress(); err != nil {
 		_ = cm.close() // the first error says more
 		return nil, err

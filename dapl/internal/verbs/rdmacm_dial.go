@@ -117,25 +117,23 @@ func (c *cmDialer) resolve(ctx context.Context) (err error) {
 	if err := c.id.bind(0); err != nil {
 		return wrap(err, "bind the local address")
 	}
-	if err := c.resolveAddr(ctx); err != nil {
+	// The kernel misses a neighbour's answer that comes before it has queued the request, and then
+	// looks again only at the request's timeout. A busy subnet manager is asked no more often than stock does.
+	const addressAttempt, routeAttempt = 250 * time.Millisecond, 4 * time.Second
+	if err := c.repeat(ctx, addrResolved, func() error { return c.id.resolveAddr(c.to, addressAttempt) }); err != nil {
 		return wrap(err, "resolve the address (is it the peer's address on the network of %s?)", c.cm.device.settings.netdev)
 	}
-	if err = c.id.resolveRoute(); err == nil {
-		err = c.expect(ctx, routeResolved)
-	}
-	return wrap(err, "resolve the route")
+	return wrap(c.repeat(ctx, routeResolved, func() error { return c.id.resolveRoute(routeAttempt) }), "resolve the route")
 }
 
-// resolveAddr makes several short attempts. The kernel misses a neighbour's answer that comes
-// before it has queued the request, and then looks again only at the request's timeout.
-func (c *cmDialer) resolveAddr(ctx context.Context) error {
-	const attempt = 250 * time.Millisecond
-	for start := time.Now(); ; {
-		err := c.id.resolveAddr(c.to, attempt)
+// repeat makes attempts for as long as they time out, until ctx ends.
+func (c *cmDialer) repeat(ctx context.Context, success cmEventKind, attempt func() error) error {
+	for {
+		err := attempt()
 		if err == nil {
-			err = c.expect(ctx, addrResolved)
+			err = c.expect(ctx, success)
 		}
-		if !errors.Is(err, syscall.ETIMEDOUT) || time.Since(start) >= resolveTimeout {
+		if !errors.Is(err, syscall.ETIMEDOUT) || ctx.Err() != nil {
 			return err
 		}
 	}

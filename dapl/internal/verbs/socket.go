@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -31,10 +32,11 @@ func (cm *socketCM) close() error {
 
 // A socketConn is what the two ends of such a connection have in common.
 type socketConn struct {
-	conn    *net.TCPConn
-	qp      *qp
-	end     chan error
-	watcher sync.WaitGroup
+	conn     *net.TCPConn
+	qp       *qp
+	settings settings // the port's, as the handshake began
+	end      chan error
+	watcher  sync.WaitGroup
 
 	outOfBand bool // conn does not use the port's own address
 }
@@ -51,11 +53,11 @@ func (c *socketConn) send(m message) error {
 }
 
 func (c *socketConn) sendEndpoint(op messageOp, data []byte) error {
-	return c.send(message{op, c.qp.device.settings.localEndpoint(c.qp.number, c.qp.readsIn), data})
+	return c.send(message{op, c.settings.localEndpoint(c.qp.number, c.qp.readsIn), data})
 }
 
 func (c *socketConn) connectQP(peer endpoint) error {
-	p := c.qp.device.settings
+	p := c.settings
 	if err := p.checkGIDs(peer); err != nil {
 		return err
 	}
@@ -69,7 +71,7 @@ func (c *socketConn) connectQP(peer endpoint) error {
 // watch waits for the peer's disconnect message. Any data counts as one.
 func (c *socketConn) watch() {
 	c.end = make(chan error, 1)
-	c.watcher.Go(func() {
+	c.watcher.Go(contain.Func(func() {
 		_, err := c.conn.Read(make([]byte, len(disconnectMessage)))
 		if peerClosed(err) {
 			err = nil
@@ -77,7 +79,7 @@ func (c *socketConn) watch() {
 			err = fmt.Errorf("%w: %w", err, transport.ErrOutOfBand)
 		}
 		c.end <- wrap(err, "the connection manager's TCP connection failed")
-	})
+	}))
 }
 
 func peerClosed(err error) bool {
@@ -99,7 +101,7 @@ func (c *socketConn) close() {
 
 // readWithin runs read, which reads conn, and interrupts it if ctx ends.
 func readWithin(ctx context.Context, conn net.Conn, read func() error) error {
-	stop := context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Unix(1, 0)) })
+	stop := context.AfterFunc(ctx, contain.Func(func() { _ = conn.SetReadDeadline(time.Unix(1, 0)) }))
 	err := read()
 	if !stop() {
 		return ctx.Err()
@@ -129,11 +131,13 @@ func sourceFor(peer netip.AddrPort) netip.Addr {
 }
 
 func (c *socketDialer) establish(ctx context.Context) transport.ConnEvent {
-	dialer := net.Dialer{Timeout: resolveTimeout}
-	p := c.qp.device.settings
+	p, err := c.qp.device.currentSettings()
+	if err != nil {
+		return transport.ConnEvent{Kind: transport.Unreachable, Err: err, Resolving: true}
+	}
+	c.settings = p
 	c.outOfBand = !p.ownsAddr || cmp.Or(sourceFor(c.to), p.addr) != p.addr
-	var err error
-	if c.conn, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, c.to); err != nil {
+	if c.conn, err = new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, c.to); err != nil {
 		event := dialFailure(err)
 		event.Resolving, event.OutOfBand = event.Kind == transport.Unreachable, c.outOfBand
 		return event

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/dapl/internal/acceptor"
+	"github.com/kubedapl/kubedapl/dapl/internal/contain"
 	"github.com/kubedapl/kubedapl/dapl/internal/transport"
 )
 
@@ -47,7 +48,7 @@ func (cm *socketCM) listen(qualifier uint64, handle func(transport.ConnRequest))
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	l := &socketListener{acceptor.New(tcp), tcp, qualifier, stop}
-	cm.handshakes.Go(func() { cm.serve(ctx, l.Acceptor, handle) })
+	cm.handshakes.Go(contain.Func(func() { cm.serve(ctx, l.Acceptor, handle) }))
 	return l, nil
 }
 
@@ -66,7 +67,7 @@ func (cm *socketCM) serve(ctx context.Context, from *acceptor.Acceptor, handle f
 			return
 		}
 		unread <- struct{}{}
-		cm.handshakes.Go(func() {
+		cm.handshakes.Go(contain.Func(func() {
 			defer func() { <-unread }()
 			r := &socketRequest{socketConn: socketConn{conn: conn}}
 			r.outOfBand = !cm.device.settings.ownsAddr
@@ -75,7 +76,7 @@ func (cm *socketCM) serve(ctx context.Context, from *acceptor.Acceptor, handle f
 			} else {
 				r.close()
 			}
-		})
+		}))
 	}
 }
 
@@ -118,14 +119,18 @@ func (r *socketRequest) Accept(with transport.QP, privateData []byte) error {
 }
 
 func (r *socketRequest) establish(ctx context.Context) transport.ConnEvent {
-	if err := r.connectQP(r.request.endpoint); err != nil {
+	var err error
+	if r.settings, err = r.qp.device.currentSettings(); err == nil {
+		err = r.connectQP(r.request.endpoint)
+	}
+	if err != nil {
 		_ = r.send(message{op: opRefuse, data: encodeRefusal(err)}) // or the peer would think that nothing listens
 		return failed(transport.AcceptFailed, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
 	var got [len(confirmation)]byte
-	err := r.sendEndpoint(opReply, r.reply)
+	err = r.sendEndpoint(opReply, r.reply)
 	if err == nil {
 		err = readWithin(ctx, r.conn, func() error {
 			_, err := io.ReadFull(r.conn, got[:])

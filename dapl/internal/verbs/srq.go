@@ -13,6 +13,7 @@ import (
 type srq struct {
 	device *device
 	handle *C.struct_ibv_srq
+	native *C.struct_kubedapl_qp
 }
 
 func (p *pd) NewSRQ(depth, segments int) (transport.SRQ, error) {
@@ -24,7 +25,7 @@ func (p *pd) NewSRQ(depth, segments int) (transport.SRQ, error) {
 	if err != nil {
 		return nil, pinError(fmt.Sprintf("make a shared queue of %d receives of %d segments on %s", depth, segments, p.device.adapter.name), err)
 	}
-	return &srq{p.device, handle}, nil
+	return &srq{p.device, handle, &C.struct_kubedapl_qp{srq: cHandle(handle), pad: C.bool(p.device.siw)}}, nil
 }
 
 func (s *srq) Resize(depth int) error {

@@ -46,6 +46,7 @@ func (q *qp) moveToRTS(p path) error {
 		qp_state:           C.IBV_QPS_RTR,
 		path_mtu:           C.enum_ibv_mtu(p.mtu),
 		dest_qp_num:        C.uint32_t(p.peerQP),
+		pkey_index:         C.uint16_t(p.pkeyIndex), // the table may have changed since initialise
 		rq_psn:             firstPSN,
 		max_dest_rd_atomic: C.uint8_t(p.readsIn),
 		min_rnr_timer:      minRNRTimer,
@@ -65,7 +66,7 @@ func (q *qp) moveToRTS(p path) error {
 		}
 	}
 	err := q.modify(&attr, C.IBV_QP_STATE|C.IBV_QP_AV|C.IBV_QP_PATH_MTU|C.IBV_QP_DEST_QPN|C.IBV_QP_RQ_PSN|
-		C.IBV_QP_MAX_DEST_RD_ATOMIC|C.IBV_QP_MIN_RNR_TIMER)
+		C.IBV_QP_MAX_DEST_RD_ATOMIC|C.IBV_QP_MIN_RNR_TIMER|C.IBV_QP_PKEY_INDEX)
 	if err != nil {
 		return wrap(err, "no RDMA path from GID index %d to GID %v (LID %d); check that both ports are on one fabric and use one IP family",
 			p.gidIndex, netip.AddrFrom16(p.peerGID).Unmap(), p.peerLID)

@@ -20,8 +20,8 @@ var errStopped = aborted("a request failed, which stopped the queue pair")
 
 // notePost costs a busy queue pair one load.
 func (q *qp) notePost() {
-	if !q.posted.Load() {
-		q.posted.Store(true)
+	if q.posted().Load() == 0 {
+		q.posted().Store(1)
 		signal(q.active)
 	}
 }
@@ -36,7 +36,7 @@ func (q *qp) pollState(ctx context.Context) {
 		case <-q.active:
 			delay = minStatePollDelay
 		case <-timer:
-			if idle := !q.posted.Swap(false); idle {
+			if idle := q.posted().Swap(0) == 0; idle {
 				if q.inErrorState() {
 					q.fail(errStopped)
 					return
