@@ -82,7 +82,7 @@ func (r *peerReporter) awaitVerdict(ctx context.Context) error {
 func (r *peerReporter) sendHeartbeats(ctx, active context.Context, interval time.Duration) {
 	var seen uint64
 	every(active, interval, func() {
-		if progress := r.watch.progress.Load(); progress != seen {
+		if progress := r.watch.progress(); progress != seen {
 			seen = progress
 			_ = r.report(ctx, wire.Report{Kind: wire.Heartbeat}) // listen gets the same error
 		}

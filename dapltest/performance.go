@@ -97,13 +97,16 @@ func (w *worker) measureBandwidth(ctx context.Context, p *pipeline) error {
 	}
 	start := time.Now()
 	done, err := p.run(ctx, left)
-	r.Posting, r.Reaping = time.Since(start)-done.reaping, done.reaping
+	elapsed := time.Since(start)
+	r.Reaping = time.Duration(float64(elapsed) * float64(done.reaping) / float64(max(done.posting+done.reaping, 1)))
+	r.Posting = elapsed - r.Reaping
 	if err == nil && p.confirms == 0 && writesNeedConfirming(*cmd, w.test.ia.Attributes()) {
 		err = w.do(ctx, readBack)
 	}
 	if err != nil {
 		return fmt.Errorf("after %d pipelined operations: %w", done.completed, err)
 	}
+	p.report(time.Since(p.epoch), done)
 	r.OperationBytes = w.conns[0].length(transfer)
 	r.Operations, r.Bytes = done.completed, done.completed*int64(r.OperationBytes)
 	r.Endpoints, r.Pipeline, r.InFlight = len(w.conns), p.depth, done.maxInFlight

@@ -22,6 +22,9 @@ const (
 	// On iWARP, only requests up to this size share one completion with their batch: siw sends
 	// larger ones page by page unless they ask for their own.
 	smallRequest = 8 << 10
+
+	// A pass of a fixed count times one turn in this many. A prime does not fall in step with batches.
+	timedTurns = 31
 )
 
 // hasTimedPass reports whether any pass of cmd is limited by time.
@@ -72,11 +75,12 @@ type sendQueue struct {
 
 // A pipeline keeps the connections of a performance test busy. It allocates nothing while it runs.
 type pipeline struct {
-	worker *worker
-	queues []sendQueue
-	next   int // the queue to prefer among equals
-	depth  int // of each queue
-	epoch  time.Time
+	worker       *worker
+	queues       []sendQueue
+	next         int // the queue to prefer among equals
+	depth        int // of each queue
+	epoch        time.Time
+	countedBatch int // the size of a batch without a window
 
 	window   *window // nil while all of the depth is used
 	confirms int     // reads at the end of each batch: one or none
@@ -87,7 +91,7 @@ type pipeline struct {
 type passStats struct {
 	posted, completed int64
 	maxInFlight       int
-	reaping           time.Duration
+	posting, reaping  time.Duration // in the turns that were timed
 }
 
 // newPipeline builds each connection's batch. Only its last request needs a completion: requests
@@ -95,6 +99,7 @@ type passStats struct {
 func newPipeline(w *worker) *pipeline {
 	cmd, attrs := w.test.cmd, w.test.ia.Attributes()
 	p := &pipeline{worker: w, depth: w.test.depth, epoch: time.Now()}
+	p.countedBatch = min(batchSize(p.depth), max(batchBytes/max(w.conns[0].length(transfer), 1), 1))
 	if hasTimedPass(cmd) {
 		p.window = newWindow(p.depth * len(w.conns))
 		if writesNeedConfirming(cmd, attrs) {
@@ -120,43 +125,64 @@ func newPipeline(w *worker) *pipeline {
 // operations posted, says that some remain, and returns when all have completed.
 func (p *pipeline) run(ctx context.Context, left func(elapsed time.Duration, posted int64) int64) (done passStats, err error) {
 	w, start := p.worker, time.Since(p.epoch)
-	for now := start; ; {
+	for turn, now := 0, start; ; turn++ {
+		// Reading the clock costs as much as a post, and without a window only the statistics need it.
+		timed := p.window != nil || turn%timedTurns == 0
+		if timed && p.window == nil {
+			now = time.Since(p.epoch)
+		}
 		posted, err := p.fill(now, left(now-start, done.posted))
 		if done.posted += posted; err != nil || p.inFlight == 0 {
 			return done, err
 		}
 		done.maxInFlight = max(done.maxInFlight, p.inFlight)
 
-		waiting := time.Since(p.epoch)
+		if timed {
+			now += p.lap(now, &done.posting)
+		}
 		events, err := w.reap(ctx)
 		if err != nil {
 			return done, err
 		}
-		now = time.Since(p.epoch)
-		done.reaping += now - waiting
+		if timed {
+			now += p.lap(now, &done.reaping)
+			p.report(now, done)
+		}
 		for i := range events {
 			if err := w.check(&events[i]); err != nil {
 				return done, err
 			}
 			done.completed += p.retire(&events[i], now)
 		}
-		if w.test.cmd.Duration > 0 {
-			w.done.Store(int64(now))
-		} else if p.window == nil {
-			w.done.Store(done.completed)
-		}
 	}
 }
 
+// lap returns the time that has passed, and adds it to total.
+func (p *pipeline) lap(since time.Duration, total *time.Duration) time.Duration {
+	passed := time.Since(p.epoch) - since
+	*total += passed
+	return passed
+}
+
+// report updates the progress line.
+func (p *pipeline) report(now time.Duration, done passStats) {
+	if w := p.worker; w.test.cmd.Duration > 0 {
+		w.done.Store(int64(now))
+	} else if p.window == nil {
+		w.done.Store(done.completed)
+	}
+}
+
+// batchSize has a queue refilled long before it is empty.
+func batchSize(depth int) int { return max(min(batchRequests, depth/4), 1) }
+
 // fill posts as many whole batches as fit, up to most operations.
 func (p *pipeline) fill(now time.Duration, remaining int64) (posted int64, err error) {
-	limit, size := p.depth*len(p.queues), batchRequests
+	limit, size := p.depth*len(p.queues), p.countedBatch
 	if p.window != nil {
 		limit = p.window.limit()
-	} else {
-		size = min(size, batchBytes/max(p.queues[0].length(transfer), 1))
+		size = batchSize(limit / len(p.queues))
 	}
-	size = max(min(size, limit/len(p.queues)/4), 1) // so that a queue is refilled long before it is empty
 	for posted < remaining {
 		count, i := int(min(int64(size), remaining-posted)), p.emptiest()
 		c := &p.queues[i]
@@ -170,7 +196,7 @@ func (p *pipeline) fill(now time.Duration, remaining int64) (posted int64, err e
 		}
 		c.inFlight += count
 		p.inFlight += count
-		p.next = (i + 1) % len(p.queues)
+		p.next = p.after(i)
 		posted += int64(count)
 	}
 	return posted, nil
@@ -180,12 +206,19 @@ func (p *pipeline) fill(now time.Duration, remaining int64) (posted int64, err e
 // others.
 func (p *pipeline) emptiest() int {
 	best := p.next
-	for offset := range p.queues {
-		if i := (p.next + offset) % len(p.queues); p.queues[i].inFlight < p.queues[best].inFlight {
+	for i := p.after(best); i != p.next; i = p.after(i) {
+		if p.queues[i].inFlight < p.queues[best].inFlight {
 			best = i
 		}
 	}
 	return best
+}
+
+func (p *pipeline) after(queue int) int {
+	if queue+1 == len(p.queues) {
+		return 0
+	}
+	return queue + 1
 }
 
 // retire returns how many operations a completion stands for: a batch's, or none if it is not the last.

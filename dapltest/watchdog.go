@@ -9,11 +9,12 @@ import (
 )
 
 // A watchdog ends a test's context when it has made no progress for the timeout. It costs the data
-// path one atomic addition for each batch, where a deadline would cost a timer for each wait.
+// path one load for each batch, where a deadline would cost a timer for each wait.
 type watchdog struct {
-	progress atomic.Uint64
-	timeout  atomic.Int64
-	abort    context.CancelCauseFunc
+	moved   atomic.Bool // since progress was last called
+	moves   atomic.Uint64
+	timeout atomic.Int64
+	abort   context.CancelCauseFunc
 }
 
 // watch starts a watchdog, which runs until the returned context ends.
@@ -26,7 +27,19 @@ func watch(ctx context.Context, timeout time.Duration) (context.Context, *watchd
 }
 
 // recordProgress restarts the timeout.
-func (w *watchdog) recordProgress() { w.progress.Add(1) }
+func (w *watchdog) recordProgress() {
+	if !w.moved.Load() {
+		w.moved.Store(true)
+	}
+}
+
+// progress returns a number that is higher whenever there has been some.
+func (w *watchdog) progress() uint64 {
+	if w.moved.Swap(false) {
+		return w.moves.Add(1)
+	}
+	return w.moves.Load()
+}
 
 // setTimeout changes the timeout.
 func (w *watchdog) setTimeout(timeout time.Duration) { w.timeout.Store(int64(timeout)) }
@@ -39,7 +52,7 @@ func (w *watchdog) run(ctx context.Context, tick time.Duration) {
 	var seen uint64
 	var idle time.Duration
 	every(ctx, tick, func() {
-		if progress := w.progress.Load(); progress != seen {
+		if progress := w.progress(); progress != seen {
 			seen, idle = progress, 0
 			return
 		}

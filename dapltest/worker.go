@@ -162,25 +162,32 @@ func (w *worker) reap(ctx context.Context) (_ []dapl.Event, err error) {
 	return w.events[:n], nil
 }
 
-// pollers counts the workers of this process that are spinning.
+// pollers counts the workers of this process that have been spinning for a while.
 var pollers atomic.Int32
 
 // poll spins, but yields now and then: where threads outnumber processors, or the adapter is
 // software, the completion needs this processor in order to happen.
 func (w *worker) poll(ctx context.Context) (int, error) {
-	const spins = 32
+	n, err := w.spin()
+	if n > 0 || err != nil {
+		return n, err
+	}
 	pollers.Add(1)
 	defer pollers.Add(-1)
-	for ctx.Err() == nil {
-		for range spins {
-			if n, err := w.completions.Poll(w.events[:]); n > 0 || err != nil {
-				return n, err
-			}
-		}
+	for n == 0 && err == nil && ctx.Err() == nil {
 		if int(pollers.Load()) >= runtime.GOMAXPROCS(0) { // otherwise it would only wake a thread
 			runtime.Gosched()
 		}
 		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		n, err = w.spin()
 	}
-	return 0, ctx.Err()
+	return n, err
+}
+
+func (w *worker) spin() (n int, err error) {
+	const spins = 64
+	for i := 0; i < spins && n == 0 && err == nil; i++ {
+		n, err = w.completions.Poll(w.events[:])
+	}
+	return n, err
 }

@@ -31,16 +31,15 @@ static void fill_send(struct ibv_send_wr *wr, const struct request *req, uint32_
 		[OP_COMPARE_SWAP] = IBV_WR_ATOMIC_CMP_AND_SWP,
 	};
 
-	*wr = (struct ibv_send_wr){
-		.wr_id = req->id,
-		.next = wr + 1,
-		.num_sge = req->segments,
-		.opcode = opcodes[req->op],
-		.send_flags = (req->flags & FLAG_SIGNALED ? IBV_SEND_SIGNALED : 0) |
-			      (req->flags & FLAG_SOLICITED ? IBV_SEND_SOLICITED : 0) |
-			      (req->flags & FLAG_FENCE ? IBV_SEND_FENCE : 0),
-		.imm_data = htobe32(req->immediate),
-	};
+	// The rest is for other kinds of queue pair, and clearing it would double the cost of a post.
+	wr->wr_id = req->id;
+	wr->next = wr + 1;
+	wr->num_sge = req->segments;
+	wr->opcode = opcodes[req->op];
+	wr->send_flags = (req->flags & FLAG_SIGNALED ? IBV_SEND_SIGNALED : 0) |
+			 (req->flags & FLAG_SOLICITED ? IBV_SEND_SOLICITED : 0) |
+			 (req->flags & FLAG_FENCE ? IBV_SEND_FENCE : 0);
+	wr->imm_data = htobe32(req->immediate);
 	if (req->op == OP_FETCH_ADD || req->op == OP_COMPARE_SWAP) {
 		wr->wr.atomic.remote_addr = req->remote_addr;
 		wr->wr.atomic.rkey = req->remote_key;
