@@ -20,11 +20,11 @@ func run(ctx context.Context) error {
 	fromGo := func(batch string) *measure.Series {
 		return benchmark("./dapl", "PostAndCompletion/batch="+batch+"$", "1s", "ns/request")
 	}
-	fromC := func(metric string) *measure.Series { return benchmark("./dapl/cabi", "Table", "1x", metric) }
+	fromC := func(metric string) *measure.Series { return benchmark("./dapl/cabi/programs", "Table", "1x", metric) }
 	return options.Run(ctx, []measure.Row{
 		{Name: "null: post and completion from Go", Unit: "ns", Ours: fromGo("1"), Target: measure.AtMost(100)},
 		{Name: "null: the same, 16 in a batch", Unit: "ns", Ours: fromGo("16")},
-		{Name: "null: post and completion from C", Unit: "ns", Ours: fromC("ns/post+completion")},
+		{Name: "null: post and completion from C, with the model adapter's share", Unit: "ns", Ours: fromC("ns/post+completion")},
 		{Name: "null: one crossing from C to Go", Unit: "ns", Ours: fromC("ns/crossing")},
 	}, os.Stdout, os.Stderr)
 }

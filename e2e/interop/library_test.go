@@ -57,7 +57,7 @@ func TestLibraryInteroperatesWithStockProvider(t *testing.T) {
 
 func TestLibraryKeepsItsContract(t *testing.T) {
 	installLibrary(t)
-	sources, err := filepath.Glob("../../dapl/cabi/testdata/*.c")
+	sources, err := filepath.Glob("../../dapl/cabi/programs/testdata/*.c")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,4 +70,5 @@ func TestLibraryKeepsItsContract(t *testing.T) {
 		t.Fatal(err)
 	}
 	dattools.Contract(t, cEnd(node1, "go-rxe", lab.RoCE), program)
+	dattools.ContractCase(t, cEnd(node1, "go-rxe", lab.RoCE), program, "main_exits")
 }

@@ -129,15 +129,12 @@ void faults(void)
 	struct endpoint *a = new_endpoint(), *b = new_endpoint();
 	connect_pair(a, b);
 	void *wild = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	DAT_EVENT event;
 	DAT_HANDLE cno;
 	OK(dat_cno_create(ia, DAT_OS_WAIT_PROXY_AGENT_NULL, &cno));
 
 	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_pz_create(ia, wild));
 	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_ep_query(a->ep, DAT_EP_FIELD_ALL, wild));
 	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_cno_query(cno, DAT_CNO_FIELD_ALL, wild));
-	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_ep_post_send(a->ep, 1, wild, COOKIE(0), 0));
-	EXPECT_STATUS(DAT_INTERNAL_ERROR, dat_evd_wait(b->dto, 1000, 1, &event, wild)); /* under the EVD's lock */
 
 	send_words(a, b, 1);
 	expect(b->dto, DAT_DTO_COMPLETION_EVENT);

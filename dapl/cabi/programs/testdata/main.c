@@ -5,6 +5,7 @@
 char *ia_name;
 DAT_HANDLE ia, async_evd, pz;
 DAT_IA_ATTR ia_attr;
+struct rlimit first_limit;
 
 void check(int holds, const char *text, const char *file, int line)
 {
@@ -99,31 +100,39 @@ void send_words(struct endpoint *from, struct endpoint *to, int n)
 		expect(from->dto, DAT_DTO_COMPLETION_EVENT);
 }
 
-#define CASE(name) {#name, name}
+#define CASE(name) {#name, name, 1}
+/* These are for one transport or one build of the library, and so not listed. */
+#define SPECIAL(name) {#name, name, 0}
 
 static const struct {
 	const char *name;
 	void (*run)(void);
+	int listed;
 } cases[] = {
-	CASE(slots),      CASE(reopen),       CASE(forked),       CASE(bad_handles), CASE(faults),
-	CASE(queries),    CASE(private_data), CASE(reserved),     CASE(bad_posts),   CASE(extensions),
-	CASE(thresholds), CASE(waiters),      CASE(notification), CASE(many_readers), CASE(shared_receives),
-	CASE(disconnect_order),
+	CASE(slots),            CASE(reopen),       CASE(forked),         CASE(bad_handles),      CASE(faults),
+	CASE(queries),          CASE(private_data), CASE(reserved),       CASE(bad_posts),        CASE(extensions),
+	CASE(thresholds),       CASE(waiters),      CASE(notification),   CASE(many_readers),     CASE(shared_receives),
+	CASE(disconnect_order), CASE(cancellation), CASE(handlers),       CASE(waited_signals),   CASE(descriptor_limit),
+	SPECIAL(main_exits),    CASE(read_only),    SPECIAL(unmapped),    SPECIAL(deep_queues),   SPECIAL(own_panic),
+	SPECIAL(costs),
 };
 
 int main(int argc, char **argv)
 {
-	if (argc != 3) {
-		for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+	void (*run)(void) = NULL;
+	for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+		if (argc != 3 && cases[i].listed)
 			puts(cases[i].name);
-		return 0;
-	}
-	void (*run)(void) = strcmp(argv[2], "costs") == 0 ? costs : NULL;
-	for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-		if (strcmp(argv[2], cases[i].name) == 0)
+		if (argc == 3 && strcmp(argv[2], cases[i].name) == 0)
 			run = cases[i].run;
+	}
+	if (argc != 3)
+		return 0;
 	CHECK(run != NULL);
 
+	getrlimit(RLIMIT_NOFILE, &first_limit);
+	first_limit.rlim_cur = first_limit.rlim_max - 64;
+	CHECK(setrlimit(RLIMIT_NOFILE, &first_limit) == 0);
 	ia_name = argv[1];
 	open_ia();
 	run();

@@ -45,7 +45,7 @@ static void *wait_forever(void *evd)
 }
 
 /* start_waiter returns once another thread waits on evd, which is when polling it is refused. */
-static pthread_t start_waiter(DAT_HANDLE evd)
+pthread_t start_waiter(DAT_HANDLE evd)
 {
 	pthread_t thread;
 	DAT_EVENT event;
@@ -55,7 +55,7 @@ static pthread_t start_waiter(DAT_HANDLE evd)
 	return thread;
 }
 
-static DAT_RETURN result_of(pthread_t thread)
+DAT_RETURN result_of(pthread_t thread)
 {
 	void *result;
 	CHECK(pthread_join(thread, &result) == 0);
@@ -176,16 +176,14 @@ static double cpu_nanoseconds(void)
 	return now.tv_sec * 1e9 + now.tv_nsec;
 }
 
-/* costs is a measurement and not a case. A disconnected EP flushes each post at once, so no device is involved. */
+/* costs is a measurement and not a case: of a call that enters Go, and of those that on an adapter do not. */
 void costs(void)
 {
-	enum { CALLS = 10000 * DEPTH };
+	enum { CALLS = 4000 * DEPTH };
 	struct endpoint *a = new_endpoint(), *b = new_endpoint();
 	DAT_EVENT event;
 	DAT_CONTEXT context;
 	connect_pair(a, b);
-	OK(dat_ep_disconnect(a->ep, DAT_CLOSE_ABRUPT_FLAG));
-	expect(a->conn, DAT_CONNECTION_EVENT_DISCONNECTED);
 
 	double start = cpu_nanoseconds();
 	for (int i = 0; i < CALLS; i++)
@@ -200,9 +198,10 @@ void costs(void)
 	start = cpu_nanoseconds();
 	for (int done = 0; done < CALLS; done += DEPTH) {
 		for (int i = 0; i < DEPTH; i++)
-			OK(dat_ep_post_send(a->ep, 1, local(a, i), COOKIE(i), 0));
+			OK(dat_ep_post_rdma_write(a->ep, 1, local(a, i), COOKIE(i), remote(b, i), 0));
 		for (int i = 0; i < DEPTH; i++)
-			OK(dat_evd_dequeue(a->dto, &event));
+			while (dat_evd_dequeue(a->dto, &event) != DAT_SUCCESS)
+				;
 	}
 	printf("%.0f ns/post+completion\n", (cpu_nanoseconds() - start) / CALLS);
 }

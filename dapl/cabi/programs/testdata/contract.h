@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <dat2/udat.h>
@@ -36,6 +37,7 @@ struct endpoint {
 extern char *ia_name;
 extern DAT_HANDLE ia, async_evd, pz;
 extern DAT_IA_ATTR ia_attr;
+extern struct rlimit first_limit; /* of descriptors, before the library was loaded */
 
 void open_ia(void);
 DAT_HANDLE new_evd(DAT_EVD_FLAGS flags);
@@ -45,7 +47,11 @@ DAT_LMR_TRIPLET *local(struct endpoint *end, int word);
 DAT_RMR_TRIPLET *remote(struct endpoint *end, int word);
 void connect_pair(struct endpoint *client, struct endpoint *server);
 void send_words(struct endpoint *from, struct endpoint *to, int n);
+pthread_t start_waiter(DAT_HANDLE evd);
+DAT_RETURN result_of(pthread_t thread);
 
 void slots(void), reopen(void), forked(void), bad_handles(void), faults(void), queries(void);
 void private_data(void), reserved(void), bad_posts(void), extensions(void), shared_receives(void);
 void disconnect_order(void), thresholds(void), waiters(void), notification(void), many_readers(void), costs(void);
+void cancellation(void), handlers(void), waited_signals(void), descriptor_limit(void), main_exits(void);
+void read_only(void), unmapped(void), deep_queues(void), own_panic(void);

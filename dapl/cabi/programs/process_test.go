@@ -1,6 +1,6 @@
 //go:build cgo
 
-package cabi_test
+package programs
 
 import (
 	"context"
@@ -34,7 +34,7 @@ func command(ctx context.Context, args ...string) *exec.Cmd {
 
 func start(t *testing.T, args ...string) dattools.Process {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	out, err := os.CreateTemp(t.TempDir(), "output")
 	if err != nil {
