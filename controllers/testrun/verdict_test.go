@@ -50,7 +50,7 @@ func (w *fixture) testHealthyFabric(t *testing.T) {
 }
 
 func (w *fixture) testSoftIsRestricted(t *testing.T) {
-	w.start(t, &fakenode.Kubelets{Program: os.Args[0]})
+	w.start(t, &fakenode.Kubelets{Dapltest: func(string) []string { return os.Args[:1] }})
 	test := w.apply(t, "restricted", "soft", v1alpha1.DaplTestSpec{Pool: "soft", NodeSelector: onNodes("n1", "n2", "n3")})
 	w.await(t, test, func(s *v1alpha1.DaplTestStatus) bool { return s.Phase.Finished() })
 	slow := test.Status.Slow // which depends on what else this machine is doing

@@ -4,6 +4,7 @@ package programs
 
 import (
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ import (
 )
 
 func soft(ia string) dattools.End {
-	return dattools.End{Start: start, IA: ia, Addr: "127.0.0.1", Dapltest: "/usr/bin/dapltest"}
+	return dattools.End{Start: dattools.Local, IA: ia, Addr: "127.0.0.1", Dapltest: "/usr/bin/dapltest"}
 }
 
 // model returns the end of a new host with this port.
@@ -27,7 +28,7 @@ func model(t *testing.T, ia string, port ibmodel.Port) dattools.End {
 	end := soft(ia)
 	end.Addr, end.Start = netns.Addr, func(t *testing.T, args ...string) dattools.Process {
 		t.Helper()
-		return start(t, host.Command(args...)...)
+		return dattools.Local(t, host.Command(args...)...)
 	}
 	return end
 }
@@ -55,13 +56,13 @@ func TestContractOfSoft(t *testing.T) {
 
 func TestPanicOnOwnThreadSparesTheHost(t *testing.T) {
 	library := t.TempDir()
-	if err := start(t, buildLibrary(library, "./testdata/panicking")...).Wait(); err != nil {
+	if err := dattools.Local(t, buildLibrary(library, "./testdata/panicking")...).Wait(); err != nil {
 		t.Fatal(err)
 	}
 	end := soft("plain")
 	end.Start = func(t *testing.T, args ...string) dattools.Process {
 		t.Helper()
-		return start(t, append([]string{"env", "LD_LIBRARY_PATH=" + library}, args...)...)
+		return dattools.Local(t, append([]string{"env", "LD_LIBRARY_PATH=" + library}, args...)...)
 	}
 	if output := dattools.ContractCase(t, end, contract(), "own_panic"); !strings.Contains(output, "on purpose") {
 		t.Error("the panic was not printed")
@@ -116,7 +117,7 @@ func TestStockDtestFamily(t *testing.T) {
 
 func TestFailureIsExplainedUnlessSilenced(t *testing.T) {
 	for mask, explained := range map[string]bool{"": true, "0x3": true, "0": false} {
-		p := start(t, "env", "DAPL_DBG_TYPE="+mask, contract(), "mistyped", "slots")
+		p := dattools.Local(t, "env", "DAPL_DBG_TYPE="+mask, contract(), "mistyped", "slots")
 		if p.Wait() == nil || strings.Contains(p.Output(), "want transport=soft") != explained {
 			t.Errorf("with DAPL_DBG_TYPE=%s, want a failure, explained: %v", mask, explained)
 		}
@@ -125,7 +126,7 @@ func TestFailureIsExplainedUnlessSilenced(t *testing.T) {
 
 // With GOGC=1 the runtime collects after about a megabyte, which one word for each call would pass several times.
 func TestPostingAndPollingAllocateNothing(t *testing.T) {
-	p := start(t, "env", "GOGC=1", "GODEBUG=gctrace=1", contract(), "plain", "costs")
+	p := dattools.Local(t, "env", "GOGC=1", "GODEBUG=gctrace=1", contract(), "plain", "costs")
 	if err := p.Wait(); err != nil {
 		t.Fatal(err)
 	}
@@ -138,7 +139,7 @@ func TestPostingAndPollingAllocateNothing(t *testing.T) {
 // BenchmarkTable reports the CPU time of calls made from C.
 func BenchmarkTable(b *testing.B) {
 	ibmodel.Use(b, ibmodel.Port{SkipsRepeats: true})
-	out, err := command(b.Context(), contract(), "model", "costs").CombinedOutput()
+	out, err := exec.CommandContext(b.Context(), contract(), "model", "costs").CombinedOutput()
 	if err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}

@@ -4,6 +4,7 @@ package programs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -64,5 +65,6 @@ func build() error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(folder, "dat.conf"), text, 0o600)
+	path := filepath.Join(folder, "dat.conf")
+	return errors.Join(os.WriteFile(path, text, 0o600), os.Setenv("DAT_OVERRIDE", path), os.Setenv("LD_LIBRARY_PATH", folder))
 }

@@ -28,6 +28,7 @@ const (
 	atSender   = 64 // a struct sockaddr_in
 	// Stock scm neither sets nor reads its alternate source address.
 	atPreferredGID = 100
+	atGlobal       = 116
 
 	reliableConnected = 2
 	maxQPNumber       = 1<<24 - 1
@@ -54,6 +55,7 @@ type endpoint struct {
 	lid          uint16
 	gid          [16]byte
 	preferredGID [16]byte // zero from stock scm
+	global       bool     // whether it needs global route headers, in both directions
 	mtu          mtu
 	readsIn      uint8
 }
@@ -78,6 +80,9 @@ func (m message) encode(sender netip.AddrPort) []byte {
 	copy(b[atGID:], m.endpoint.gid[:])
 	b[atQPType] = reliableConnected
 	copy(b[atPreferredGID:], m.endpoint.preferredGID[:])
+	if m.endpoint.global {
+		b[atGlobal] = 1
+	}
 	if addr := sender.Addr().Unmap(); addr.Is4() {
 		binary.NativeEndian.PutUint16(b[atSender:], syscall.AF_INET)
 		binary.BigEndian.PutUint16(b[atSender+2:], sender.Port())
@@ -129,6 +134,7 @@ func parseEndpoint(header *[socketHeaderSize]byte, version uint16) (endpoint, er
 		lid:          binary.BigEndian.Uint16(header[atLID:]),
 		gid:          [16]byte(header[atGID:]),
 		preferredGID: [16]byte(header[atPreferredGID:]),
+		global:       header[atGlobal] == 1,
 		mtu:          mtu(header[atMTU]),
 		readsIn:      header[atReadsIn],
 	}

@@ -144,7 +144,7 @@ type path struct {
 
 // localEndpoint describes the local end of a connection.
 func (p settings) localEndpoint(qp uint32, readsIn uint8) endpoint {
-	return endpoint{qp: qp, lid: p.port.lid, gid: p.stockGID.value, preferredGID: p.gid.value, mtu: p.port.mtu, readsIn: readsIn}
+	return endpoint{qp: qp, lid: p.port.lid, gid: p.stockGID.value, preferredGID: p.gid.value, global: p.global, mtu: p.port.mtu, readsIn: readsIn}
 }
 
 // linkLocalOnly reports whether the port reaches only its own Ethernet segment for lack of an address.
@@ -186,7 +186,7 @@ func (p settings) pathTo(peer endpoint, readsIn, readsOut uint8) path {
 		peerGID:   remote,
 		gidIndex:  local.index,
 		pkeyIndex: p.pkeyIndex,
-		global:    p.global || otherSubnet,
+		global:    p.global || peer.global || otherSubnet,
 		mtu:       min(p.port.mtu, peer.mtu),
 		tos:       orZero(p.tos),
 		sl:        orZero(p.sl),

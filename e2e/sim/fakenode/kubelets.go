@@ -33,8 +33,8 @@ type Kubelets struct {
 	Taint corev1.Taint
 	// Stuck holds, by node, the status of a runner that never starts.
 	Stuck map[string]corev1.PodStatus
-	// Program is run as dapltest in place of the fake runner, which only pool soft allows.
-	Program string
+	// Dapltest returns the command that is run on a node in place of the fake runner.
+	Dapltest func(node string) []string
 
 	t       testing.TB
 	api     client.Client

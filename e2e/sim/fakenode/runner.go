@@ -56,7 +56,7 @@ func (r *runner) run(ctx context.Context) {
 		return r.api.SubResource("binding").Create(ctx, r.ref(), binding)
 	})
 	run := r.runServer
-	if r.Program != "" {
+	if r.Dapltest != nil {
 		run = r.runProgram
 	}
 	address := netip.AddrPortFrom(newAddress(), uint16(r.container().Ports[0].ContainerPort))
@@ -132,7 +132,8 @@ func (r *runner) runProgram(address netip.AddrPort, token string) error {
 	}
 	line := strings.Join(slices.Concat(r.container().Command[1:], r.container().Args), " ")
 	line = strings.NewReplacer("$(POD_IP)", address.Addr().String(), r.flag("token-file"), tokenFile).Replace(line)
-	program := exec.CommandContext(r.alive, r.Program, strings.Fields(line)...)
+	words := slices.Concat(r.Dapltest(r.node), strings.Fields(line))
+	program := exec.CommandContext(r.alive, words[0], words[1:]...)
 	program.Stderr = r.t.Output()
 	if err := program.Start(); err != nil {
 		return err

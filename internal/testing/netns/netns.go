@@ -16,7 +16,7 @@ import (
 )
 
 // Addr is the namespace's one address outside loopback. It leads nowhere else.
-const Addr = "192.0.2.1"
+const Addr = "198.51.100.1"
 
 const insideVariable = "KUBEDAPL_TEST_NETNS"
 
@@ -60,6 +60,6 @@ func Configure() error {
 	if err != nil {
 		return err
 	}
-	addr := &netlink.Addr{IPNet: netlink.NewIPNet(net.ParseIP(Addr))}
+	addr := &netlink.Addr{IPNet: &net.IPNet{IP: net.ParseIP(Addr), Mask: net.CIDRMask(30, 32)}}
 	return errors.Join(netlink.AddrAdd(pair, addr), netlink.LinkSetUp(pair), netlink.LinkSetUp(peer), netlink.LinkSetUp(lo))
 }

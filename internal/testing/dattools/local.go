@@ -1,6 +1,4 @@
-//go:build cgo
-
-package programs
+package dattools
 
 import (
 	"context"
@@ -8,13 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/kubedapl/kubedapl/internal/testing/dattools"
 )
 
 // A process writes to a file, which can be read while it runs.
@@ -25,22 +20,17 @@ type process struct {
 	err  error
 }
 
-func command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "stdbuf", append([]string{"-oL"}, args...)...)
-	cmd.Env = append(os.Environ(), "LD_LIBRARY_PATH="+folder, "DAT_OVERRIDE="+filepath.Join(folder, "dat.conf"))
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	return cmd
-}
-
-func start(t *testing.T, args ...string) dattools.Process {
+// Local is the Start of an [End] on this machine.
+func Local(t *testing.T, args ...string) Process {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	out, err := os.CreateTemp(t.TempDir(), "output")
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &process{cmd: command(ctx, args...), log: out.Name(), done: make(chan struct{})}
+	p := &process{cmd: exec.CommandContext(ctx, "stdbuf", append([]string{"-oL"}, args...)...), log: out.Name(), done: make(chan struct{})}
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	p.cmd.Stdout, p.cmd.Stderr = out, out
 	if err := errors.Join(p.cmd.Start(), out.Close()); err != nil {
 		t.Fatal(err)
