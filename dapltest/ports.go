@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/internal/cause"
@@ -26,6 +28,9 @@ type portRange struct {
 
 	mu   sync.Mutex
 	next int // offset from first
+
+	opening sync.Mutex   // so that two tests do not each get half of a block
+	tests   atomic.Int32 // that have opened a block and not ended
 }
 
 // spareRange serves every server of this process that was given no port, so that servers on one
@@ -62,12 +67,36 @@ func listenAt(ia *dapl.IA, port int, requests *dapl.EVD) (psp *dapl.PSP, err err
 	return psp, err
 }
 
-// listen opens a block of ports for t, skipping blocks of which another program holds a port.
+// listen opens a block of ports for t, after which release is due. While other tests may yet give
+// theirs back, it waits for up to half of t's timeout.
 func (p *portRange) listen(ctx context.Context, t *test) error {
+	const interval = 100 * time.Millisecond
+	for deadline := time.Now().Add(t.cmd.Timeout / 2); ; {
+		othersRun, err := p.tests.Load() > 0, p.openBlock(ctx, t)
+		if CauseOf(err) != cause.PortInUse || !othersRun && p.tests.Load() == 0 || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(interval):
+		}
+	}
+}
+
+func (p *portRange) release() { p.tests.Add(-1) }
+
+// openBlock skips blocks of which another test or program holds a port.
+func (p *portRange) openBlock(ctx context.Context, t *test) error {
+	p.opening.Lock()
+	defer p.opening.Unlock()
 	count := t.cmd.Connections() / t.connsPerPort()
 	for range portSpan / count {
 		t.firstPort = p.take(count)
 		err := t.onAllWorkers(ctx, cause.StageOpen, func(_ context.Context, _ int, w *worker) error { return w.listen() })
+		if err == nil {
+			p.tests.Add(1)
+		}
 		if !errors.Is(err, dapl.QualifierInUse) {
 			return err
 		}

@@ -3,8 +3,10 @@ package dapltest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -177,5 +179,38 @@ func TestOpenFailureTellsSetUpFaultsApart(t *testing.T) {
 		if f := OpenFailure(&dapl.Error{Code: dapl.InternalError, Err: err}); f.Cause != want || !strings.HasPrefix(f.Error(), "open failed") {
 			t.Errorf("got %v, want %s", f, want)
 		}
+	}
+}
+
+// With -r, as with a stock client, each endpoint needs a port, and the server has fewer than that.
+func TestServerGivesAllItsEndpoints(t *testing.T) {
+	for _, text := range []string{"-T T -i 1 -t 2 -w 512 client SR 1 server SR 1", "-T T -i 1 -r -t 2 -w 512 client SR 1 server SR 1"} {
+		server := startServer(t, longTimeout)
+		var clients sync.WaitGroup
+		for range MaxConnections / 1024 {
+			ia, cmd := openSoft(t), commandFor(t, server.addr.Addr(), text)
+			clients.Go(func() {
+				if _, err := Run(t.Context(), ia, cmd, Observer{}); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		clients.Wait()
+	}
+}
+
+func TestServerFreesAClientsBuffers(t *testing.T) {
+	const buffer = 128 << 20
+	resident := func() (bytes int) {
+		text, err := os.ReadFile("/proc/self/statm")
+		if _, scanErr := fmt.Sscan(string(text), new(int), &bytes); err != nil || scanErr != nil {
+			t.Fatal(err, scanErr)
+		}
+		return bytes * os.Getpagesize()
+	}
+	server, before := startServer(t, longTimeout), resident()
+	server.pass(t, fmt.Sprint("-T P -i 1 RW ", buffer))
+	if kept := resident() - before; kept > buffer/2 {
+		t.Errorf("after a test of %d MiB, the two ends keep %d", buffer>>20, kept>>20)
 	}
 }

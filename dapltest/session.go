@@ -114,6 +114,7 @@ func (s *session) runTest(ctx context.Context) (err error) {
 	if err := s.prepare(ctx, t); err != nil {
 		return s.refuse(ctx, asFailure(cause.StageOpen, err))
 	}
+	defer s.ports.release()
 	if err := s.sendReply(ctx, wire.Reply{FirstPort: uint32(t.firstPort)}); err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func adviceOnFabric(f diagnose.Finding) string {
 	case f.Paths > 0:
 		return "Look for a bad link or route between the switches."
 	case !f.Slow:
-		return "Check what they share: the switches and their PFC settings, the subnet manager, addresses and firewalls."
+		return "Check what they share: the switches and their PFC settings, the subnet manager and the pool's pkey=, addresses and firewalls."
 	case f.Cause == cause.BelowExpectation:
 		return "Check that the expectation suits this hardware and this size of message."
 	case f.Fast > 0:

@@ -3,13 +3,16 @@
 package interop
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubedapl/kubedapl/e2e/lab"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 func TestPathOptionsReachTheWire(t *testing.T) {
@@ -35,5 +38,27 @@ func TestPathOptionsReachTheWire(t *testing.T) {
 				t.Errorf("the first packet lacks %q (%v)", c.want, err)
 			}
 		})
+	}
+}
+
+// The kernel gives up on a neighbour after three seconds.
+func TestAddressResolutionLastsAsLongAsTheTimeout(t *testing.T) {
+	server := serveDapltest(t, ourDapltest(t), cmaOnRxe)
+	forward := func(on bool) {
+		if err := node1.SetForwarding(context.WithoutCancel(t.Context()), lab.RoCE, on); err != nil {
+			t.Error(err)
+		}
+	}
+	forward(false)
+	defer forward(true)
+	run(t, node2, "ip", "neighbour", "flush", "dev", lab.RoCE.Netdev)
+	if report := awaitReport(t, startOurClient(t, server.clientCommand(t, "-T T --timeout 2s client SR server SR"))); report.Cause != string(cause.Unreachable) {
+		t.Errorf("with no answer in time, got %+v", report)
+	}
+	client := startOurClient(t, server.clientCommand(t, "-T T -i 1 --timeout 2m client SR server SR"))
+	time.Sleep(10 * time.Second)
+	forward(true)
+	if report := awaitReport(t, client); report.Outcome != "Passed" {
+		t.Error(report.Message)
 	}
 }

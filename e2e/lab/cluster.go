@@ -68,7 +68,7 @@ func (c *Cluster) startNode(ctx, lifetime context.Context, g *Guest) error {
 	if _, err := g.Exec(ctx, "sh", "/boot/node.sh", fmt.Sprint(len(c.Guests))); err != nil {
 		return err
 	}
-	if err := g.ns.ip(ctx, fmt.Sprintf("route replace 10.20.%d.0/24 via %s", g.number, g.Addr(management))); err != nil {
+	if err := g.ns.ip(ctx, fmt.Sprintf("route replace %s via %s", g.podSubnet(), g.Addr(management))); err != nil {
 		return fmt.Errorf("route to the pods of %s: %w", g.Name, err)
 	}
 	if err := c.serveIn(lifetime, g, "containerd", "sh", "/boot/containerd.sh"); err != nil {

@@ -29,7 +29,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+signingKeyFile, "--service-account-signing-key-file="+signingKeyFile,
-		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
+		"--service-cluster-ip-range="+byFamily("10.96.0.0/16", "fd10:96::/112"), "--allow-privileged",
 		// This namespace has neither DNS nor kube-proxy: reach kubelets and webhooks by address.
 		"--kubelet-preferred-address-types=InternalIP", "--enable-aggregator-routing",
 	); err != nil {

@@ -110,7 +110,7 @@ func (m *machine) args(g *Guest, drives []drive) []string {
 		"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio",
 		"-qmp", "unix:"+g.monitorSocket()+",server=on,wait=off",
 		"-kernel", filepath.Join(m.kernelDir, "vmlinuz"), "-initrd", filepath.Join(m.kernelDir, "initrd"),
-		"-append", fmt.Sprintf("%s LAB_GUEST=%d", kernelOptions, g.number),
+		"-append", fmt.Sprintf("%s LAB_GUEST=%d LAB_IPV6=%s", kernelOptions, g.number, byFamily("0", "1")),
 		"-virtfs", "local,security_model=none,mount_tag=boot,readonly=on,path="+escape(m.boot),
 		"-virtfs", "local,security_model=none,mount_tag=checkout,readonly=on,multidevs=remap,path="+escape(m.checkout),
 		"-virtfs", "local,security_model=none,mount_tag=share,multidevs=remap,path="+escape(m.share),

@@ -41,7 +41,7 @@ func (ns namespace) enter() error {
 
 func (ns namespace) dial(ctx context.Context, address string) (conn net.Conn, err error) {
 	err = ns.do(func() error {
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp4", address)
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", address)
 		return err
 	})
 	return conn, err

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 )
 
@@ -11,7 +12,7 @@ type Rail struct {
 	Name   string // for an RDMA rail, also the name of its pool
 	Netdev string // the guest's interface
 	Device string // the guest's RDMA device
-	subnet int    // 10.SUBNET.0.0/24, as in guest/init.sh
+	subnet int    // 10.SUBNET.0.0/24 or fd10:SUBNET::/64, as in guest/addresses.sh
 }
 
 // The two RDMA rails.
@@ -28,7 +29,23 @@ var (
 	hostAddr = management.addr(254)
 )
 
-func (r Rail) addr(host int) string { return fmt.Sprintf("10.%d.0.%d", r.subnet, host) }
+// IPv6 reports whether every network of the lab has only IPv6, and not only IPv4.
+func IPv6() bool { return os.Getenv("LAB_IPV6") == "1" }
+
+func byFamily(v4, v6 string) string {
+	if IPv6() {
+		return v6
+	}
+	return v4
+}
+
+func (r Rail) addr(host int) string {
+	return fmt.Sprintf(byFamily("10.%d.0.%d", "fd10:%d::%d"), r.subnet, host)
+}
+
+func (g *Guest) podSubnet() string {
+	return fmt.Sprintf(byFamily("10.20.%d.0/24", "fd10:20:%d::/64"), g.number)
+}
 
 func (r Rail) tap(g *Guest) string { return r.Name + "-" + g.Name }
 
@@ -36,9 +53,9 @@ func (r Rail) tap(g *Guest) string { return r.Name + "-" + g.Name }
 func bridges() string {
 	var b strings.Builder
 	for _, rail := range rails {
-		fmt.Fprintf(&b, "link add name %s address 52:54:00:00:%02x:fe up type bridge\n", rail.Name, rail.subnet)
+		fmt.Fprintf(&b, "link add name %s address 52:54:00:00:%02x:fe up type bridge mcast_snooping 0\n", rail.Name, rail.subnet)
 	}
-	fmt.Fprintf(&b, "address add %s/24 dev %s\nlink set lo up", hostAddr, management.Name)
+	fmt.Fprintf(&b, "address add %s%s dev %s\nlink set lo up", hostAddr, byFamily("/24", "/64 nodad"), management.Name)
 	return b.String()
 }
 
@@ -51,7 +68,7 @@ func (g *Guest) taps() string {
 	return b.String()
 }
 
-// Addr returns the guest's IPv4 address on a rail.
+// Addr returns the guest's address on a rail.
 func (g *Guest) Addr(rail Rail) string { return rail.addr(g.number) }
 
 // SetLink takes the guest's port on a rail down or up. The guest sees the change.

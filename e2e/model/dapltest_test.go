@@ -45,13 +45,13 @@ func (s *site) addNodes(prefix, params string) {
 }
 
 // test runs a short test that asks for no speed, since the nodes share this machine.
-func (s *site) test(name, prefix string) v1alpha1.DaplTestStatus {
+func (s *site) test(name, prefix, options string) v1alpha1.DaplTestStatus {
 	s.Helper()
 	test := &v1alpha1.DaplTest{
 		ObjectMeta: metav1.ObjectMeta{Namespace: sim.Namespace, Name: name},
 		Spec: v1alpha1.DaplTestSpec{
 			NodeSelector: &metav1.LabelSelector{MatchLabels: map[string]string{fakenode.LabelPrefix: prefix}},
-			Tests:        []v1alpha1.Test{{Name: "transfers", Args: "-T T -i 2 -V client SR 256 server RW 8192 client RR 8192 2 server SR 256"}},
+			Tests:        []v1alpha1.Test{{Name: "transfers", Args: "-T T -i 2 -V " + options + " client SR 256 server RW 8192 client RR 8192 2 server SR 256"}},
 		},
 	}
 	must(s.T, s.api.Create(s.Context(), test))
@@ -83,18 +83,18 @@ func TestDaplTestOnSeveralRails(t *testing.T) {
 	}}
 	kubelets.Start(t, s.api.Config)
 
-	if got := s.test("healthy", "tenant"); got.Phase != v1alpha1.PhasePassed || got.Passed != nodes*(nodes-1)*rails {
+	if got := s.test("healthy", "tenant", ""); got.Phase != v1alpha1.PhasePassed || got.Passed != nodes*(nodes-1)*rails {
 		t.Errorf("in their partition, the nodes gave %+v", got)
 	}
 
 	s.hosts["tenant2"].Set(1, ibmodel.Port{PKeys: []uint16{0x7fff, 0x8001}, SwitchMTU: 1024})
-	got := s.test("faulty", "tenant")
+	got := s.test("faulty", "tenant", "--timeout 3s")
 	if f := got.Findings; len(f) != 1 || f[0].Kind != v1alpha1.FindingPortFault || f[0].Node != "tenant2" || f[0].Device != "model1" || !f[0].Confirmed {
 		t.Errorf("with one port behind a small MTU, the findings are %+v", f)
 	}
 
-	got = s.test("unset", "unset")
-	if f := got.Findings; got.Passed != 0 || len(f) != 1 || f[0].Kind == v1alpha1.FindingPortFault {
+	got = s.test("unset", "unset", "--timeout 1s")
+	if f := got.Findings; got.Passed != 0 || len(f) != 1 || f[0].Kind != v1alpha1.FindingFabricFault || !strings.Contains(got.Summary, "pkey=") {
 		t.Errorf("without pkey=, %d passed, and the findings are %+v", got.Passed, f)
 	}
 }

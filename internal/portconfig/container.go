@@ -34,6 +34,9 @@ func ContainerEnvironment(ports []v1alpha1.Port, pkeyIndex PKeyIndexFunc) ([]str
 	// that is granted beside the fabric must not draw NCCL's traffic to itself.
 	if config.port.Pool != v1alpha1.AuxPool(config.port.Transport) {
 		variables = append(variables, config.ncclVariables(names, pkeyIndex)...)
+		if config.port.Transport == v1alpha1.TransportRoCE && onlyIPv6(ports) {
+			variables = append(variables, "NCCL_IB_ADDR_FAMILY=AF_INET6") // or it looks for an IPv4 GID
+		}
 	}
 	return slices.Concat(variables, config.ucxVariables(), config.cmaVariables(), config.scmVariables()), nil
 }
@@ -56,6 +59,12 @@ func firstAddress(port v1alpha1.Port) string {
 		return ""
 	}
 	return port.Addresses[0]
+}
+
+func onlyIPv6(ports []v1alpha1.Port) bool {
+	return !slices.ContainsFunc(ports, func(port v1alpha1.Port) bool {
+		return len(port.Addresses) == 0 || slices.ContainsFunc(port.Addresses, func(a string) bool { return !strings.Contains(a, ":") })
+	})
 }
 
 func (c Config) ncclVariables(names string, pkeyIndex PKeyIndexFunc) []string {

@@ -1,6 +1,7 @@
 package portconfig
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,5 +39,15 @@ func TestContainerEnvironment(t *testing.T) {
 				t.Errorf("error %v; variables (-want +got):\n%s", err, diff)
 			}
 		})
+	}
+}
+
+func TestNCCLIsToldOfARailWithoutIPv4(t *testing.T) {
+	for addresses, want := range map[string]bool{"fd00::2": true, "fd00::2 10.0.0.2": false, "": false} {
+		port := v1alpha1.Port{Device: "mlx5_0", Port: 1, Transport: "roce", Pool: "roce", Addresses: strings.Fields(addresses)}
+		got, err := ContainerEnvironment([]v1alpha1.Port{port}, nil)
+		if err != nil || slices.Contains(got, "NCCL_IB_ADDR_FAMILY=AF_INET6") != want {
+			t.Errorf("with the addresses %q, got %q and %v", addresses, got, err)
+		}
 	}
 }

@@ -1,4 +1,4 @@
-# Process 1 of a guest. The kernel's command line sets LAB_GUEST (1, 2...), and
+# Process 1 of a guest. The kernel's command line sets LAB_GUEST (1, 2...) and LAB_IPV6, and
 # /boot/checkout holds the host's path of the source tree.
 set -eux
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin HOME=/tmp
@@ -22,11 +22,13 @@ echo "node$LAB_GUEST" >/proc/sys/kernel/hostname
 cp /boot/dat.conf /etc/dat.conf
 
 modprobe -a virtio_net crc32_generic rdma_ucm ib_uverbs rdma_rxe siw
+. /boot/addresses.sh
+sysctl -q net.ipv6.conf.all.keep_addr_on_down=1
 ip -batch - <<END
 link set lo up
-address add 10.10.0.$LAB_GUEST/24 dev eth0
-address add 10.11.0.$LAB_GUEST/24 dev eth1
-address add 10.12.0.$LAB_GUEST/24 dev eth2
+address add $(host 10 "$LAB_GUEST")$prefix dev eth0
+address add $(host 11 "$LAB_GUEST")$prefix dev eth1
+address add $(host 12 "$LAB_GUEST")$prefix dev eth2
 link set eth0 up
 link set eth1 up
 link set eth2 up
@@ -36,5 +38,5 @@ rdma link add siw0 type siw netdev eth2
 chmod 0666 /dev/infiniband/* # udev's job on a real node
 
 # As the agent's parent, this shell also reaps orphans.
-/boot/guest-agent "10.10.0.$LAB_GUEST" &
+/boot/guest-agent "$(host 10 "$LAB_GUEST")" &
 wait
