@@ -91,7 +91,7 @@ type pipeline struct {
 type passStats struct {
 	posted, completed int64
 	maxInFlight       int
-	posting, reaping  time.Duration // in the turns that were timed
+	posting, reaping  time.Duration // estimated from the turns that were timed
 }
 
 // newPipeline builds each connection's batch. Only its last request needs a completion: requests
@@ -127,7 +127,8 @@ func (p *pipeline) run(ctx context.Context, left func(elapsed time.Duration, pos
 	w, start := p.worker, time.Since(p.epoch)
 	for turn, now := 0, start; ; turn++ {
 		// Reading the clock costs as much as a post, and without a window only the statistics need it.
-		timed := p.window != nil || turn%timedTurns == 0
+		weight := p.weight(turn)
+		timed := weight > 0
 		if timed && p.window == nil {
 			now = time.Since(p.epoch)
 		}
@@ -138,14 +139,14 @@ func (p *pipeline) run(ctx context.Context, left func(elapsed time.Duration, pos
 		done.maxInFlight = max(done.maxInFlight, p.inFlight)
 
 		if timed {
-			now += p.lap(now, &done.posting)
+			now += p.lap(now, weight, &done.posting)
 		}
 		events, err := w.reap(ctx)
 		if err != nil {
 			return done, err
 		}
 		if timed {
-			now += p.lap(now, &done.reaping)
+			now += p.lap(now, weight, &done.reaping)
 			p.report(now, done)
 		}
 		for i := range events {
@@ -157,10 +158,21 @@ func (p *pipeline) run(ctx context.Context, left func(elapsed time.Duration, pos
 	}
 }
 
-// lap returns the time that has passed, and adds it to total.
-func (p *pipeline) lap(since time.Duration, total *time.Duration) time.Duration {
+// weight returns how many turns the time of this one stands for. The first fills the pipeline, and is like no other.
+func (p *pipeline) weight(turn int) int {
+	switch {
+	case p.window != nil || turn < timedTurns:
+		return 1
+	case turn%timedTurns == 0:
+		return timedTurns
+	}
+	return 0
+}
+
+// lap returns the time that has passed, and adds it to total so many times.
+func (p *pipeline) lap(since time.Duration, weight int, total *time.Duration) time.Duration {
 	passed := time.Since(p.epoch) - since
-	*total += passed
+	*total += time.Duration(weight) * passed
 	return passed
 }
 

@@ -49,7 +49,7 @@ struct daplgo_event_cache {
 	uint32_t head, tail; /* never reset; they wrap around */
 	uint32_t backlog;    /* events left behind by the last fill */
 	uint32_t unwaitable;
-	uint32_t waiting; /* in Go */
+	uint32_t waiting; /* or polling, in Go */
 	DAT_EVENT events[DAPLGO_EVENT_CACHE_SIZE];
 };
 

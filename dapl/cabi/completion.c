@@ -48,7 +48,14 @@ DAT_RETURN daplgo_take_completion(struct daplgo_cell *cell, bool waits, DAT_EVEN
 	const struct daplgo_events *events = daplgo_borrow(gate);
 	if (!events)
 		return DAPLGO_ASK_GO;
-	DAT_RETURN status = LOAD(gate->waiter) ? DAPLGO_HAS_WAITER : waits && !events->may_wait ? DAPLGO_ASK_GO : take(events, cell, event, more);
+	struct daplgo_event_cache *cache = LOAD(cell->cache);
+	DAT_RETURN status;
+	if (LOAD(gate->waiter))
+		status = DAPLGO_HAS_WAITER;
+	else if (!cache || LOAD(cache->waiting) || LOAD(cache->head) != LOAD(cache->tail)) /* another thread has fetched earlier events */
+		status = DAPLGO_ASK_GO;
+	else
+		status = waits && !events->may_wait ? DAPLGO_ASK_GO : take(events, cell, event, more);
 	if (waits && status == DAT_QUEUE_EMPTY)
 		STORE(gate->waiter, 1);
 	daplgo_give_back(gate);
@@ -63,11 +70,12 @@ static void sleep_on(struct pollfd *watched, struct daplgo_gate *gate, const str
 {
 	int64_t left = daplgo_time_left(wait);
 	struct timespec timeout = {left / 1000000000, left % 1000000000};
-	pthread_cleanup_push(stop_waiting, gate);
+	struct _pthread_cleanup_buffer cleanup;
+	_pthread_cleanup_push(&cleanup, stop_waiting, gate);
 	pthread_setcancelstate(wait->cancellation.state, NULL);
 	ppoll(watched, DESCRIPTORS, &timeout, NULL);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	pthread_cleanup_pop(0);
+	_pthread_cleanup_pop(&cleanup, 0);
 }
 
 /* look is one turn of a wait: it polls and, once the spin is over, arms the queue and fills in what to sleep on. */

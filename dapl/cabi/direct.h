@@ -48,14 +48,23 @@ struct daplgo_gate {
 	uint32_t busy, waiter;
 };
 
-static inline void daplgo_give_back(struct daplgo_gate *gate) { STORE(gate->busy, 0); }
+/* How many gates this thread has, or is about to take. */
+extern __thread volatile int daplgo_borrowed __attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+static inline void daplgo_give_back(struct daplgo_gate *gate)
+{
+	STORE(gate->busy, 0);
+	daplgo_borrowed--;
+}
 
 /* daplgo_borrow returns what Go has lent, or NULL. Cancellation must be off until it is given back. */
 static inline void *daplgo_borrow(struct daplgo_gate *gate)
 {
 	enum { TRIES = 100 }; /* after which Go's mutex is the better place to wait */
 	for (int i = 0; i < TRIES && LOAD(gate->lent); i++) {
+		daplgo_borrowed++;
 		if (__atomic_exchange_n(&gate->busy, 1, __ATOMIC_SEQ_CST)) {
+			daplgo_borrowed--;
 			sched_yield();
 			continue;
 		}

@@ -10,12 +10,13 @@ import "C"
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"strconv"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/kubedapl/kubedapl/dapl"
+	"github.com/kubedapl/kubedapl/dapl/internal/verbs"
 )
 
 // A status is a DAT return value that needs no explanation, and so is never logged.
@@ -92,7 +93,7 @@ const maxMessages = 100
 
 var (
 	messages atomic.Int64
-	silent   = silenced(os.Getenv("DAPL_DBG_TYPE"))
+	silent   = silenced(verbs.Getenv("DAPL_DBG_TYPE"))
 )
 
 // silenced reads the stock providers' debug mask, whose lowest bit selects errors.
@@ -105,10 +106,11 @@ func logf(format string, args ...any) {
 	if silent {
 		return
 	}
-	switch n := messages.Add(1); {
-	case n <= maxMessages:
-		fmt.Fprintf(os.Stderr, "libdaplgo: %s\n", fmt.Sprintf(format, args...))
-	case n == maxMessages+1:
-		fmt.Fprintf(os.Stderr, "libdaplgo: %d messages printed; the rest are left out\n", maxMessages)
+	n := messages.Add(1)
+	if n == maxMessages+1 {
+		format, args = "%d messages printed; the rest are left out", []any{maxMessages}
+	}
+	if n <= maxMessages+1 { // os.Stderr would end a program that ignores SIGPIPE
+		_, _ = syscall.Write(syscall.Stderr, fmt.Appendf(nil, "libdaplgo: "+format+"\n", args...))
 	}
 }

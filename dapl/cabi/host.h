@@ -32,19 +32,31 @@ static inline void daplgo_restore_cancellation(struct daplgo_cancellation was)
 		pthread_setcanceltype(was.type, NULL);
 }
 
-/* IN_GO makes a call to Go, during which the thread can be neither cancelled nor interrupted by a handler. */
-#define IN_GO(call)                                                \
-	({                                                         \
-		struct daplgo_caller caller_ = daplgo_enter_go();  \
-		DAT_RETURN result_ = call;                         \
-		daplgo_leave_go(caller_);                          \
-		result_;                                           \
+/* Unlike the macros, these also run the routine when a handler leaves by longjmp. glibc exports them without a header. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+
+/*
+ * IN_GO makes a call to Go, during which the thread can be neither cancelled nor interrupted by a handler.
+ * A handler that has interrupted a post or poll is refused, as Go would wait forever for that queue.
+ */
+#define IN_GO(call)                                                        \
+	({                                                                 \
+		DAT_RETURN result_ = DAPLGO_ERROR(DAT_INVALID_STATE, DAT_NO_SUBTYPE); \
+		if (!daplgo_borrowed) {                                    \
+			struct daplgo_caller caller_ = daplgo_enter_go();  \
+			result_ = call;                                    \
+			daplgo_leave_go(caller_);                          \
+		}                                                          \
+		result_;                                                   \
 	})
 
 #pragma GCC visibility push(hidden)
 /* signals.c */
 struct daplgo_caller daplgo_enter_go(void);
 void daplgo_leave_go(struct daplgo_caller caller);
+uint64_t daplgo_enter_host(void);
+void daplgo_leave_host(uint64_t mask);
 extern int daplgo_own_threads;
 
 /* process.c */

@@ -69,6 +69,7 @@ static void *exit_after_last_thread(void *unused)
 			sem_wait(&main_thread_ended);
 		usleep(EXIT_CHECK_MICROSECONDS);
 	}
+	daplgo_enter_host();
 	exit(0);
 }
 

@@ -9,6 +9,7 @@
 struct daplgo_cell daplgo_cells[DAPLGO_MAX_HANDLES] __attribute__((aligned(sizeof(struct daplgo_cell))));
 struct daplgo_region daplgo_regions[DAPLGO_MAX_HANDLES];
 int daplgo_forked;
+__thread volatile int daplgo_borrowed;
 
 /* Adapters are never freed, since stale handles point to their tables. The one loaded last is first. */
 static struct daplgo_adapter *adapters;
@@ -104,7 +105,9 @@ DAT_RETURN daplgo_open(const DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_
 
 void daplgo_call_agent(uintptr_t agent, uintptr_t data, uintptr_t evd)
 {
+	uint64_t mask = daplgo_enter_host();
 	((DAT_AGENT_FUNC)agent)((DAT_PVOID)data, (DAT_EVD_HANDLE)evd);
+	daplgo_leave_host(mask);
 }
 
 /* libdat2 exports this for providers, but installs no header for it. It translates IA handles in either direction. */

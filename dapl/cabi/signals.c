@@ -33,6 +33,9 @@ static __thread enum { NEW, JOINING, JOINED } thread_state;
 
 int daplgo_own_threads;
 
+/* That of the thread which loaded the library, as a stock provider's threads would have. */
+static uint64_t host_mask;
+
 /* set_mask returns the old mask. pthread_sigmask would not block the signal that cancels a thread. */
 static uint64_t set_mask(uint64_t mask)
 {
@@ -40,6 +43,13 @@ static uint64_t set_mask(uint64_t mask)
 	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof mask);
 	return old;
 }
+
+__attribute__((constructor(101))) static void record_mask(void) { syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &host_mask, sizeof host_mask); }
+
+/* daplgo_enter_host comes before code of the program on one of the library's threads. Its children inherit the mask. */
+uint64_t daplgo_enter_host(void) { return set_mask(host_mask); }
+
+void daplgo_leave_host(uint64_t mask) { set_mask(mask); }
 
 static void restore_go_mask(int signal, siginfo_t *info, void *context)
 {

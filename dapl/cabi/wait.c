@@ -36,7 +36,7 @@ DAT_RETURN daplgo_dequeue(DAT_EVD_HANDLE evd, DAT_EVENT *event)
 	if (take(cache, 1, event, NULL))
 		return DAT_SUCCESS;
 	DAT_RETURN status = DAPLGO_ASK_GO;
-	if (cache && !LOAD(cache->waiting)) {
+	if (cache) {
 		struct daplgo_cancellation cancellation = daplgo_disable_cancellation();
 		status = daplgo_take_completion(cell, false, event, NULL);
 		daplgo_restore_cancellation(cancellation);
@@ -75,12 +75,13 @@ static void abandon(void *pending)
 /* sleep_through returns the outcome of a wait that goes on in a goroutine. Meanwhile the thread takes signals and can be cancelled. */
 static DAT_RETURN sleep_through(struct daplgo_long_wait *pending, struct daplgo_cancellation cancellation, uintptr_t *handle)
 {
-	pthread_cleanup_push(abandon, pending);
+	struct _pthread_cleanup_buffer cleanup;
+	_pthread_cleanup_push(&cleanup, abandon, pending);
 	pthread_setcancelstate(cancellation.state, NULL);
 	while (sem_wait(&pending->done) != 0)
 		;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	pthread_cleanup_pop(0);
+	_pthread_cleanup_pop(&cleanup, 0);
 
 	DAT_RETURN status = pending->status;
 	if (handle)
@@ -123,7 +124,7 @@ DAT_RETURN daplgo_wait(DAT_EVD_HANDLE evd, DAT_TIMEOUT timeout, DAT_COUNT thresh
 		return DAT_SUCCESS;
 
 	struct daplgo_wait wait = {cell, event, more, .timeout = nanoseconds(timeout), .cancellation = daplgo_disable_cancellation()};
-	DAT_RETURN status = cache && threshold == 1 && !LOAD(cache->waiting) ? daplgo_take_completion(cell, true, event, more) : DAPLGO_ASK_GO;
+	DAT_RETURN status = cache && threshold == 1 ? daplgo_take_completion(cell, true, event, more) : DAPLGO_ASK_GO;
 	bool is_waiter = status == DAT_QUEUE_EMPTY;
 	if (status != DAT_SUCCESS)
 		wait.start = daplgo_now();

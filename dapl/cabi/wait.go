@@ -60,6 +60,9 @@ func (e *evd) poll() error {
 	if e.cache.len() > 0 {
 		return nil
 	}
+	// Until the events are in the cache, C must not take later ones from the adapter, or sleep.
+	e.cache.setWaiting(true)
+	defer e.cache.setWaiting(false)
 	batch := e.pollBuffer()
 	n, err := e.Poll(batch)
 	switch {

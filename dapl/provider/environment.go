@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,7 +23,7 @@ func readEnvironment() (env verbs.Environment, err error) {
 
 // readVariable takes zero for the default, as the stock providers do.
 func readVariable[T uint8 | uint16](to **T, name string, maximum T) error {
-	text := strings.TrimSpace(os.Getenv(name))
+	text := strings.TrimSpace(verbs.Getenv(name))
 	if text == "" {
 		return nil
 	}

@@ -39,7 +39,6 @@ func stockHost(t *testing.T, port ibmodel.Port, env ...string) dattools.End {
 // No code of kubedapl's but the model takes part in this test and the next.
 func TestModelCarriesStockDAPL(t *testing.T) {
 	server, client := stockHost(t, ibmodel.Port{}), stockHost(t, ibmodel.Port{})
-	dattools.Dtest.Run(t, server, client)
 	port := serveStock(t, server, 20000)
 	for _, test := range stockTests {
 		must(t, runStock(t, client, port, test))

@@ -54,6 +54,12 @@ func TestContractOfSoft(t *testing.T) {
 	dattools.ContractCase(t, soft("plain"), contract(), "main_exits") // the model has a thread of its own
 }
 
+func TestReadsVariablesThatTheProgramSets(t *testing.T) {
+	if output := dattools.ContractCase(t, model(t, "model", ibmodel.Port{}), contract(), "own_variables"); !strings.Contains(output, "DAPL_IB_SL is") {
+		t.Error("the open failed for another reason")
+	}
+}
+
 func TestPanicOnOwnThreadSparesTheHost(t *testing.T) {
 	library := t.TempDir()
 	if err := dattools.Local(t, buildLibrary(library, "./testdata/panicking")...).Wait(); err != nil {
@@ -111,7 +117,8 @@ func TestStockDtestFamily(t *testing.T) {
 		})
 	}
 	t.Run("dtestx", func(t *testing.T) {
-		dattools.Dtestx.Run(t, model(t, "model", ibmodel.Port{}), model(t, "scm", ibmodel.Port{}))
+		// A client on stock scm that comes too early tries again with a malformed request.
+		dattools.Dtestx.Run(t, model(t, "scm", ibmodel.Port{}), model(t, "model", ibmodel.Port{}))
 	})
 }
 

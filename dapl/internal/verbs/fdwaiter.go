@@ -50,22 +50,31 @@ func newFDWaiter(fd int) (*fdWaiter, error) {
 		maxBlocked: int32(runtime.GOMAXPROCS(0) - 1),
 	}
 	s.isReady = func(uintptr) bool { return s.poll(0) }
-	if s.setFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
-		return nil, errors.Join(err, unix.Close(wakeFD))
-	}
-	err = errors.Join(
-		unix.SetNonblock(fd, true),
-		unix.SetNonblock(s.setFD, true), // or NewFile would not give it to the netpoller
-		unix.EpollCtl(s.setFD, unix.EPOLL_CTL_ADD, wakeFD, &unix.EpollEvent{Events: unix.EPOLLIN}),
-	)
-	s.set = os.NewFile(uintptr(s.setFD), "epoll set")
-	if err == nil {
-		s.parked, err = s.set.SyscallConn()
-	}
-	if err != nil {
+	if err := unix.SetNonblock(fd, true); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
+}
+
+// openSet is put off until a wait is long, since a program may have more queues than descriptors to spare.
+func (s *fdWaiter) openSet() error {
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		unix.SetNonblock(fd, true), // or NewFile would not give it to the netpoller
+		unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, s.wakeFD(), &unix.EpollEvent{Events: unix.EPOLLIN}),
+	)
+	set := os.NewFile(uintptr(fd), "epoll set")
+	if err == nil {
+		s.parked, err = set.SyscallConn()
+	}
+	if err != nil {
+		return errors.Join(err, set.Close())
+	}
+	s.set, s.setFD = set, fd
+	return nil
 }
 
 // wait returns once the descriptor is readable, which it reports, or wake has been called.
@@ -85,6 +94,11 @@ func (s *fdWaiter) wait() (readable bool, err error) {
 }
 
 func (s *fdWaiter) park() error {
+	for s.set == nil && s.openSet() != nil { // out of descriptors, a thread has to do
+		if s.poll(time.Second) {
+			return nil
+		}
+	}
 	fd := int(s.watched[0].Fd)
 	if err := unix.EpollCtl(s.setFD, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN}); err != nil {
 		return err
@@ -108,4 +122,9 @@ func (s *fdWaiter) wake() {
 	_, _ = unix.Write(s.wakeFD(), eventfdIncrement) // it fails only if 2^64 wakes are pending
 }
 
-func (s *fdWaiter) close() error { return errors.Join(s.set.Close(), unix.Close(s.wakeFD())) }
+func (s *fdWaiter) close() (err error) {
+	if s.set != nil {
+		err = s.set.Close()
+	}
+	return errors.Join(err, unix.Close(s.wakeFD()))
+}

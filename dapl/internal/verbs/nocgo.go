@@ -2,7 +2,11 @@
 
 package verbs
 
-import "github.com/kubedapl/kubedapl/dapl/internal/transport"
+import (
+	"os"
+
+	"github.com/kubedapl/kubedapl/dapl/internal/transport"
+)
 
 // Open fails, since adapters are reached through C libraries.
 func Open(Config) (transport.Device, error) {
@@ -12,3 +16,6 @@ func Open(Config) (transport.Device, error) {
 
 // Describe returns nothing, since nothing opens.
 func Describe(transport.Device) []Finding { return nil }
+
+// Getenv reads the environment.
+func Getenv(name string) string { return os.Getenv(name) }

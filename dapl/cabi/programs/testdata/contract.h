@@ -54,4 +54,5 @@ void slots(void), reopen(void), forked(void), bad_handles(void), faults(void), q
 void private_data(void), reserved(void), bad_posts(void), extensions(void), shared_receives(void);
 void disconnect_order(void), thresholds(void), waiters(void), notification(void), many_readers(void), costs(void);
 void cancellation(void), handlers(void), waited_signals(void), descriptor_limit(void), main_exits(void);
+void jumps(void), calls_in_handlers(void), own_variables(void);
 void read_only(void), unmapped(void), deep_queues(void), own_panic(void);

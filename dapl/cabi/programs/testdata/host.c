@@ -2,6 +2,7 @@
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -120,6 +121,61 @@ void handlers(void)
 	CHECK(!misplaced);
 }
 
+static sigjmp_buf before_wait;
+
+static void jump(int signal) { siglongjmp(before_wait, 1); }
+
+/* An alarm that leaves a wait by longjmp ends that wait. */
+void jumps(void)
+{
+	struct endpoint *a = new_endpoint(), *b = new_endpoint();
+	DAT_EVENT event;
+	DAT_COUNT more;
+	connect_pair(a, b);
+	signal(SIGALRM, jump);
+	for (volatile int i = 0; i < 2; i++) {
+		if (sigsetjmp(before_wait, 1) == 0) {
+			ualarm(500 * 1000, 0);
+			CHECK(dat_evd_wait(i ? b->dto : b->conn, TIMEOUT, 1, &event, &more) == -1);
+		}
+	}
+	send_words(a, b, 1);
+	expect(b->dto, DAT_DTO_COMPLETION_EVENT);
+	OK(dat_ep_disconnect(a->ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect(b->conn, DAT_CONNECTION_EVENT_DISCONNECTED);
+}
+
+static DAT_HANDLE polled;
+
+static void query(int signal)
+{
+	DAT_EVD_PARAM param;
+	DAT_RETURN type = DAT_GET_TYPE(dat_evd_query(polled, DAT_EVD_FIELD_ALL, &param));
+	misplaced |= type != DAT_SUCCESS && type != DAT_INVALID_STATE;
+	handled[signal]++;
+}
+
+/* Programs clean up in the handler of SIGINT, which may have interrupted a poll of the same queue. */
+void calls_in_handlers(void)
+{
+	DAT_EVENT event;
+	polled = new_evd(DAT_EVD_DTO_FLAG);
+	signal(SIGALRM, query);
+	ualarm(10000, 10000);
+	while (handled[SIGALRM] < 30)
+		dat_evd_dequeue(polled, &event);
+	ualarm(0, 0);
+	CHECK(!misplaced);
+}
+
+/* The variable is added after the library was loaded. */
+void own_variables(void)
+{
+	DAT_HANDLE async = DAT_HANDLE_NULL, other;
+	setenv("DAPL_IB_SL", "16", 1);
+	CHECK(dat_ia_open(ia_name, 8, &async, &other) != DAT_SUCCESS);
+}
+
 /* The signals are blocked after the library has started its threads. If one of those took them, the process would end. */
 void waited_signals(void)
 {
@@ -163,25 +219,28 @@ void main_exits(void)
 	pthread_exit(NULL);
 }
 
-static DAT_RETURN register_page(void *page, DAT_MEM_PRIV_FLAGS rights, DAT_LMR_TRIPLET *as_local, DAT_RMR_TRIPLET *as_remote)
+/* Soft copies small messages, and gives the kernel the addresses of large ones. */
+enum { SMALL = 8, LARGE = 256 << 10 };
+
+static DAT_RETURN register_range(void *page, size_t size, DAT_MEM_PRIV_FLAGS rights, DAT_LMR_TRIPLET *as_local, DAT_RMR_TRIPLET *as_remote)
 {
 	DAT_HANDLE lmr;
-	*as_local = (DAT_LMR_TRIPLET){(uintptr_t)page, sizeof(uint64_t)};
-	*as_remote = (DAT_RMR_TRIPLET){(uintptr_t)page, sizeof(uint64_t)};
-	return dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){.for_va = page}, getpagesize(), pz, rights, DAT_VA_TYPE_VA,
+	*as_local = (DAT_LMR_TRIPLET){(uintptr_t)page, size};
+	*as_remote = (DAT_RMR_TRIPLET){(uintptr_t)page, size};
+	return dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){.for_va = page}, size, pz, rights, DAT_VA_TYPE_VA,
 			      &lmr, &as_local->lmr_context, &as_remote->rmr_context, NULL, NULL);
 }
 
-static void *new_page(int protection) { return mmap(NULL, getpagesize(), protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
+static char *new_range(int protection) { return mmap(NULL, LARGE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
 
 void read_only(void)
 {
 	DAT_LMR_TRIPLET as_local;
 	DAT_RMR_TRIPLET as_remote;
-	void *page = new_page(PROT_READ);
-	CHECK(register_page(page, DAT_MEM_PRIV_ALL_FLAG, &as_local, &as_remote) != DAT_SUCCESS);
-	CHECK(register_page(page, DAT_MEM_PRIV_LOCAL_WRITE_FLAG, &as_local, &as_remote) != DAT_SUCCESS);
-	OK(register_page(page, DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_REMOTE_READ_FLAG, &as_local, &as_remote));
+	void *page = new_range(PROT_READ);
+	CHECK(register_range(page, SMALL, DAT_MEM_PRIV_ALL_FLAG, &as_local, &as_remote) != DAT_SUCCESS);
+	CHECK(register_range(page, SMALL, DAT_MEM_PRIV_LOCAL_WRITE_FLAG, &as_local, &as_remote) != DAT_SUCCESS);
+	OK(register_range(page, SMALL, DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_REMOTE_READ_FLAG, &as_local, &as_remote));
 }
 
 /* Each use of memory that has gone breaks its own connection, and no other. */
@@ -190,28 +249,32 @@ void unmapped(void)
 	enum { PEER_WRITES, PEER_READS, RECEIVES, SENDS, READS, USES };
 	struct endpoint *bystander = new_endpoint(), *its_peer = new_endpoint();
 	connect_pair(bystander, its_peer);
-	for (int use = 0; use < USES; use++) {
+	for (int i = 0; i < 2 * USES; i++) {
 		struct endpoint *owner = new_endpoint(), *peer = new_endpoint();
-		DAT_LMR_TRIPLET as_local;
-		DAT_RMR_TRIPLET as_remote;
-		void *page = new_page(PROT_READ | PROT_WRITE);
+		int use = i % USES, size = i < USES ? SMALL : LARGE;
+		DAT_LMR_TRIPLET as_local, peers_local;
+		DAT_RMR_TRIPLET as_remote, peers_remote;
+		char *range = new_range(PROT_READ | PROT_WRITE);
 		connect_pair(peer, owner);
 		send_words(peer, owner, 1);
-		OK(register_page(page, DAT_MEM_PRIV_ALL_FLAG, &as_local, &as_remote));
-		CHECK(mprotect(page, getpagesize(), PROT_NONE) == 0); /* after munmap, the address might be used again */
+		OK(register_range(range, size, DAT_MEM_PRIV_ALL_FLAG, &as_local, &as_remote));
+		OK(register_range(new_range(PROT_READ | PROT_WRITE), size, DAT_MEM_PRIV_ALL_FLAG, &peers_local, &peers_remote));
+		OK(dat_ep_post_recv(peer->ep, 1, &peers_local, COOKIE(0), 0));
+		/* After munmap, the address might be used again. */
+		CHECK(mprotect(size == LARGE ? range + LARGE / 2 : range, LARGE / 2, PROT_NONE) == 0);
 
 		if (use == PEER_WRITES)
-			OK(dat_ep_post_rdma_write(peer->ep, 1, local(peer, 0), COOKIE(0), &as_remote, 0));
+			OK(dat_ep_post_rdma_write(peer->ep, 1, &peers_local, COOKIE(0), &as_remote, 0));
 		if (use == PEER_READS)
-			OK(dat_ep_post_rdma_read(peer->ep, 1, local(peer, 0), COOKIE(0), &as_remote, 0));
+			OK(dat_ep_post_rdma_read(peer->ep, 1, &peers_local, COOKIE(0), &as_remote, 0));
 		if (use == RECEIVES) {
 			OK(dat_ep_post_recv(owner->ep, 1, &as_local, COOKIE(0), 0));
-			OK(dat_ep_post_send(peer->ep, 1, local(peer, 0), COOKIE(0), 0));
+			OK(dat_ep_post_send(peer->ep, 1, &peers_local, COOKIE(0), 0));
 		}
 		if (use == SENDS)
 			OK(dat_ep_post_send(owner->ep, 1, &as_local, COOKIE(0), 0));
 		if (use == READS)
-			OK(dat_ep_post_rdma_read(owner->ep, 1, &as_local, COOKIE(0), remote(peer, 0), 0));
+			OK(dat_ep_post_rdma_read(owner->ep, 1, &as_local, COOKIE(0), &peers_remote, 0));
 		expect(owner->conn, DAT_CONNECTION_EVENT_BROKEN);
 		send_words(bystander, its_peer, 1);
 	}

@@ -114,7 +114,7 @@ static const struct {
 	CASE(thresholds),       CASE(waiters),      CASE(notification),   CASE(many_readers),     CASE(shared_receives),
 	CASE(disconnect_order), CASE(cancellation), CASE(handlers),       CASE(waited_signals),   CASE(descriptor_limit),
 	SPECIAL(main_exits),    CASE(read_only),    SPECIAL(unmapped),    SPECIAL(deep_queues),   SPECIAL(own_panic),
-	SPECIAL(costs),
+	CASE(jumps),            CASE(calls_in_handlers), SPECIAL(own_variables), SPECIAL(costs),
 };
 
 int main(int argc, char **argv)
