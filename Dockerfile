@@ -42,6 +42,6 @@ RUN apt-get update && \
     apt-get clean && \
     rm -rf /var/lib/apt/lists/* /etc/dat.conf
 COPY --from=binaries /out/libdaplgo.so.2 /usr/lib/
-COPY --from=binaries /out/dapl-operator /out/dapl-device-plugin /out/dapltest /usr/local/bin/
+COPY --from=binaries /out/dapl-operator /out/dapl-device-plugin /out/dapl-device-plugin-dra /out/dapltest /usr/local/bin/
 USER 65532:65532
 CMD ["dapltest", "--help"]

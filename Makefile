@@ -12,7 +12,7 @@ DIST_URL ?= https://github.com/kubedapl/kubedapl/releases/download/v$(VERSION)
 
 PROGRAMS := $(filter-out ./cmd/libdaplgo,$(wildcard ./cmd/*))
 TEST_TAGS := rdma,lab,soak
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LAB_KVM,LAB_KUBERNETES_BIN,LAB_OLDEST,LAB_IPV6 env "PATH=$$PATH")
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LAB_KVM,LAB_KUBERNETES_BIN,LAB_OLDEST,LAB_IPV6,LAB_ALPHA env "PATH=$$PATH")
 LAB := $(AS_ROOT) bin/lab
 with-versions = assets=$$(bin/lab bin $(1)) && KUBEBUILDER_ASSETS=$$assets PATH=$$assets:$$PATH
 WITH_KUBERNETES := $(call with-versions,)
@@ -83,6 +83,7 @@ test-soak: deps bin/lab ## Run the long tests, and at full length those that mak
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -tags=soak -run=Kueue ./e2e/sim
 	$(LAB) e2e -soak ./e2e/cluster
 	LAB_OLDEST=1 $(LAB) e2e -run='^Test(Examples|DapltestBetweenAnnotatedPods|KubectlPlugin)$$' ./e2e/cluster
+	LAB_ALPHA=1 $(LAB) e2e -soak -run='^TestClaims' ./e2e/cluster
 	LAB_IPV6=1 $(LAB) e2e -soak -run='^Test(Examples|IPFamily)$$' ./e2e/cluster
 
 FUZZ_TIME ?= 10m

@@ -43,6 +43,8 @@ type podState struct {
 	nodes      []v1alpha1.RDMANode
 	nodesKnown bool
 	grants     []v1alpha1.Grant
+	// claim is set if the pod has one for ports.
+	claim *portClaim
 	// fileMissing is set if the ConfigMap with the pod's dat.conf does not exist.
 	fileMissing bool
 	// events are the pod's warnings.
@@ -73,7 +75,10 @@ func (c *cluster) observe(ctx context.Context, name string) (*podState, error) {
 	if seen.pod.Spec.NodeName != "" && len(seen.nodes) > 0 {
 		seen.grants, err = podgrant.Find(ctx, c, seen.pod, &seen.nodes[0].Status)
 		seen.nodesKnown = readable(err)
+		seen.grants = append(seen.grants, podgrant.OfClaims(seen.pod, &seen.nodes[0].Status)...)
 	}
+	seen.claim, err = c.portClaim(ctx, seen.pod)
+	readable(err)
 	for _, volume := range seen.pod.Spec.Volumes {
 		if volume.Name == v1alpha1.DatConfVolume && volume.ConfigMap != nil {
 			err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: volume.ConfigMap.Name}, &corev1.ConfigMap{})

@@ -35,7 +35,9 @@ func (s *podState) obstacles() []obstacle {
 func (s *podState) admission() []obstacle {
 	_, asks := s.pod.Annotations[v1alpha1.AnnotationRDMA]
 	switch admitted := s.pod.Labels[v1alpha1.LabelRole] == v1alpha1.RoleWorkload; {
-	case admitted:
+	case admitted, s.claim != nil:
+		return nil
+	case !asks && len(s.pod.Spec.ResourceClaims) > 0 && len(s.unread) > 0: // one of them may be for ports
 		return nil
 	case asks:
 		return blocked("create the pod again, with kubedapl installed; an annotation that is added later has no effect",
@@ -47,6 +49,9 @@ func (s *podState) admission() []obstacle {
 
 // resource returns the resource of ours that the pod asks for, and its pool. An external device has neither.
 func (s *podState) resource() (name corev1.ResourceName, pool string) {
+	if s.claim != nil {
+		return s.claim.resource, s.claim.pool
+	}
 	for _, container := range slices.Concat(s.pod.Spec.InitContainers, s.pod.Spec.Containers) {
 		for name := range container.Resources.Limits {
 			if pool := v1alpha1.ResourcePool(name); pool != "" {
@@ -84,6 +89,9 @@ func (s *podState) capacity() []obstacle {
 		return append(blocked("see the pools with kubectl get rdmanodes, and name one in the annotation "+v1alpha1.AnnotationPool,
 			"pod %s needs %s, but no node has a port in pool %s", s.pod.Name, name, pool), s.selectors(pool)...)
 	}
+	if found := s.frontEnd(ports[0].Port); len(found) > 0 {
+		return found
+	}
 	seePorts := "see why with kubectl dapl ports --pool " + pool
 	if !slices.ContainsFunc(ports, func(port nodePort) bool { return port.trouble() == "" && !port.node.Status.Stale(s.now) }) {
 		return blocked(seePorts, "pod %s needs %s, but no port of pool %s can be used", s.pod.Name, name, pool)
@@ -91,7 +99,7 @@ func (s *podState) capacity() []obstacle {
 	offersAll := func(node v1alpha1.RDMANode) bool {
 		return !node.Status.Stale(s.now) && v1alpha1.OffersAll(node.Status.Ports, pool)
 	}
-	if name == v1alpha1.PoolAllResource(pool) && !slices.ContainsFunc(s.nodes, offersAll) {
+	if (name == v1alpha1.PoolAllResource(pool) || s.claim != nil && s.claim.whole) && !slices.ContainsFunc(s.nodes, offersAll) {
 		return blocked(seePorts+"; to run on fewer rails, set the pool's minPorts",
 			"pod %s needs %s, but every node of pool %s lacks a healthy rail", s.pod.Name, name, pool)
 	}
@@ -163,6 +171,9 @@ func (s *podState) heartbeat() []obstacle {
 func (s *podState) granting() []obstacle {
 	if name, _ := s.resource(); name == "" || !s.nodesKnown || len(s.held()) > 0 {
 		return nil
+	}
+	if found := s.preparing(); len(found) > 0 {
+		return found
 	}
 	return blocked(checkPlugin, "node %s has not reported giving pod %s a port", s.pod.Spec.NodeName, s.pod.Name)
 }

@@ -6,8 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
@@ -100,6 +102,7 @@ func (w *fixture) testWhy(t *testing.T) {
 	w.addPod(t, "well", func(*podFixture) {})
 	w.dapl(t, "why", "pod/well").want(exitWell, "READY: pod well has 1 port (mlx5_0:1) and its dat.conf on node b.")
 	w.testWhyReadsTheNode(t)
+	w.testWhyReadsClaims(t)
 	w.dapl(t, "why", "absent").want(exitError, "error: namespace default has no pod absent")
 
 	// Someone who may read only pods learns what those show, and is never told that all is well.
@@ -159,4 +162,42 @@ func (w *fixture) testWhyReadsTheNode(t *testing.T) {
 	with("a", func(status *v1alpha1.RDMANodeStatus) { status.Ports[0].Healthy = false }, func() {
 		w.dapl(t, "why", "all").want(exitTrouble, "NOT READY:", "every node of pool roce lacks a healthy rail", "minPorts")
 	})
+}
+
+func (w *fixture) testWhyReadsClaims(t *testing.T) {
+	add := func(name, class string, change func(*podFixture)) {
+		must(t, w.Create(t.Context(), &resourceapi.ResourceClaim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name},
+			Spec: resourceapi.ResourceClaimSpec{Devices: resourceapi.DeviceClaim{Requests: []resourceapi.DeviceRequest{
+				{Name: "port", Exactly: &resourceapi.ExactDeviceRequest{DeviceClassName: class}},
+			}}},
+		}))
+		w.addPod(t, name, func(s *podFixture) {
+			s.device, s.pod.Annotations, s.pod.Labels = "", nil, nil
+			s.pod.Spec.Volumes, s.pod.Spec.Containers = nil, []corev1.Container{{Name: "main", Image: "image"}}
+			s.pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "rdma", ResourceClaimName: &name}}
+			change(s)
+		})
+	}
+	add("gpu-only", "gpu.example.com", func(*podFixture) {})
+	w.dapl(t, "why", "gpu-only").want(exitTrouble, "does not ask for RDMA")
+	add("claims-ib", "ib-all.kubedapl.io", (*podFixture).unschedule)
+	w.dapl(t, "why", "claims-ib").want(exitTrouble, "needs ib-all.kubedapl.io, but no node has a port in pool ib")
+
+	add("claims", "roce.kubedapl.io", func(*podFixture) {})
+	var pod corev1.Pod
+	must(t, w.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "claims"}, &pod))
+	must(t, w.Create(t.Context(), &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "claims"}, Type: corev1.EventTypeWarning,
+		Reason: "FailedPrepareDynamicResources", Message: "parameter provider is wrong",
+		InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: "default", Name: pod.Name, UID: pod.UID},
+	}))
+	w.dapl(t, "why", "claims").want(exitTrouble, "NOT READY: node b has not prepared claim claims", "parameter provider is wrong")
+	node := w.node(t, "b")
+	node.Status.Grants = append(node.Status.Grants, v1alpha1.Grant{
+		Namespace: "default", Pod: "claims", Container: "main", Resource: v1alpha1.Driver, Claim: "claims",
+		Ports: []v1alpha1.PortRef{{Node: "b", Device: "mlx5_0", Port: 1}},
+	})
+	must(t, w.Status().Update(t.Context(), node))
+	w.dapl(t, "why", "claims").want(exitWell, "READY: pod claims has 1 port (mlx5_0:1)")
 }

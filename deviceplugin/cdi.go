@@ -22,10 +22,12 @@ import (
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
+// CDIVersion is the oldest that has all that our files need. A runtime refuses one that it does not know.
+const CDIVersion = "0.5.0"
+
 const (
-	cdiKind    = v1alpha1.Group + "/port"
-	cdiVersion = "0.5.0"
-	cdiFile    = "kubedapl.json"
+	cdiKind = v1alpha1.Group + "/port"
+	cdiFile = "kubedapl.json"
 
 	umadSuffix     = "-umad"
 	countersSuffix = "-counters"
@@ -88,11 +90,20 @@ func (s *cdiSpec) write() error {
 	if bytes.Equal(old, data) {
 		return nil
 	}
-	// The runtime reads only *.json and *.yaml, so it never sees half a file.
+	return ReplaceFile(path, data)
+}
+
+// ReplaceFile never lets a runtime see half a CDI file, as that reads only *.json and *.yaml.
+func ReplaceFile(path string, data []byte) error {
 	if err := os.WriteFile(path+".new", data, 0o644); err != nil {
-		return fmt.Errorf("containers get device paths instead: %w", err)
+		return err
 	}
 	return os.Rename(path+".new", path)
+}
+
+// ReadOnlyMount shows a file or folder of the host to a container.
+func ReadOnlyMount(host, container string) *cdi.Mount {
+	return &cdi.Mount{HostPath: host, ContainerPath: container, Type: "bind", Options: []string{"bind", "ro", "nosuid", "nodev", "noexec"}}
 }
 
 // describeCDI keeps every name that a container may have been granted, since a runtime refuses to start it again without.
@@ -107,7 +118,7 @@ func describeCDI(inv inventory.Inventory, before cdi.Spec) cdi.Spec {
 			devices[name], devices[name+umadSuffix], devices[name+countersSuffix] = hostFiles{}, hostFiles{}, hostFiles{}
 		}
 	}
-	spec := cdi.Spec{Version: cdiVersion, Kind: cdiKind}
+	spec := cdi.Spec{Version: CDIVersion, Kind: cdiKind}
 	for _, name := range slices.Sorted(maps.Keys(devices)) {
 		files := devices[name]
 		var edits cdi.ContainerEdits
@@ -115,8 +126,7 @@ func describeCDI(inv inventory.Inventory, before cdi.Spec) cdi.Spec {
 			edits.DeviceNodes = append(edits.DeviceNodes, &cdi.DeviceNode{Path: node, Permissions: "rw"})
 		}
 		if files.sysfs != "" {
-			options := []string{"bind", "ro", "nosuid", "nodev", "noexec"}
-			edits.Mounts = []*cdi.Mount{{HostPath: files.sysfs, ContainerPath: files.mountPoint(), Type: "bind", Options: options}}
+			edits.Mounts = []*cdi.Mount{ReadOnlyMount(files.sysfs, files.mountPoint())}
 		}
 		if len(files.nodes) == 0 && files.sysfs == "" {
 			edits.Env = []string{missingVariable} // CDI has no empty devices

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,14 +21,16 @@ const checkpointFile = "kubelet_internal_checkpoint"
 // addPodUIDs gives a UID to each holder that the checkpoint at path has. It reports whether those are all
 // of its pods with our resources: the kubelet records an allocation a moment before it lists the pod.
 func addPodUIDs(list []holder, path string, settings Settings) (complete bool, err error) {
-	if len(list) == 0 {
+	if !slices.ContainsFunc(list, func(h holder) bool { return h.grant.Claim == "" }) {
 		return false, nil
 	}
 	owners, err := readOwners(path)
 	listed := map[types.UID]bool{}
 	for i, h := range list {
-		list[i].grant.PodUID = owners.of(h)
-		listed[list[i].grant.PodUID] = true
+		if h.grant.Claim == "" {
+			list[i].grant.PodUID = owners.of(h)
+			listed[list[i].grant.PodUID] = true
+		}
 	}
 	for id, uid := range owners {
 		if !listed[uid] && settings.serves(string(id.resource)) {

@@ -23,7 +23,7 @@ const (
 	slowestPoll = 10 * time.Second
 )
 
-// A holder is a container and the device IDs that it has of one resource.
+// A holder is a container and the device IDs that it has of one resource, or the DRA devices of one claim.
 type holder struct {
 	grant     v1alpha1.Grant // without ports, which depend on the current resources
 	deviceIDs []string
@@ -53,12 +53,16 @@ func (p *Plugin) trackHolders(ctx context.Context) error {
 	checkpointFailures := newFailureLog(ctx, "Find the UIDs of those containers' pods, without which each waits about a minute for its dat.conf")
 	poll, delay := time.NewTimer(0), fastestPoll
 	defer poll.Stop()
+	var awaitsClaim bool // which the checkpoint does not show
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-poll.C:
 			delay = min(2*delay, slowestPoll)
+			awaitsClaim = awaitsClaim && delay < slowestPoll
+		case <-p.claimsChanged:
+			delay, awaitsClaim = fastestPoll, true
 		case <-watcher.Errors: // events were lost
 			delay = fastestPoll
 		case event := <-watcher.Events:
@@ -72,7 +76,7 @@ func (p *Plugin) trackHolders(ctx context.Context) error {
 		failures.note(err)
 		if err == nil {
 			complete, err := addPodUIDs(list, filepath.Join(p.pluginDir(), checkpointFile), p.config.Settings)
-			if checkpointFailures.note(err); complete {
+			if checkpointFailures.note(err); complete && !awaitsClaim {
 				delay = slowestPoll
 			}
 			p.holders.set(holders{asked, list})
@@ -112,12 +116,31 @@ func ourHolders(pods *podresourcesapi.ListPodResourcesResponse, settings Setting
 					Namespace: pod.GetNamespace(), Pod: pod.GetName(), Container: container.GetName(), Resource: corev1.ResourceName(name),
 				}})
 			}
+			for claim, devices := range claimedDevices(container) {
+				list = append(list, holder{deviceIDs: devices, grant: v1alpha1.Grant{
+					Namespace: pod.GetNamespace(), Pod: pod.GetName(), Container: container.GetName(), Resource: v1alpha1.Driver, Claim: claim,
+				}})
+			}
 		}
 	}
 	slices.SortFunc(list, func(x, y holder) int {
 		a, b := x.grant, y.grant
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Pod, b.Pod), cmp.Compare(a.Container, b.Container),
-			cmp.Compare(a.Resource, b.Resource), slices.Compare(x.deviceIDs, y.deviceIDs))
+			cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Claim, b.Claim), slices.Compare(x.deviceIDs, y.deviceIDs))
 	})
 	return list
+}
+
+// claimedDevices returns the container's devices of our driver, by claim.
+func claimedDevices(container *podresourcesapi.ContainerResources) map[string][]string {
+	devices := map[string][]string{}
+	for _, claim := range container.GetDynamicResources() {
+		for _, device := range claim.GetClaimResources() {
+			if name := claim.GetClaimName(); device.GetDriverName() == v1alpha1.Driver {
+				devices[name] = append(devices[name], device.GetDeviceName())
+				slices.Sort(devices[name])
+			}
+		}
+	}
+	return devices
 }

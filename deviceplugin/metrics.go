@@ -94,8 +94,8 @@ func holdersByPort(current resourceSet, held holders) map[string]map[v1alpha1.Gr
 			continue
 		}
 		container := h.grant.Key()
-		container.Resource = "" // it may hold a port through two
-		for _, port := range current.ports(h.grant.Resource, h.deviceIDs) {
+		container.Resource, container.Claim = "", "" // it may hold a port through two
+		for _, port := range current.held(h) {
 			if containers[port.ID()] == nil {
 				containers[port.ID()] = map[v1alpha1.GrantKey]bool{}
 			}

@@ -92,7 +92,7 @@ func TestAnUnusedSlotDoesNotWithholdTheWholePool(t *testing.T) {
 	node.Spec.UnusedSlots = []string{"0000:20:00.0-p1"}
 	want("ib 2/2, soft 1/1", "128/128")
 	current, _ := plugin.resources.get()
-	must(t, differs(2, len(current.ports("kubedapl.io/ib-all", []string{"all/0"}))))
+	must(t, differs(2, len(current.granted("kubedapl.io/ib-all", []string{"all/0"})[0].ports)))
 
 	t.Log("once it has been up, it is a rail like the others")
 	tree.SetState("mlx5_2", 1, "4: ACTIVE")

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // startTimeout is how long a new plugin waits for the API server and the runtime before it serves the kubelet without them.
@@ -37,7 +39,11 @@ type Config struct {
 	// NRISocket is the runtime's, through which limits on locked memory are lifted. Empty turns that off.
 	NRISocket string
 	// CDIDir is a folder where the runtime looks for CDI files. Empty turns CDI off.
-	CDIDir   string
+	CDIDir string
+	// DRADir is the kubelet's root on the host. Its plugins/ and plugins_registry/ must have the same paths here.
+	DRADir string
+	// Driver is run if the settings enable DRA.
+	Driver   Driver
 	Settings Settings
 }
 
@@ -50,6 +56,8 @@ type Plugin struct {
 	heartbeat *latest[time.Time]
 	cdi       *cdiSpec
 	published atomic.Bool
+	// claimsChanged makes the plugin ask the kubelet for its pods.
+	claimsChanged chan struct{}
 	// standingBy is set while this plugin could take over from the one that still serves the kubelet.
 	standingBy atomic.Bool
 
@@ -63,13 +71,17 @@ type Plugin struct {
 
 // New takes the first snapshot of the node.
 func New(config Config) (*Plugin, error) {
+	if config.Settings.DRA.Enabled && (config.Driver == nil || config.CDIDir == "") {
+		return nil, errors.New("the settings enable DRA, which needs the program dapl-device-plugin-dra and --cdi-dir")
+	}
 	p := &Plugin{
-		config:    config,
-		resources: newLatest(resourceSet{}),
-		holders:   newLatest(holders{}),
-		memlock:   newLatest(metav1.Condition{}),
-		heartbeat: newLatest(time.Time{}),
-		endpoints: map[corev1.ResourceName]*endpoint{},
+		claimsChanged: make(chan struct{}, 1),
+		config:        config,
+		resources:     newLatest(resourceSet{}),
+		holders:       newLatest(holders{}),
+		memlock:       newLatest(metav1.Condition{}),
+		heartbeat:     newLatest(time.Time{}),
+		endpoints:     map[corev1.ResourceName]*endpoint{},
 	}
 	p.cdi = &cdiSpec{dir: config.CDIDir, resources: p.resources}
 	p.observer, p.historyErr = newObserver(config.Root, config.Settings)
@@ -100,10 +112,12 @@ func (p *Plugin) Run(ctx context.Context) error {
 		runtimeKnown.Store(true)
 	})
 
-	// The first pods should neither get a quarantined port nor miss their limit.
+	// The first pods should neither get a port that is quarantined or that a claim holds, nor miss their limit.
+	exclusive := slices.ContainsFunc(p.config.Settings.Layout.Pools, inventory.Pool.IsExclusive)
 	_ = wait.PollUntilContextTimeout(ctx, fastestPoll, startTimeout, true, func(context.Context) (bool, error) {
 		memlock, _ := p.memlock.get()
-		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "", nil
+		held, _ := p.holders.get()
+		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "" && (held.known() || !exclusive), nil
 	})
 	_ = p.refresh(publisher.seen()) // scan reports a failure that lasts
 	if !p.awaitPredecessor(ctx, publisher.watch.HasSynced) {
@@ -112,6 +126,9 @@ func (p *Plugin) Run(ctx context.Context) error {
 	loops.Go(func() { p.scan(ctx, publisher.seen) })
 	loops.Go(func() { p.serve(ctx) })
 	loops.Go(func() { publisher.run(ctx, p) })
+	if p.config.Settings.DRA.Enabled {
+		loops.Go(func() { p.serveClaims(ctx) })
+	}
 	return tasks.Wait()
 }
 
@@ -129,7 +146,7 @@ func (p *Plugin) learnRuntime(ctx context.Context, publisher *publisher) {
 	})
 }
 
-// Ready says what keeps an annotated pod from starting on this node, or returns nil.
+// Ready says what keeps a pod with ports from starting on this node, or returns nil.
 // A plugin that stands by is ready, which is what makes a rollout stop its predecessor.
 func (p *Plugin) Ready() error {
 	if held, _ := p.holders.get(); !held.known() {
@@ -149,6 +166,9 @@ func (p *Plugin) Ready() error {
 	if !p.published.Load() {
 		return fmt.Errorf("RDMANode %s is not published", p.config.NodeName)
 	}
+	if p.config.Settings.DRA.Enabled {
+		return p.config.Driver.Ready()
+	}
 	return nil
 }
 
@@ -160,7 +180,7 @@ func (p *Plugin) pluginDir() string {
 func (p *Plugin) serve(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	cdiFailures := newFailureLog(ctx, "Write the CDI file")
+	cdiFailures := newFailureLog(ctx, "Write the CDI file, without which containers get device paths")
 	for {
 		current, changed := p.resources.get()
 		cdiFailures.note(p.cdi.write())

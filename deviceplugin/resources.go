@@ -44,8 +44,10 @@ func newResourceSet(inv inventory.Inventory, settings Settings) resourceSet {
 	r.inventory.Ports = append(slices.Clip(inv.Ports), softPort(settings.Layout))
 	r.groups[v1alpha1.ResourceProbe] = []group{{key: allKey, ports: r.inventory.Ports, shares: probeShares, healthy: true}}
 	pools := map[string][]inventory.Port{}
-	for _, port := range r.inventory.Ports {
-		pools[port.Status.Pool] = append(pools[port.Status.Pool], port)
+	for i := range r.inventory.Ports {
+		port := &r.inventory.Ports[i]
+		port.Status.ClaimsOnly = settings.DRA.takes(port.Status.Pool)
+		pools[port.Status.Pool] = append(pools[port.Status.Pool], *port)
 	}
 	for name, ports := range pools {
 		r.addPool(settings.Layout.Pool(name), ports)
@@ -66,7 +68,7 @@ func (r *resourceSet) addPool(pool inventory.Pool, ports []inventory.Port) {
 			group{key: key, ports: members, shares: *pool.Shares, healthy: healthy, umad: pool.Umad})
 	}
 	for single := range slices.Chunk(ports, 1) {
-		add(v1alpha1.PoolResource(pool.Name), single[0].Key, single, single[0].Status.Healthy)
+		add(v1alpha1.PoolResource(pool.Name), single[0].Key, single, single[0].Status.Healthy && !single[0].Status.ClaimsOnly)
 	}
 	if pool.IsExclusive() {
 		return // the kubelet counts each resource apart, so a second one would hand the ports out again
@@ -138,10 +140,22 @@ func (r resourceSet) granted(resource corev1.ResourceName, deviceIDs []string) [
 	})
 }
 
-func (r resourceSet) ports(resource corev1.ResourceName, deviceIDs []string) []inventory.Port {
+// held returns a holder's ports.
+func (r resourceSet) held(h holder) []inventory.Port {
+	if h.grant.Claim != "" {
+		return r.claimed(h.deviceIDs)
+	}
 	var ports []inventory.Port
-	for _, g := range r.granted(resource, deviceIDs) {
+	for _, g := range r.granted(h.grant.Resource, h.deviceIDs) {
 		ports = append(ports, g.ports...)
 	}
 	return ports
+}
+
+func (r resourceSet) grantOf(h holder, node string) v1alpha1.Grant {
+	grant := h.grant
+	for _, port := range r.held(h) {
+		grant.Ports = append(grant.Ports, port.Status.Ref(node))
+	}
+	return grant
 }

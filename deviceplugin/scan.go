@@ -39,7 +39,10 @@ func (p *Plugin) refresh(published *v1alpha1.RDMANode) error {
 	if err != nil {
 		return err
 	}
-	p.resources.set(newResourceSet(inv, p.config.Settings))
+	resources := newResourceSet(inv, p.config.Settings)
+	held, _ := p.holders.get()
+	resources.yieldToClaims(held)
+	p.resources.set(resources)
 	if last, _ := p.heartbeat.get(); heartbeatDue(last, now) {
 		p.heartbeat.set(now.Truncate(time.Second)) // as the API server stores it
 	}

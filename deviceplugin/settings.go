@@ -25,6 +25,7 @@ const maxSettings = 1 << 20
 // Settings say what the plugin offers. The zero value offers the built-in pools.
 type Settings struct {
 	Layout inventory.Layout
+	DRA    DRASettings
 
 	shared     []shareddev.Resource
 	sharedUmad bool
@@ -40,7 +41,7 @@ func (s Settings) isShared(port inventory.Port) bool {
 	return slices.ContainsFunc(s.shared, func(shared shareddev.Resource) bool { return shared.Selects(port) })
 }
 
-// ReadSettings reads the keys excludePorts, pools and sharedDevPlugin from a YAML or JSON file.
+// ReadSettings reads the keys excludePorts, pools, dra and sharedDevPlugin from a YAML or JSON file.
 // It ignores the chart's other keys, so that a values file will do, and refuses all else.
 func ReadSettings(path string) (Settings, error) {
 	file, err := os.Open(path)
@@ -86,6 +87,10 @@ func parseSettings(data []byte) (Settings, error) {
 	if err := decodeStrictly(top["pools"], &settings.Layout.Pools); err != nil {
 		return Settings{}, fmt.Errorf("pools: %w", err)
 	}
+	settings.DRA.Shares = defaultClaimShares
+	if err := decodeStrictly(top["dra"], &settings.DRA); err != nil {
+		return Settings{}, fmt.Errorf("dra: %w", err)
+	}
 	if err := decodeStrictly(top["sharedDevPlugin"], &shared); err != nil {
 		return Settings{}, fmt.Errorf("sharedDevPlugin: %w", err)
 	}
@@ -93,12 +98,12 @@ func parseSettings(data []byte) (Settings, error) {
 		return Settings{}, fmt.Errorf("sharedDevPlugin.config: %w", err)
 	}
 	settings.sharedUmad = shared.Umad
-	return settings, errors.Join(settings.Layout.Validate(), checkParams(settings.Layout.Pools))
+	return settings, errors.Join(settings.Layout.Validate(), checkParams(settings.Layout.Pools), settings.DRA.validate(settings.Layout))
 }
 
 // chartKeys are those at the top of the chart's values.
 var chartKeys = []string{
-	"commonLabels", "defaultPool", "devicePlugin", "enabled", "excludePorts", "global", "image", "imagePullSecrets",
+	"commonLabels", "defaultPool", "devicePlugin", "dra", "enabled", "excludePorts", "global", "image", "imagePullSecrets",
 	"monitor", "monitoring", "networkPolicy", "nodeHealth", "operator", "pools", "quarantine", "runner", "sharedDevPlugin",
 }
 

@@ -44,10 +44,7 @@ func (s nodeState) describe(status *v1alpha1.RDMANodeStatus, node string) {
 	published := status.Grants
 	status.Grants = nil
 	for _, h := range held.list {
-		grant := h.grant
-		for _, port := range current.ports(grant.Resource, h.deviceIDs) {
-			grant.Ports = append(grant.Ports, port.Status.Ref(node))
-		}
+		grant := current.grantOf(h, node)
 		if len(grant.Ports) == 0 {
 			grant.Ports = publishedPorts(grant, published, status.Ports, node)
 		}

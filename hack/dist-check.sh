@@ -38,7 +38,7 @@ done
 
 step "The programs"
 tar -xf "$dist/kubedapl_${VERSION}_$native.tar.gz"
-for program in dapl-device-plugin dapl-operator dapltest kubectl-dapl; do has_version "./$program"; done
+for program in dapl-device-plugin dapl-device-plugin-dra dapl-operator dapltest kubectl-dapl; do has_version "./$program"; done
 
 step "The image archive is an OCI layout"
 tar -xf "$dist/kubedapl-image_${VERSION}_$native.tar" oci-layout index.json

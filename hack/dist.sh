@@ -18,7 +18,7 @@ archive() {
 helm package charts/kubedapl --destination "$out" >/dev/null
 
 native=$(go env GOOS)_$(go env GOARCH)
-archive "kubedapl_${VERSION}_$native.tar.gz" "$BIN" dapl-device-plugin dapl-operator dapltest kubectl-dapl libdaplgo.so.2
+archive "kubedapl_${VERSION}_$native.tar.gz" "$BIN" dapl-device-plugin dapl-device-plugin-dra dapl-operator dapltest kubectl-dapl libdaplgo.so.2
 
 image=$out/kubedapl-image_${VERSION}_$native.tar
 read -ra builder <<<"$BUILDER"

@@ -97,6 +97,9 @@ type Port struct {
 	// Exclusive says that the pool gives the port to one container at a time.
 	// +optional
 	Exclusive bool `json:"exclusive,omitempty"`
+	// ClaimsOnly says that the pool is exclusive and given to DRA, so that no annotated pod gets the port.
+	// +optional
+	ClaimsOnly bool `json:"claimsOnly,omitempty"`
 	// MinPorts is how many healthy ports the node needs in order to grant the whole pool. If absent, it needs all.
 	// +optional
 	MinPorts int32 `json:"minPorts,omitempty"`

@@ -269,7 +269,7 @@ func (l LastTest) Blames(port Port) bool {
 	return l.Phase == PhaseFailed && slices.ContainsFunc(l.Slots, port.InSlot)
 }
 
-// Grant records the ports that the kubelet gave one container through one resource.
+// Grant records the ports that the kubelet gave one container through one resource or claim.
 type Grant struct {
 	// Namespace is the pod's namespace.
 	Namespace string `json:"namespace"`
@@ -280,8 +280,11 @@ type Grant struct {
 	PodUID types.UID `json:"podUID,omitempty"`
 	// Container is the container's name.
 	Container string `json:"container"`
-	// Resource is the extended resource that the container asked for.
+	// Resource is the extended resource that the container asked for or, with a claim, the driver's name.
 	Resource corev1.ResourceName `json:"resource"`
+	// Claim is the name of the ResourceClaim through which the container holds the ports.
+	// +optional
+	Claim string `json:"claim,omitempty"`
 	// Ports are the granted ports, healthy or not, in the order of their rails.
 	// +optional
 	// +listType=atomic
@@ -295,11 +298,12 @@ type GrantKey struct {
 	PodUID    types.UID
 	Container string
 	Resource  corev1.ResourceName
+	Claim     string
 }
 
 // Key returns all of the grant but its ports.
 func (g Grant) Key() GrantKey {
-	return GrantKey{types.NamespacedName{Namespace: g.Namespace, Name: g.Pod}, g.PodUID, g.Container, g.Resource}
+	return GrantKey{types.NamespacedName{Namespace: g.Namespace, Name: g.Pod}, g.PodUID, g.Container, g.Resource, g.Claim}
 }
 
 // Has reports whether port, one of the same node, is among those granted.

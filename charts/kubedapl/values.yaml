@@ -18,6 +18,14 @@ defaultPool: ""
 # Selectors for ports that are never offered, as in [{devices: [mlx5_bond_*]}].
 excludePorts: []
 
+dra:
+  # Also offer ports to ResourceClaims, with a DeviceClass for each pool. It needs Kubernetes 1.34, and a runtime with CDI.
+  enabled: false
+  # How many claims may hold one port without the feature DRAConsumableCapacity. With it, the pool's shares apply.
+  shares: 4
+  # The exclusive pools that go to claims, and no longer to annotated pods. Drain the nodes to change this.
+  exclusivePools: []
+
 # A port is in the first pool that selects it, else in ib, roce or iwarp, or in its aux pool if it is not the fabric. See docs/pools.md.
 pools: []
 # - name: compute

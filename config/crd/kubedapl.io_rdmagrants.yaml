@@ -44,6 +44,10 @@ spec:
           grant:
             description: Grant is the entry that the node's status.grants will have.
             properties:
+              claim:
+                description: Claim is the name of the ResourceClaim through which
+                  the container holds the ports.
+                type: string
               container:
                 description: Container is the container's name.
                 type: string
@@ -86,7 +90,7 @@ spec:
                 x-kubernetes-list-type: atomic
               resource:
                 description: Resource is the extended resource that the container
-                  asked for.
+                  asked for or, with a claim, the driver's name.
                 type: string
             required:
             - container

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 )
 
 // podFiles is what a pod starts with.
@@ -37,7 +37,7 @@ func renderFiles(pod *corev1.Pod, grants []v1alpha1.Grant, node *v1alpha1.RDMANo
 				return podFiles{}, newWarning(reasonBadAnnotation, "Changed since admission: %v", err)
 			}
 		}
-		if files.datConfs[container.Name], err = Render(request, ports); err != nil {
+		if files.datConfs[container.Name], err = podrequest.Render(request, ports); err != nil {
 			return podFiles{}, newWarning(reasonNoUsablePort, "No dat.conf for container %s on node %s: %v", container.Name, pod.Spec.NodeName, err)
 		}
 	}

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
 	"github.com/kubedapl/kubedapl/internal/podgrant"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 )
 
 const (

@@ -20,8 +20,10 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
+	"github.com/kubedapl/kubedapl/dapl/datconf"
+	"github.com/kubedapl/kubedapl/e2e/sim/fakenode"
 	"github.com/kubedapl/kubedapl/internal/podcheck"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -45,7 +47,7 @@ func newFixture(t *testing.T, api client.Client) fixture {
 	s := fixture{T: t, api: api, node: &v1alpha1.RDMANode{ObjectMeta: named}}
 	must(t, api.Create(t.Context(), &corev1.Namespace{ObjectMeta: named}))
 	must(t, api.Create(t.Context(), s.node))
-	s.node.Status.Ports = []v1alpha1.Port{port("roce", "mlx5_0", "eth0", 0), port("roce", "mlx5_1", "eth1", 1)}
+	s.node.Status.Ports = fakenode.Ports(v1alpha1.TransportRoCE, 2)
 	return s
 }
 
@@ -247,4 +249,17 @@ func checksEditedAnnotations(s fixture) {
 	pod.Annotations = map[string]string{v1alpha1.AnnotationRDMA: "external", v1alpha1.AnnotationInterfaces: "net1"}
 	must(s.T, s.api.Update(s.Context(), pod))
 	s.expectEntries(pod, "a", "dapl0 go net1 0 cm=rdma", "dapl0 cma net1 0")
+}
+
+// entriesOf reads a file back as "name provider params".
+func entriesOf(t *testing.T, text string) (entries []string) {
+	t.Helper()
+	file, err := datconf.Parse("dat.conf", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range file.Entries {
+		entries = append(entries, fmt.Sprint(entry.Name, " ", entry.Provider(), " ", entry.IAParams))
+	}
+	return entries
 }

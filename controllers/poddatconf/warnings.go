@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/internal/podcheck"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 	"github.com/kubedapl/kubedapl/internal/portconfig"
 )
 

@@ -13,13 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
+	"github.com/kubedapl/kubedapl/dapl/datconf"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 )
 
-const (
-	overrideEnv                = "DAT_OVERRIDE"
-	defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
-)
+const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 // mutate gives the pod what its annotations ask for, and nothing that Pod Security restricts.
 // An error is the reason to refuse it.
@@ -124,7 +122,7 @@ func isOurs(name corev1.ResourceName) bool {
 // setMount gives a wanted container its file. It first removes what a copied pod brings from its original.
 func setMount(container *corev1.Container, file string, wanted bool) error {
 	if i := podrequest.MountIndex(container); i >= 0 {
-		inherited := corev1.EnvVar{Name: overrideEnv, Value: container.VolumeMounts[i].MountPath}
+		inherited := corev1.EnvVar{Name: datconf.OverrideVariable, Value: container.VolumeMounts[i].MountPath}
 		container.Env = slices.DeleteFunc(container.Env, func(env corev1.EnvVar) bool { return env == inherited || isInterfaceVariable(env) })
 		container.VolumeMounts = slices.Delete(container.VolumeMounts, i, i+1)
 	}
@@ -137,10 +135,10 @@ func setMount(container *corev1.Container, file string, wanted bool) error {
 				container.Name, mount.Name, file, v1alpha1.AnnotationDatConfPath)
 		}
 	}
-	override := corev1.EnvVar{Name: overrideEnv, Value: file}
-	if slices.ContainsFunc(container.Env, func(env corev1.EnvVar) bool { return env.Name == overrideEnv && env != override }) {
+	override := corev1.EnvVar{Name: datconf.OverrideVariable, Value: file}
+	if slices.ContainsFunc(container.Env, func(env corev1.EnvVar) bool { return env.Name == datconf.OverrideVariable && env != override }) {
 		return fmt.Errorf("container %s sets %s, which would hide the generated %s; remove it, or give its path in annotation %s",
-			container.Name, overrideEnv, file, v1alpha1.AnnotationDatConfPath)
+			container.Name, datconf.OverrideVariable, file, v1alpha1.AnnotationDatConfPath)
 	}
 	if !slices.Contains(container.Env, override) {
 		container.Env = append(container.Env, override)

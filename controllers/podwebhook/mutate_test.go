@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 )
 
 func must(t *testing.T, err error) {

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
 	"github.com/kubedapl/kubedapl/internal/podcheck"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 )
 
 // Pools is what the administrator has configured. It comes from there rather than
@@ -40,6 +40,7 @@ const factIndex = "podwebhook.fact"
 func hasPool(pool string) string                            { return pool }
 func hasTransport(pool string, t v1alpha1.Transport) string { return pool + "/" + string(t) }
 func offersAll(pool string) string                          { return pool + "/all" }
+func claimsOnly(pool string) string                         { return pool + "/claims" }
 func hasHealthy(pool string, atLeast int) string            { return fmt.Sprint(pool, "/", atLeast) }
 
 func facts(object client.Object) []string {
@@ -51,6 +52,9 @@ func facts(object client.Object) []string {
 	healthy := map[string]int{}
 	for _, port := range node.Status.Ports {
 		list = append(list, hasPool(port.Pool), hasTransport(port.Pool, port.Transport))
+		if port.ClaimsOnly {
+			list = append(list, claimsOnly(port.Pool))
+		}
 		if port.Healthy {
 			healthy[port.Pool]++
 			list = append(list, hasHealthy(port.Pool, healthy[port.Pool]))
@@ -137,7 +141,9 @@ func (p clusterPools) transports(pool string) []v1alpha1.Transport {
 // warnings are about a pod that is valid but, as things stand, would not start or not connect.
 func (p clusterPools) warnings(pod *corev1.Pod, request podrequest.Request, pool string, transports []v1alpha1.Transport) []string {
 	var warnings []string
-	if count := max(1, request.Amount.Count()); !p.someNode(hasHealthy(pool, count)) {
+	if p.someNode(claimsOnly(pool)) {
+		warnings = append(warnings, fmt.Sprintf("pool %s is in dra.exclusivePools, so the pod will stay Pending; use a ResourceClaim in place of the annotation", pool))
+	} else if count := max(1, request.Amount.Count()); !p.someNode(hasHealthy(pool, count)) {
 		ports := "a healthy port"
 		if count > 1 {
 			ports = fmt.Sprint(count, " healthy ports")

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 

@@ -61,7 +61,7 @@ func addedGrants(seen, want v1alpha1.RDMANodeStatus) (added []v1alpha1.Grant, ok
 		listed[nameOf(grant)] = true
 	}
 	for _, grant := range after {
-		if grant.PodUID == "" {
+		if grant.PodUID == "" && grant.Claim == "" { // nothing waits for the grant of a claim
 			return nil, false
 		}
 		if !listed[nameOf(grant)] && v1alpha1.ResourcePool(grant.Resource) != "" {

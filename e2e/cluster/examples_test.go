@@ -16,6 +16,9 @@ func TestExamples(t *testing.T) {
 		t.Fatalf("found %d examples: %v", len(files), err)
 	}
 	for _, file := range files {
+		if file.IsDir() { // see TestClaims
+			continue
+		}
 		t.Run(file.Name(), func(t *testing.T) {
 			level := privileged
 			if strings.Contains(file.Name(), "soft") {

@@ -91,8 +91,8 @@ func TestMonitorBlamesNoHost(t *testing.T) {
 		awaitAllMonitored(t)
 	})
 	t.Run("a rollout", func(t *testing.T) {
-		namespace("kubedapl").kubectl(t, "rollout", "restart", "daemonset/kubedapl-monitor")
-		namespace("kubedapl").kubectl(t, "rollout", "status", "daemonset/kubedapl-monitor")
+		system.kubectl(t, "rollout", "restart", "daemonset/kubedapl-monitor")
+		system.kubectl(t, "rollout", "status", "daemonset/kubedapl-monitor")
 	})
 	t.Run("a killed operator", func(t *testing.T) { killOperators(t) })
 	wantFaultsSince(t, start)

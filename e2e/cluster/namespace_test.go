@@ -86,3 +86,6 @@ func wantText(t *testing.T, got string, wants ...string) {
 		}
 	}
 }
+
+// system is where the chart is installed.
+const system = namespace("kubedapl")

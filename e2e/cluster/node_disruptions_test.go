@@ -17,7 +17,7 @@ import (
 
 // Each disruption has a node to itself. The one that reboots runs no operator, so that the others' pods are admitted meanwhile.
 func TestNodeDisruptions(t *testing.T) {
-	operators := namespace("kubedapl").kubectl(t, "get", "pods", "--selector=app.kubernetes.io/component=operator", "--output=jsonpath={..nodeName}")
+	operators := system.kubectl(t, "get", "pods", "--selector=app.kubernetes.io/component=operator", "--output=jsonpath={..nodeName}")
 	nodes := slices.Clone(cluster.Guests)
 	slices.SortStableFunc(nodes, func(a, b *lab.Guest) int { return strings.Count(operators, a.Name) - strings.Count(operators, b.Name) })
 	for i, disruption := range []struct {
@@ -75,7 +75,6 @@ func restarts(t *testing.T, ns namespace, node *lab.Guest) {
 			until [ "$(find kubelet.sock -newer /run/before-restart)" ]; do sleep 0.5; done
 			until [ "$(find kubelet_internal_checkpoint -newer kubelet.sock)" ]; do sleep 0.5; done`)
 	}
-	system := namespace("kubedapl")
 	plugin := []string{"pods", "--selector=app.kubernetes.io/component=device-plugin", "--field-selector=spec.nodeName=" + node.Name}
 	system.kubectl(t, append([]string{"delete"}, plugin...)...)
 	// What the new plugin publishes then comes from the kubelet alone.
@@ -141,7 +140,7 @@ func portsComeAndGo(t *testing.T, ns namespace, node *lab.Guest) {
 
 	wantText(t, namespace("default").kubectl(t, "events", "--for=rdmanode/"+node.Name),
 		"rxe0 port 1 (pool roce) is kept from new pods: the link is DOWN", "a bent pin", "PortHealthy", "is missing")
-	plugin := namespace("kubedapl").kubectl(t, "get", "pods", "--selector=app.kubernetes.io/component=device-plugin",
+	plugin := system.kubectl(t, "get", "pods", "--selector=app.kubernetes.io/component=device-plugin",
 		"--field-selector=spec.nodeName="+node.Name, "--output=jsonpath={..metadata.name}")
 	port, err := getPort(t.Context(), node, lab.RoCE)
 	if err != nil {

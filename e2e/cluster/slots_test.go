@@ -88,7 +88,6 @@ func addSecondRail(t *testing.T, g *lab.Guest) {
 // rejoin deletes a Node, and has its kubelet register it again.
 func rejoin(t *testing.T, g *lab.Guest) {
 	t.Helper()
-	system := namespace("kubedapl")
 	before, err := get[corev1.Node](t.Context(), "node", g.Name)
 	if err != nil {
 		t.Fatal(err)
@@ -155,7 +154,6 @@ func TestRailsGrantsAndAQuarantineGoBySlot(t *testing.T) {
 	})
 
 	t.Log("a new plugin comes to the same without the published status")
-	system := namespace("kubedapl")
 	system.kubectl(t, "delete", "pods", "--selector=app.kubernetes.io/component=device-plugin", "--field-selector=spec.nodeName="+node.Name)
 	system.kubectl(t, "patch", "rdmanode", node.Name, "--subresource=status", "--type=merge", `--patch={"status": {"ports": null, "grants": null}}`)
 	stayPut(withoutFirst)

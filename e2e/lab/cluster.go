@@ -81,7 +81,7 @@ func (c *Cluster) startNode(ctx, lifetime context.Context, g *Guest) error {
 		return err
 	}
 	if err := c.serveIn(lifetime, g, "kubelet", "sh", "-c", restartAfterCleanExit, "sh",
-		"kubelet", "--config=/boot/kubelet.yaml", "--housekeeping-interval=1m", "--node-ip="+g.Addr(management),
+		"kubelet", "--config=/boot/kubelet.yaml", "--housekeeping-interval=1m", "--node-ip="+g.Addr(management), featureGates(),
 		"--kubeconfig="+filepath.Join(ShareMount, g.Name+".kubeconfig")); err != nil {
 		return err
 	}

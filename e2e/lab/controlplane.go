@@ -29,7 +29,8 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+signingKeyFile, "--service-account-signing-key-file="+signingKeyFile,
-		"--service-cluster-ip-range="+byFamily("10.96.0.0/16", "fd10:96::/112"), "--allow-privileged",
+		"--service-cluster-ip-range="+byFamily("10.96.0.0/16", "fd10:96::/112"), "--allow-privileged", featureGates(),
+		fmt.Sprint("--runtime-config=api/alpha=", Alpha()),
 		// This namespace has neither DNS nor kube-proxy: reach kubelets and webhooks by address.
 		"--kubelet-preferred-address-types=InternalIP", "--enable-aggregator-routing",
 	); err != nil {
@@ -45,7 +46,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	common := []string{"--kubeconfig=" + controlPlaneKubeconfig, "--leader-elect=false", "--secure-port=0"}
+	common := []string{"--kubeconfig=" + controlPlaneKubeconfig, "--leader-elect=false", "--secure-port=0", featureGates()}
 	if err := c.serveKubernetes("kube-scheduler", common...); err != nil {
 		return err
 	}

@@ -24,6 +24,19 @@ func Chosen() Versions {
 	return Newest
 }
 
+// AlphaGates are the features of DRA that are off in the newest release here, and on from 1.36.
+const AlphaGates = "DRAConsumableCapacity=true,DRADeviceTaints=true,DRAExtendedResource=true,ResourceHealthStatus=true"
+
+// Alpha reports whether the lab turns those on.
+func Alpha() bool { return os.Getenv("LAB_ALPHA") == "1" }
+
+func featureGates() string {
+	if Alpha() {
+		return "--feature-gates=" + AlphaGates
+	}
+	return "--feature-gates="
+}
+
 // KubernetesBin returns a folder with the Kubernetes programs, etcd and helm:
 // the one that LAB_KUBERNETES_BIN names, or one in the cache.
 func KubernetesBin(ctx context.Context, progress io.Writer) (string, error) {

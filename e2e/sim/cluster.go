@@ -3,6 +3,7 @@
 package sim
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -46,6 +47,12 @@ type Cluster struct {
 // Each of values sets one of the chart's, as in "monitor.enabled=true".
 func Start(t testing.TB, values ...string) *Cluster {
 	t.Helper()
+	return StartWithGates(t, "", values...)
+}
+
+// StartWithGates is Start with feature gates, as in "DRADeviceTaints=true".
+func StartWithGates(t testing.TB, gates string, values ...string) *Cluster {
+	t.Helper()
 	dir := t.TempDir()
 	c := &Cluster{
 		env:      &envtest.Environment{CRDDirectoryPaths: []string{testenv.Path("config", "crd")}},
@@ -56,6 +63,8 @@ func Start(t testing.TB, values ...string) *Cluster {
 	server := c.env.ControlPlane.GetAPIServer()
 	server.CertDir = dir // so that its keys outlast a restart
 	server.Configure().
+		Set("feature-gates", gates).
+		Set("runtime-config", fmt.Sprint("api/alpha=", gates != "")). // a scheduler with alpha gates waits for those kinds
 		Set("audit-policy-file", policy).
 		Set("audit-log-path", c.auditLog).
 		Set("shutdown-watch-termination-grace-period", "1s") // or open watches hold up a stop for a minute

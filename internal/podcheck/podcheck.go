@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
+	"github.com/kubedapl/kubedapl/internal/podgrant"
 	"github.com/kubedapl/kubedapl/internal/portconfig"
 )
 
@@ -112,7 +113,8 @@ func memlock(pod *corev1.Pod, node *v1alpha1.RDMANodeStatus) []Problem {
 	var limited []string
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		hasRDMA := slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == v1alpha1.DatConfVolume })
-		if hasRDMA && !hasIPCLock(&pod.Spec, container.SecurityContext) {
+		claims := slices.ContainsFunc(podgrant.OfClaims(pod, node), func(g v1alpha1.Grant) bool { return g.Container == container.Name })
+		if (hasRDMA || claims) && !hasIPCLock(&pod.Spec, container.SecurityContext) {
 			limited = append(limited, container.Name)
 		}
 	}

@@ -51,3 +51,10 @@ func nameSuffices(pod *corev1.Pod, node *v1alpha1.RDMANodeStatus) bool {
 	admitted := pod.Status.StartTime
 	return admitted != nil && admitted.Before(node.GrantsTime)
 }
+
+// OfClaims returns the grants that the pod has through ResourceClaims. The kubelet gives only the name of their pod.
+func OfClaims(pod *corev1.Pod, node *v1alpha1.RDMANodeStatus) []v1alpha1.Grant {
+	return slices.DeleteFunc(slices.Clone(node.Grants), func(g v1alpha1.Grant) bool {
+		return g.Claim == "" || g.Namespace != pod.Namespace || g.Pod != pod.Name
+	})
+}

@@ -1,21 +1,16 @@
 package audit
 
 import (
-	"compress/gzip"
-	"io"
-	"os"
 	"path"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
-	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 var (
-	lspciBus  = regexp.MustCompile(`secondary=(\w+)`)
 	lspciLink = map[string]*regexp.Regexp{
 		"max":     regexp.MustCompile(`LnkCap:.*Speed ([\d.]+)GT/s.*Width x(\d+)`),
 		"current": regexp.MustCompile(`LnkSta:\s+Speed ([\d.]+)GT/s.*Width x(\d+)`),
@@ -23,16 +18,10 @@ var (
 )
 
 // fromLspci builds the server that `lspci -vvv` describes, and returns its adapters' functions by name.
-func fromLspci(t *testing.T, text string) (server, map[string]string) {
+func fromLspci(t *testing.T) (server, map[string]string) {
 	s, adapters := server{sysfstest.New(t), t}, map[string]string{}
-	bridges := map[string]string{} // by the bus below each
-	for entry := range strings.SplitSeq(strings.TrimSpace(text), "\n\n") {
-		title, _, _ := strings.Cut(entry, "\n")
-		address, _, _ := strings.Cut(title, " ")
-		function := path.Join(bridges[address[:2]], "0000:"+address)
-		if bus := lspciBus.FindStringSubmatch(entry); bus != nil {
-			bridges[bus[1]] = function
-		}
+	for _, listed := range sysfstest.GPUServer(t) {
+		entry, title, function, address := listed.Entry, listed.Title, listed.Path, path.Base(listed.Path)[len("0000:"):]
 		for which, pattern := range lspciLink {
 			if link := pattern.FindStringSubmatch(entry); link != nil {
 				s.setLink(function, which, link[1], link[2])
@@ -54,22 +43,9 @@ func fromLspci(t *testing.T, text string) (server, map[string]string) {
 	return s, adapters
 }
 
-// The listing is a third party's, and stays out of the project. Sixteen of its links are "downgraded".
+// Sixteen of its links are "downgraded".
 func TestAHealthyGPUServerGetsNoWarning(t *testing.T) {
-	file, err := os.Open(testenv.Path("..", "shared", "sysfs", "gpud-lspci-vvv.txt.gz"))
-	if err != nil {
-		t.Skip(err)
-	}
-	defer file.Close()
-	unpacked, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	text, err := io.ReadAll(unpacked)
-	if err != nil {
-		t.Fatal(err)
-	}
-	s, adapters := fromLspci(t, string(text))
+	s, adapters := fromLspci(t)
 	if got := s.warnings(inventory.Layout{}); len(adapters) != 12 || len(got) > 0 {
 		t.Fatalf("%d ports, of 12, with warnings %q", len(adapters), got)
 	}

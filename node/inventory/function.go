@@ -16,6 +16,12 @@ type Function struct {
 	Borrowed bool
 }
 
+// Address returns the PCI address, such as 0000:3b:00.0.
+func (f Function) Address() string {
+	_, name := filepath.Split(string(f.dir))
+	return name
+}
+
 // Vendor returns the PCI vendor ID, such as 15b3.
 func (f Function) Vendor() string { return plainID(f.dir.Text("vendor")) }
 

@@ -113,6 +113,13 @@ readOnlyRootFilesystem: true
 capabilities: {drop: [ALL]}
 {{- end }}
 
+{{/* The names of the built-in and the configured pools, as JSON. */}}
+{{- define "kubedapl.pools" -}}
+{{- $names := list "ib" "roce" "iwarp" "soft" "ibaux" "roceaux" "iwarpaux" }}
+{{- range .Values.pools }}{{ $names = append $names .name }}{{ end }}
+{{- uniq $names | toJson }}
+{{- end }}
+
 {{- define "kubedapl.pluginConfig" -}}
-{{ pick .Values "excludePorts" "pools" "sharedDevPlugin" | toJson | replace "\ufeff" "" }}
+{{ pick .Values "excludePorts" "pools" "sharedDevPlugin" (ternary "dra" "" .Values.dra.enabled) | toJson | replace "\ufeff" "" }}
 {{- end }}

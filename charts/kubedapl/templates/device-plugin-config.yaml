@@ -6,7 +6,7 @@
 {{- end }}
 {{- $names = append $names .name }}
 {{- end }}
-{{- $names = concat (list "ib" "roce" "iwarp" "soft" "ibaux" "roceaux" "iwarpaux") $names | uniq }}
+{{- $names = include "kubedapl.pools" . | fromJsonArray }}
 {{- if and .Values.defaultPool (not (has .Values.defaultPool $names)) }}
 {{- fail (printf "defaultPool %q is not one of: %s" .Values.defaultPool (join ", " $names)) }}
 {{- end }}

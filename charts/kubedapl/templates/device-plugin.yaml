@@ -1,4 +1,7 @@
 {{- $plugin := .Values.devicePlugin }}
+{{- $dra := .Values.dra.enabled }}
+{{- $registry := printf "%s/plugins_registry" $plugin.kubeletDir | clean | quote }}
+{{- $driverDir := printf "%s/plugins/kubedapl.io" $plugin.kubeletDir | clean | quote }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -36,7 +39,7 @@ spec:
       - name: device-plugin
         image: {{ include "kubedapl.image" . | quote }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        command: [dapl-device-plugin]
+        command: [dapl-device-plugin{{ if $dra }}-dra{{ end }}]
         args:
         - --node-name=$(NODE_NAME)
         - --root=/host
@@ -47,6 +50,9 @@ spec:
         {{- end }}
         {{- if $plugin.cdi }}
         - --cdi-dir=/host/cdi
+        {{- end }}
+        {{- if $dra }}
+        - {{ print "--dra-dir=" $plugin.kubeletDir | quote }}
         {{- end }}
         {{- range $plugin.extraArgs }}
         - {{ . | quote }}
@@ -77,7 +83,18 @@ spec:
         {{- if $plugin.cdi }}
         - {name: cdi, mountPath: /host/cdi}
         {{- end }}
+        {{- if $dra }}
+        # The kubelet and the runtime are given paths in these.
+        - {name: dra-registry, mountPath: {{ $registry }}}
+        - {name: dra, mountPath: {{ $driverDir }}}
+        {{- end }}
       volumes:
+      {{- if $dra }}
+      - name: dra-registry
+        hostPath: {path: {{ $registry }}, type: Directory}
+      - name: dra
+        hostPath: {path: {{ $driverDir }}, type: DirectoryOrCreate}
+      {{- end }}
       - name: config
         configMap: {name: kubedapl-device-plugin}
       # Folders, and made if missing: the plugin starts without NRI, and finds a socket that is made later or again.

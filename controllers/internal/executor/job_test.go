@@ -10,11 +10,11 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/planner"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
 	"github.com/kubedapl/kubedapl/controllers/poddatconf"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 	podresourcesapi "k8s.io/kubelet/pkg/apis/podresources/v1"
 
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -40,6 +42,9 @@ type Kubelet struct {
 
 // HeldDevice is a pod and the one device that it holds.
 type HeldDevice struct{ Pod, UID, Resource, ID string }
+
+// ClaimPrefix, followed by a claim's name, is the Resource of a DRA device.
+const ClaimPrefix = "claim:"
 
 // New runs a kubelet until t ends.
 func New(t testing.TB) *Kubelet {
@@ -131,10 +136,16 @@ func (k *Kubelet) List(context.Context, *podresourcesapi.ListPodResourcesRequest
 	response := &podresourcesapi.ListPodResourcesResponse{}
 	for i := range k.pods {
 		held := k.pods[(i+k.lists)%len(k.pods)] // the kubelet keeps no order either
+		container := &podresourcesapi.ContainerResources{Name: "main"}
+		if claim, ok := strings.CutPrefix(held.Resource, ClaimPrefix); ok {
+			container.DynamicResources = []*podresourcesapi.DynamicResource{{
+				ClaimName: claim, ClaimResources: []*podresourcesapi.ClaimResource{{DriverName: v1alpha1.Driver, DeviceName: held.ID}},
+			}}
+		} else {
+			container.Devices = []*podresourcesapi.ContainerDevices{{ResourceName: held.Resource, DeviceIds: []string{held.ID}}}
+		}
 		response.PodResources = append(response.PodResources, &podresourcesapi.PodResources{
-			Namespace: "jobs", Name: held.Pod, Containers: []*podresourcesapi.ContainerResources{{
-				Name: "main", Devices: []*podresourcesapi.ContainerDevices{{ResourceName: held.Resource, DeviceIds: []string{held.ID}}},
-			}},
+			Namespace: "jobs", Name: held.Pod, Containers: []*podresourcesapi.ContainerResources{container},
 		})
 	}
 	return response, nil
@@ -147,6 +158,9 @@ func (k *Kubelet) SetPods(pods ...HeldDevice) {
 	k.pods = pods
 	var entries []json.RawMessage
 	for _, held := range pods {
+		if strings.HasPrefix(held.Resource, ClaimPrefix) {
+			continue
+		}
 		entries = append(entries, fmt.Appendf(nil, `{"PodUID":%q,"ContainerName":"main","ResourceName":%q,"DeviceIDs":{"-1":[%q]},"AllocResp":""}`,
 			held.UID, held.Resource, held.ID))
 	}
@@ -195,4 +209,16 @@ func (k *Kubelet) AwaitLists(n int) {
 		}
 		return nil
 	})
+}
+
+// Healthy returns the IDs of a resource's healthy devices, and whether it is registered.
+func (k *Kubelet) Healthy(resource string) (ids []string, registered bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, device := range k.devices[resource] {
+		if device.GetHealth() == pluginapi.Healthy {
+			ids = append(ids, device.GetID())
+		}
+	}
+	return ids, len(k.devices[resource]) > 0
 }

@@ -265,8 +265,12 @@ spec:
                   than eight, it may be up to a minute behind.
                 items:
                   description: Grant records the ports that the kubelet gave one container
-                    through one resource.
+                    through one resource or claim.
                   properties:
+                    claim:
+                      description: Claim is the name of the ResourceClaim through
+                        which the container holds the ports.
+                      type: string
                     container:
                       description: Container is the container's name.
                       type: string
@@ -312,7 +316,7 @@ spec:
                       x-kubernetes-list-type: atomic
                     resource:
                       description: Resource is the extended resource that the container
-                        asked for.
+                        asked for or, with a claim, the driver's name.
                       type: string
                   required:
                   - container
@@ -657,6 +661,10 @@ spec:
                         when the link is down or does not report one.
                       format: int64
                       type: integer
+                    claimsOnly:
+                      description: ClaimsOnly says that the pool is exclusive and
+                        given to DRA, so that no annotated pod gets the port.
+                      type: boolean
                     device:
                       description: |-
                         Device is the RDMA device's name on its node, such as mlx5_0. It may change at any reboot.

@@ -1,5 +1,5 @@
-// Package podrequest reads what a pod asks for in its annotations. The webhook refuses a pod that it
-// cannot read, and the reconciler reads it again, since annotations can change after admission.
+// Package podrequest reads what a pod asks for in its annotations or its claim, and renders its dat.conf.
+// The webhook refuses annotations that it cannot read, and the reconciler reads them again, since they can change.
 package podrequest
 
 import (
@@ -51,6 +51,7 @@ type Request struct {
 	Interfaces []string
 	Aliases    []string
 	Path       string
+	FromClaim  bool
 }
 
 const (
@@ -75,31 +76,34 @@ var (
 // Parse checks the annotations, and reports every error together with the values that are allowed.
 func Parse(annotations map[string]string) (Request, error) {
 	p := &parser{annotations: annotations}
-	request := Request{
-		Amount:     p.amount(),
-		Pool:       strings.ToLower(p.value(v1alpha1.AnnotationPool)),
-		Provider:   choice(p, v1alpha1.AnnotationProvider, Auto, Auto, Go, CMA, SCM, UCM),
-		Containers: p.list(v1alpha1.AnnotationContainers, containerName, "a container name"),
-		Interfaces: p.list(v1alpha1.AnnotationInterfaces, interfaceName, "an interface name such as net1 (at most 15 letters, digits and _.-)"),
-		Aliases:    p.list(v1alpha1.AnnotationAliases, aliasName, "an adapter name such as ofa-v2-ib0 (at most 255 letters, digits and _.:-)"),
-		Path:       p.path(),
-	}
+	p.request.Amount, p.request.Pool = p.amount(), strings.ToLower(p.value(v1alpha1.AnnotationPool))
+	p.request.Containers = p.list(v1alpha1.AnnotationContainers, containerName, "a container name")
+	p.request.Interfaces = p.list(v1alpha1.AnnotationInterfaces, interfaceName, "an interface name such as net1 (at most 15 letters, digits and _.-)")
+	p.parseFile()
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if strings.HasPrefix(key, v1alpha1.Group+"/") && !slices.Contains(keys, key) {
 			p.refuse(key, "there is no such annotation; use one of: %s", strings.Join(keys, ", "))
 		}
 	}
-	p.checkTogether(request)
-	return request, errors.Join(p.faults...)
+	p.checkTogether(p.request)
+	return p.request, errors.Join(p.faults...)
+}
+
+// parseFile reads what concerns only the dat.conf.
+func (p *parser) parseFile() {
+	p.request.Provider = choice(p, v1alpha1.AnnotationProvider, Auto, Auto, Go, CMA, SCM, UCM)
+	p.request.Aliases = p.list(v1alpha1.AnnotationAliases, aliasName, "an adapter name such as ofa-v2-ib0 (at most 255 letters, digits and _.:-)")
+	p.request.Path = p.path()
 }
 
 type parser struct {
 	annotations map[string]string
+	request     Request
 	faults      []error
 }
 
 func (p *parser) refuse(key, format string, args ...any) {
-	p.faults = append(p.faults, fmt.Errorf("annotation %s: %s", key, fmt.Sprintf(format, args...)))
+	p.faults = append(p.faults, fmt.Errorf("%s: %s", p.request.source(key), fmt.Sprintf(format, args...)))
 }
 
 func (p *parser) value(key string) string {
@@ -192,6 +196,6 @@ func (r Request) CheckTransport(transport v1alpha1.Transport) error {
 	if slices.Contains(working, string(r.Provider)) {
 		return nil
 	}
-	return fmt.Errorf("annotation %s: %s does not work over %s; use one of: %s",
-		v1alpha1.AnnotationProvider, r.Provider, transport, strings.Join(working, ", "))
+	return fmt.Errorf("%s: %s does not work over %s; use one of: %s",
+		r.source(v1alpha1.AnnotationProvider), r.Provider, transport, strings.Join(working, ", "))
 }

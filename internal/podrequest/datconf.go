@@ -1,10 +1,9 @@
-package poddatconf
+package podrequest
 
 import (
 	"fmt"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/internal/portconfig"
 )
@@ -17,13 +16,13 @@ type target struct {
 }
 
 // Render writes one container's file. An external device has no ports.
-func Render(request podrequest.Request, ports []v1alpha1.Port) (string, error) {
+func Render(request Request, ports []v1alpha1.Port) (string, error) {
 	var entries []datconf.Entry
 	for i, t := range targets(request, ports) {
 		if i == 0 {
 			t.names = append(t.names, request.Aliases...)
 		}
-		libraries, err := t.libraries(request.Provider)
+		libraries, err := t.libraries(request)
 		if err != nil {
 			return "", err
 		}
@@ -40,7 +39,7 @@ func Render(request podrequest.Request, ports []v1alpha1.Port) (string, error) {
 
 // targets are the pod's own interfaces if it has any. Those get no rail names, since nothing
 // outside the pod says which port an interface is on.
-func targets(request podrequest.Request, ports []v1alpha1.Port) []target {
+func targets(request Request, ports []v1alpha1.Port) []target {
 	var list []target
 	if len(request.Interfaces) == 0 {
 		for i, port := range ports {
@@ -59,13 +58,13 @@ func targets(request podrequest.Request, ports []v1alpha1.Port) []target {
 }
 
 // libraries returns the lines, still nameless, that each of the target's names gets.
-func (t target) libraries(choice podrequest.Provider) ([]datconf.Entry, error) {
+func (t target) libraries(request Request) ([]datconf.Entry, error) {
 	config, err := portconfig.Resolve(t.port, t.ownInterface)
 	if err != nil {
 		return nil, err
 	}
-	providers := []datconf.Provider{datconf.Provider(choice)}
-	if choice == podrequest.Auto {
+	providers := []datconf.Provider{datconf.Provider(request.Provider)}
+	if request.Provider == Auto {
 		providers = []datconf.Provider{datconf.Go}
 		if stock := config.Stock(); stock != "" {
 			providers = append(providers, stock)
@@ -75,7 +74,7 @@ func (t target) libraries(choice podrequest.Provider) ([]datconf.Entry, error) {
 	for _, provider := range providers {
 		params, err := config.IAParams(provider)
 		if err != nil {
-			return nil, fmt.Errorf("annotation %s: %w", v1alpha1.AnnotationProvider, err)
+			return nil, fmt.Errorf("%s: %w", request.source(v1alpha1.AnnotationProvider), err)
 		}
 		entries = append(entries, datconf.NewEntry("", provider, params))
 	}

@@ -1,4 +1,4 @@
-package poddatconf
+package podrequest
 
 import (
 	"fmt"
@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/controllers/internal/podrequest"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 )
 
@@ -34,7 +33,7 @@ func entriesOf(t *testing.T, text string) []string {
 }
 
 func TestRender(t *testing.T) {
-	type request = podrequest.Request
+	type request = Request
 	roce := []v1alpha1.Port{port("roce", "mlx5_0", "eth1", 3)}
 	ib := []v1alpha1.Port{port("ib", "mlx5_0", "ib0", 0), port("ib", "mlx5_2", "ib2", 2)}
 	soft := []v1alpha1.Port{port("soft", "soft", "", 0)}
@@ -96,7 +95,7 @@ func TestNoAnnotationAddsALineOrAnOption(t *testing.T) {
 	}
 	accepted := 0
 	for range 5000 {
-		request, err := podrequest.Parse(map[string]string{
+		request, err := Parse(map[string]string{
 			v1alpha1.AnnotationRDMA: "external", v1alpha1.AnnotationProvider: "go",
 			v1alpha1.AnnotationInterfaces: text(), v1alpha1.AnnotationAliases: text(),
 		})

@@ -1,4 +1,4 @@
-package main
+package plugincmd
 
 import (
 	"os"
@@ -13,7 +13,7 @@ import (
 
 func run(args ...string) (string, error) {
 	var out strings.Builder
-	command := newServeCommand()
+	command := newServeCommand(nil)
 	command.SetArgs(append([]string{}, args...))
 	command.SetOut(&out)
 	command.SetErr(&out)

@@ -1,4 +1,4 @@
-package main
+package plugincmd
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"github.com/kubedapl/kubedapl/deviceplugin"
 )
 
-const configUsage = "YAML file with the chart's excludePorts, pools and sharedDevPlugin; a values file will do"
+const configUsage = "YAML file with the chart's excludePorts, pools, dra and sharedDevPlugin; a values file will do"
 
 // readSettings also checks each pool's params, which the plugin only passes on.
 func readSettings(path string) (deviceplugin.Settings, error) {

@@ -1,4 +1,4 @@
-package main
+package plugincmd
 
 import (
 	"context"
@@ -23,8 +23,8 @@ import (
 
 const rootUsage = "folder that holds the node's sys/ and dev/, and if possible proc/net/ and var/lib/kubedapl/"
 
-func newServeCommand() *cobra.Command {
-	var plugin deviceplugin.Config
+func newServeCommand(driver deviceplugin.Driver) *cobra.Command {
+	plugin := deviceplugin.Config{Driver: driver}
 	var healthAddress, settingsFile string
 	command := &cobra.Command{
 		Use:               "dapl-device-plugin",
@@ -54,6 +54,9 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&settingsFile, "config", "", configUsage)
 	flags.StringVar(&plugin.NRISocket, "nri-socket", "", "the runtime's NRI socket, to lift the limit on locked memory (usually /var/run/nri/nri.sock)")
 	flags.StringVar(&plugin.CDIDir, "cdi-dir", "", "folder for the CDI file, used if the runtime has CDI (usually /var/run/cdi)")
+	if driver != nil {
+		flags.StringVar(&plugin.DRADir, "dra-dir", "/var/lib/kubelet", "the kubelet's root on the host, whose plugins/ and plugins_registry/ have the same paths here")
+	}
 	command.AddCommand(newDiscoverCommand())
 	return command
 }

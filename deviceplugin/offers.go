@@ -1,0 +1,100 @@
+package deviceplugin
+
+import (
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/inventory"
+)
+
+// An Offer is what a claim can be allocated: one port, or a whole pool.
+type Offer struct {
+	name  string
+	Ports []inventory.Port
+	Whole bool
+	// Trouble says why it must not be allocated, or is empty.
+	Trouble string
+}
+
+var (
+	notInLabel  = regexp.MustCompile(`[^a-z0-9]`)
+	plainID     = regexp.MustCompile(`^[a-z0-9:.-]{1,48}$`)
+	shareSuffix = regexp.MustCompile(`-s\d+$`)
+)
+
+// Device names one share of the offer in a ResourceSlice. Claims keep these names, so their form must never change.
+func (o Offer) Device(share int) string { return fmt.Sprint(o.name, "-s", share) }
+
+// Has reports whether device is one of the offer's shares.
+func (o Offer) Has(device string) bool { return shareSuffix.ReplaceAllString(device, "") == o.name }
+
+// label makes a port's ID a DNS label, with room for a share.
+func label(id string) string {
+	name := notInLabel.ReplaceAllString(strings.ToLower(id), "-")
+	if plainID.MatchString(id) {
+		return name
+	}
+	return fmt.Sprintf("%.40s-%08x", name, crc32.ChecksumIEEE([]byte(id)))
+}
+
+// offers returns the ports in the inventory's order, and then the shared pools.
+func (r resourceSet) offers() []Offer {
+	var singles, pools []Offer
+	for _, port := range r.inventory.Ports {
+		status := port.Status
+		if status.Unused {
+			continue
+		}
+		offer := Offer{name: label(port.ID()), Ports: []inventory.Port{port}}
+		if !status.Healthy {
+			offer.Trouble = fmt.Sprintf("port %s is unhealthy: %s", status.Name(), status.Reason)
+		}
+		singles = append(singles, offer)
+		if status.Exclusive {
+			continue
+		}
+		i := slices.IndexFunc(pools, func(o Offer) bool { return o.Ports[0].Status.Pool == status.Pool })
+		if i < 0 {
+			i, pools = len(pools), append(pools, Offer{name: "all-" + status.Pool, Whole: true})
+			if !v1alpha1.OffersAll(r.inventory.Statuses(), status.Pool) {
+				pools[i].Trouble = fmt.Sprintf("pool %s lacks a healthy rail", status.Pool)
+			}
+		}
+		pools[i].Ports = append(pools[i].Ports, port)
+	}
+	return append(singles, pools...)
+}
+
+// claimed returns the ports behind the names of DRA devices, each once and in the inventory's order.
+func (r resourceSet) claimed(devices []string) []inventory.Port {
+	held := map[string]bool{}
+	for _, offer := range r.offers() {
+		if slices.ContainsFunc(devices, offer.Has) {
+			for _, port := range offer.Ports {
+				held[port.ID()] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(r.inventory.Ports), func(port inventory.Port) bool { return !held[port.ID()] })
+}
+
+// yieldToClaims keeps from the kubelet each exclusive port that a claim still holds, after its pool has been taken from DRA.
+func (r resourceSet) yieldToClaims(held holders) {
+	for _, h := range held.list {
+		if h.grant.Claim == "" {
+			continue
+		}
+		for _, port := range r.claimed(h.deviceIDs) {
+			groups := r.groups[v1alpha1.PoolResource(port.Status.Pool)]
+			for i := range groups {
+				if port.Status.Exclusive && groups[i].key == port.Key {
+					groups[i].healthy = false
+				}
+			}
+		}
+	}
+}
