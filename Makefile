@@ -10,7 +10,7 @@ PUSH_FLAGS ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST_URL ?= https://github.com/kubedapl/kubedapl/releases/download/v$(VERSION)
 
-PROGRAMS := $(filter-out ./cmd/libdaplgo,$(wildcard ./cmd/*))
+PROGRAMS := $(filter-out ./cmd/libdaplgo ./cmd/internal,$(wildcard ./cmd/*))
 TEST_TAGS := rdma,lab,soak
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LAB_KVM,LAB_KUBERNETES_BIN,LAB_OLDEST,LAB_IPV6,LAB_ALPHA env "PATH=$$PATH")
 LAB := $(AS_ROOT) bin/lab
