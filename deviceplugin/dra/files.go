@@ -24,8 +24,9 @@ func (s *service) filesOf(claim types.UID) (datConf, spec string) {
 	return filepath.Join(s.dir, string(claim)+".conf"), filepath.Join(s.CDIDir, "kubedapl-claim-"+string(claim)+".json")
 }
 
-// writeFiles returns the CDI device that gives a container the dat.conf at path, and the variables.
-func (s *service) writeFiles(claim types.UID, path, datConf string, variables map[string]string) (string, error) {
+// writeFiles returns, for each of devices, a CDI device that gives a container the variables and the dat.conf at path.
+// They differ only in name: the kubelet puts that in the pod's status, which must not list one twice.
+func (s *service) writeFiles(claim types.UID, devices []string, path, datConf string, variables map[string]string) (ids []string, err error) {
 	datConfFile, specFile := s.filesOf(claim)
 	edits := cdi.ContainerEdits{
 		Env:    []string{datconf.OverrideVariable + "=" + path},
@@ -34,14 +35,19 @@ func (s *service) writeFiles(claim types.UID, path, datConf string, variables ma
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		edits.Env = append(edits.Env, name+"="+variables[name])
 	}
-	spec, err := json.Marshal(cdi.Spec{Version: deviceplugin.CDIVersion, Kind: cdiKind, Devices: []cdi.Device{{Name: string(claim), ContainerEdits: edits}}})
+	file := cdi.Spec{Version: deviceplugin.CDIVersion, Kind: cdiKind}
+	for i, device := range devices {
+		name := fmt.Sprintf("%s-%d-%s", claim, i, device)
+		file.Devices, ids = append(file.Devices, cdi.Device{Name: name, ContainerEdits: edits}), append(ids, cdiKind+"="+name)
+	}
+	spec, err := json.Marshal(file)
 	if err == nil {
 		err = errors.Join(deviceplugin.ReplaceFile(datConfFile, []byte(datConf)), deviceplugin.ReplaceFile(specFile, spec))
 	}
 	if err != nil {
-		return "", fmt.Errorf("write its dat.conf and CDI file (is the node's disk full?): %w", err)
+		return nil, fmt.Errorf("write its dat.conf and CDI file (is the node's disk full?): %w", err)
 	}
-	return cdiKind + "=" + string(claim), nil
+	return ids, nil
 }
 
 func (s *service) removeFiles(claim types.UID) error {

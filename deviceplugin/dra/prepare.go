@@ -60,7 +60,7 @@ func (s *service) prepare(ctx context.Context, claim *resourceapi.ResourceClaim,
 	if err != nil {
 		return nil, err
 	}
-	own, err := s.writeFiles(claim.UID, request.Path, datConf, access.Variables)
+	own, err := s.writeFiles(claim.UID, names, request.Path, datConf, access.Variables)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (s *service) prepare(ctx context.Context, claim *resourceapi.ResourceClaim,
 	for i, r := range results {
 		devices[i] = kubeletplugin.Device{
 			Requests: []string{r.Request}, PoolName: r.Pool, DeviceName: r.Device, ShareID: r.ShareID,
-			CDIDeviceIDs: append([]string{own}, access.CDIDevices...),
+			CDIDeviceIDs: append([]string{own[i]}, access.CDIDevices...),
 		}
 	}
 	return devices, nil

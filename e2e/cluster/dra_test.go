@@ -88,13 +88,20 @@ func TestClaims(t *testing.T) {
 				t.Errorf("%v: %s", err, out)
 			}
 		}
+		// A kubelet of 1.34 shows health only for a claim that has the same name in the pod.
+		watched := pod{ns, "watched", server.node}
+		ns.apply(t, `{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: rdma}, spec: {devices: {requests: [
+			{name: a, exactly: {deviceClassName: roce.kubedapl.io}}, {name: b, exactly: {deviceClassName: roce.kubedapl.io}}]}}}`)
+		ns.apply(t, podManifest(t, fmt.Sprintf(`{metadata: {name: watched, annotations: null}, spec: {nodeSelector: {kubernetes.io/hostname: %s},
+			resourceClaims: [{name: rdma, resourceClaimName: rdma}], containers: [{name: main, %s, resources: {claims: [{name: rdma}]}}]}}`, server.node.Name, sleeper)))
+		ns.awaitPods(t)
 		dapl("quarantine", server.node.Name, "rxe0", "--reason=frayed cable")
 		defer dapl("release", server.node.Name, "rxe0")
 		server.awaitOutput(t, "false", "kubectl", "get", "resourceslices", "--output=jsonpath={..healthy.bool}")
 		late := newNamespace(t, privileged).claimingPod(t, "one-rail", server.node)
 		late.awaitWhy(t, "cannot allocate all claims")
 		if lab.Alpha() {
-			server.awaitOutput(t, string(corev1.ResourceHealthStatusUnhealthy), "kubectl", "get", "pod", server.name, "--output=jsonpath={..allocatedResourcesStatus}")
+			watched.awaitOutput(t, string(corev1.ResourceHealthStatusUnhealthy), "kubectl", "get", "pod", watched.name, "--output=jsonpath={..allocatedResourcesStatus}")
 		}
 	})
 	t.Run("the plugin restarts", func(t *testing.T) {
