@@ -107,6 +107,9 @@ func TestWithAnAPIServer(t *testing.T) {
 	t.Run("a fleet", w.testFleet)
 	t.Run("run and report", w.testRunAndReport)
 	t.Run("run without a verdict", w.testRunWithoutAVerdict)
+	t.Run("run from a file", w.testRunFromAFile)
+	t.Run("rerun and cancel", w.testRerunAndCancel)
+	t.Run("completion", w.testCompletion)
 }
 
 func TestReportFromAFile(t *testing.T) {

@@ -52,8 +52,9 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 	p.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(p.statusCommand(), p.portsCommand(), p.historyCommand(), p.runCommand(), p.reportCommand(), p.whyCommand(),
-		p.quarantineCommand(), p.releaseCommand(), p.forgetCommand())
+	root.AddCommand(p.statusCommand(), p.portsCommand(), p.historyCommand(), p.runCommand(), p.rerunCommand(), p.cancelCommand(), p.reportCommand(),
+		p.whyCommand(), p.quarantineCommand(), p.releaseCommand(), p.forgetCommand())
+	p.addCompletions(root)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)

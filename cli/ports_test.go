@@ -81,6 +81,8 @@ func (w *fixture) testQuarantine(t *testing.T) {
 	w.dapl(t, "release", "a", "mlx5_0").want(exitWell, "Released a mlx5_0:1.")
 	check(gone)
 	w.dapl(t, "release", "a").want(exitWell, "Released a mlx5_7:1.")
+	w.dapl(t, "quarantine", "a", "--reason", "new board").want(exitWell, "Quarantined a mlx5_0:1.", "Quarantined a mlx5_1:1.")
+	w.dapl(t, "release", "a").want(exitWell, "Released a mlx5_0:1. Released a mlx5_1:1.")
 	w.dapl(t, "release", "a", "mlx5_0:1").want(exitWell, "Nothing to release")
 	check()
 }

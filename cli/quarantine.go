@@ -17,11 +17,11 @@ import (
 
 func (p *plugin) quarantineCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "quarantine NODE PORT... --reason TEXT",
-		Short:   "Keep ports from new pods",
-		Long:    "Keep ports from new pods. Pods that hold them keep them, and tests still use them.\n\n" + portHelp,
+		Use:     "quarantine NODE [PORT...] --reason TEXT",
+		Short:   "Keep ports, or all of a node's, from new pods",
+		Long:    "Keep ports, or all of a node's but soft, from new pods. Pods that hold them keep them, and tests still use them.\n\n" + portHelp,
 		Example: `  kubectl dapl quarantine gpu-17 mlx5_2:1 --reason "waiting for a new cable"`,
-		Args:    cobra.MinimumNArgs(2),
+		Args:    cobra.MinimumNArgs(1),
 	}
 	reason := command.Flags().String("reason", "", "why, for whoever finds the port out of use (required)")
 	command.RunE = func(command *cobra.Command, words []string) error {
@@ -84,6 +84,12 @@ func quarantine(node *v1alpha1.RDMANode, words []string, reason string) ([]strin
 	ports, err := namedPorts(node, words)
 	if err != nil {
 		return nil, err
+	}
+	if len(words) == 0 {
+		ports = slices.DeleteFunc(portsOf([]v1alpha1.RDMANode{*node}, ""), func(port nodePort) bool { return port.Unused })
+	}
+	if len(ports) == 0 {
+		return nil, fmt.Errorf("node %s has no RDMA adapter; name its port soft, or cordon it", node.Name)
 	}
 	var lines []string
 	for _, port := range ports {

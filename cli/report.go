@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -24,11 +25,15 @@ func (p *plugin) reportCommand() *cobra.Command {
 		Long:  "Show a test's verdict, findings and results. Without a name, show the namespace's newest test.",
 		Example: `  kubectl dapl report fabric
   kubectl dapl report fabric -o json > fabric.json
-  kubectl dapl report -f fabric.json -o html > fabric.html`,
+  kubectl dapl report -f fabric.json -o html > fabric.html
+  kubectl dapl report after-repair --since fabric`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	output := formatFlag(command)
 	file := command.Flags().StringP("filename", "f", "", "work the findings out from this JSON report, with no cluster; - is standard input")
+	since := command.Flags().String("since", "", "compare each port with this earlier test")
+	sinceFile := command.Flags().String("since-file", "", "the same, with an earlier JSON report")
+	command.MarkFlagsMutuallyExclusive("since", "since-file", "output")
 	command.RunE = func(command *cobra.Command, names []string) error {
 		var r *report.Report
 		var err error
@@ -43,27 +48,45 @@ func (p *plugin) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return output.print(p.Out, r)
+		var earlier *report.Report
+		switch {
+		case command.Flags().Changed("since"):
+			earlier, err = p.readCluster(command.Context(), []string{*since})
+		case command.Flags().Changed("since-file"):
+			earlier, err = p.readFile(*sinceFile)
+		default:
+			return output.print(p.Out, r)
+		}
+		if err != nil {
+			return err
+		}
+		return p.compare(r, earlier)
 	}
 	return command
 }
 
-func (p *plugin) readFile(path string) (*report.Report, error) {
-	from := p.In
+// readInput gives read the file at path, or else standard input for "-".
+func readInput[T any](stdin io.Reader, path string, read func(io.Reader) (T, error)) (value T, err error) {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, err
+			return value, err
 		}
 		defer file.Close()
-		from = file
+		stdin = file
 	}
-	r, err := report.Read(from)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+	if value, err = read(stdin); err != nil {
+		return value, fmt.Errorf("read %s: %w", path, err)
 	}
-	r.Conclude()
-	return r, nil
+	return value, nil
+}
+
+func (p *plugin) readFile(path string) (*report.Report, error) {
+	r, err := readInput(p.In, path, report.Read)
+	if err == nil {
+		r.Conclude()
+	}
+	return r, err
 }
 
 func (p *plugin) readCluster(ctx context.Context, names []string) (*report.Report, error) {
@@ -71,12 +94,21 @@ func (p *plugin) readCluster(ctx context.Context, names []string) (*report.Repor
 	if err != nil {
 		return nil, err
 	}
+	test, err := c.test(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	return c.gather(ctx, test)
+}
+
+// test returns the named test or, without a name, the namespace's newest.
+func (c *cluster) test(ctx context.Context, names []string) (*v1alpha1.DaplTest, error) {
 	if len(names) > 0 {
 		test := &v1alpha1.DaplTest{}
 		if err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: names[0]}, test); err != nil {
 			return nil, fmt.Errorf("read a test in namespace %s: %w", c.namespace, err)
 		}
-		return c.gather(ctx, test)
+		return test, nil
 	}
 	var tests v1alpha1.DaplTestList
 	if err := c.List(ctx, &tests, client.InNamespace(c.namespace)); err != nil {
@@ -85,8 +117,15 @@ func (p *plugin) readCluster(ctx context.Context, names []string) (*report.Repor
 	if len(tests.Items) == 0 {
 		return nil, fmt.Errorf("namespace %s has no DaplTest; start one with kubectl dapl run", c.namespace)
 	}
-	newest := slices.MaxFunc(tests.Items, func(a, b v1alpha1.DaplTest) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	return c.gather(ctx, &newest)
+	return new(slices.MaxFunc(tests.Items, func(a, b v1alpha1.DaplTest) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })), nil
+}
+
+func (p *plugin) compare(r, earlier *report.Report) error {
+	well, err := r.WriteComparison(p.Out, earlier)
+	if err == nil && !well {
+		return errTrouble
+	}
+	return err
 }
 
 // gather collects what the operator has stored of a test, and judges nothing.

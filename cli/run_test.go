@@ -74,10 +74,14 @@ func (w *fixture) testRunAndReport(t *testing.T) {
 	w.dapl(t, "report").want(exitTrouble, "QUEUED: The operator has not taken the test up")
 	test.Status = v1alpha1.DaplTestStatus{
 		Phase: v1alpha1.PhaseRunning, Summary: "Running round 2 of 3.", Planned: w.record(t, test, "c"), Counts: v1alpha1.Counts{Passed: 1, Failed: 2},
+		StartTime: new(metav1.Now()), Failures: []v1alpha1.Result{{
+			Client: v1alpha1.PortRef{Node: "a"}, Server: v1alpha1.PortRef{Node: "c"}, Test: "read", Outcome: v1alpha1.OutcomeFailed, Cause: "Timeout",
+		}},
 		NotTested: []v1alpha1.NotTested{{Node: "d", Reason: v1alpha1.NotTestedCordoned, Message: "uncordon it"}},
 	}
 	must(t, w.Status().Update(t.Context(), test))
-	run.awaitProgress("Running round 2 of 3. Done 3 of 51: 2 failed, 0 slow.")
+	run.awaitProgress("Running round 2 of 3. Done 3 of 51: 2 failed, 0 slow. About ")
+	run.awaitProgress("Failed: read from a to c: Timeout")
 	run.awaitProgress("Node d is not being tested (Cordoned)")
 	w.dapl(t, "report", "faulty").want(exitTrouble, "RUNNING: Running round 2 of 3. NOT TESTED")
 

@@ -91,6 +91,11 @@ func trouble(result v1alpha1.Result) string {
 	return strings.Join(parts, ": ")
 }
 
+// Describe gives a run that failed or was slow in one line.
+func Describe(result v1alpha1.Result) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s from %s to %s: %s", result.Outcome, result.Test, portName(result.Client), portName(result.Server), trouble(result)), ": ")
+}
+
 func heading(finding v1alpha1.Finding) string {
 	if finding.Confirmed {
 		return string(finding.Kind) + ", confirmed"

@@ -25,9 +25,11 @@ type ending struct {
 	began      time.Time
 	findings   []v1alpha1.Finding
 	quarantine quarantine.Result
-	// preempted says why the test ends without its remaining rounds, if it does.
-	preempted string
+	stopped    *interruption
 }
+
+// An interruption is why a test ends without its remaining rounds.
+type interruption struct{ reason, clause string }
 
 // beginEnding diagnoses j's results, and adds to it the findings that a status has no room for.
 func beginEnding(j *journal.Journal, now time.Time) *ending {
@@ -44,7 +46,11 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, acti
 		active.ending = beginEnding(j, now)
 	}
 	end := active.ending
-	storeErr, nodesErr := j.Save(ctx), errors.Join(r.updateQuarantine(ctx, test, active), r.recordVerdicts(ctx, test, active))
+	storeErr := j.Save(ctx)
+	var nodesErr error
+	if end.stopped == nil { // part of a plan neither clears a port nor confirms its fault
+		nodesErr = errors.Join(r.updateQuarantine(ctx, test, active), r.recordVerdicts(ctx, test, active))
+	}
 	if err := errors.Join(storeErr, nodesErr); err != nil && now.Before(end.began.Add(endingTimeout)) {
 		return err
 	}
@@ -60,14 +66,14 @@ func (r *reconciler) conclude(ctx context.Context, test *v1alpha1.DaplTest, acti
 	return nil
 }
 
-// preempt ends a test without its remaining rounds. Its nodes are freed first, as its author can hold up the verdict.
-func (r *reconciler) preempt(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest, by client.ObjectKey) error {
+// stop ends a test without its remaining rounds. Its nodes are freed first, as its author can hold up the verdict.
+func (r *reconciler) stop(ctx context.Context, test *v1alpha1.DaplTest, active *activeTest, why interruption) error {
 	if active.round != nil {
 		active.round.Cancel()
 	}
 	r.queue.Hold(test, nil)
 	active.ending = beginEnding(active.journal, r.clock.Now())
-	active.ending.preempted = "stopped for the administrator's test " + by.String() + "; create it again"
+	active.ending.stopped = &why
 	return errors.Join(r.pods.Remove(ctx, test), r.conclude(ctx, test, active))
 }
 

@@ -35,6 +35,7 @@ func TestLifeCycle(t *testing.T) {
 	t.Run("a plan that is refused ends the test", w.testRefusedPlan)
 	t.Run("tests that share a node queue", w.testQueue)
 	t.Run("an administrator's test stops a tenant's, which keeps its results", w.testPreemption)
+	t.Run("a canceled test keeps its results, and judges no node", w.testCancel)
 	t.Run("deadline and TTL", w.testDeadlineAndTTL)
 }
 
@@ -203,6 +204,30 @@ func (w *fixture) testPreemption(t *testing.T) {
 		t.Errorf("status is %+v", s)
 	}
 	awaitCount(t, hanging, 0)
+}
+
+func (w *fixture) testCancel(t *testing.T) {
+	fabric, hanging := hangingWhile(func(run runnertest.Run) bool { return run.Job.Round.Number == 2 })
+	w.start(t, fabric)
+	running := w.apply(t, "default", "canceled", softAmong("n1", "n2", "n3", "n4"))
+	awaitCount(t, hanging, 2)
+	waiting := w.apply(t, "default", "canceled-in-the-queue", softAmong("n1", "n2"))
+	cancel := func(test *v1alpha1.DaplTest, want v1alpha1.Counts) {
+		patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"kubedapl.io/cancel": ""}}}`))
+		must(t, w.Patch(t.Context(), test, patch))
+		w.await(t, test, func(s *v1alpha1.DaplTestStatus) bool { return s.Phase.Finished() })
+		if s := test.Status; s.Phase != v1alpha1.PhaseIncomplete || s.Counts != want || s.Conditions[0].Reason != reasonCanceled {
+			t.Errorf("status is %+v", s)
+		}
+	}
+	var before, after v1alpha1.RDMANode
+	must(t, w.Get(t.Context(), client.ObjectKey{Name: "n1"}, &before))
+	cancel(waiting, v1alpha1.Counts{})
+	cancel(running, v1alpha1.Counts{Passed: 4, NotRun: 8})
+	awaitCount(t, hanging, 0)
+	if must(t, w.Get(t.Context(), client.ObjectKey{Name: "n1"}, &after)); after.ResourceVersion != before.ResourceVersion {
+		t.Errorf("the node's status became %+v", after.Status)
+	}
 }
 
 func (w *fixture) testDeadlineAndTTL(t *testing.T) {

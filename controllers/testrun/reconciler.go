@@ -87,16 +87,21 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 // reconcileActive works on a test that has not finished. It returns when to look again if nothing happens, or zero.
 func (r *reconciler) reconcileActive(ctx context.Context, test *v1alpha1.DaplTest) (recheck time.Duration, err error) {
 	active, err := r.load(ctx, test)
+	_, canceled := test.Annotations[v1alpha1.AnnotationCancel]
 	switch {
 	case err != nil:
 		return 0, err
+	case active.journal == nil && canceled:
+		return 0, r.writeStatus(ctx, test, finished(test.Status, v1alpha1.PhaseIncomplete, reasonCanceled, "Canceled before it began", r.clock.Now()))
 	case active.journal == nil:
 		return r.admit(ctx, test, active)
 	case active.ending != nil:
 		return 0, r.conclude(ctx, test, active)
+	case canceled:
+		return 0, r.stop(ctx, test, active, interruption{reasonCanceled, "canceled"})
 	}
 	if by, preempted := r.queue.PreemptedBy(test); preempted {
-		return 0, r.preempt(ctx, test, active, by)
+		return 0, r.stop(ctx, test, active, interruption{reasonPreempted, "stopped for the administrator's test " + by.String() + "; create it again"})
 	}
 	return r.advance(ctx, test, active)
 }

@@ -23,6 +23,7 @@ const (
 	reasonNodesNotTested = "NodesNotTested"
 	reasonRecordLost     = "RecordLost"
 	reasonPreempted      = "Preempted"
+	reasonCanceled       = "Canceled"
 )
 
 // These keep a status small.

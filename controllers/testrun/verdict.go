@@ -34,11 +34,11 @@ func verdict(test *v1alpha1.DaplTest, j *journal.Journal, end *ending) v1alpha1.
 		reason = string(cause.DeadlineExceeded)
 		clauses = append(clauses, fmt.Sprintf("the deadline of %.0f seconds passed", deadline.Sub(p.Start).Seconds()))
 	}
-	if end.preempted != "" {
+	if end.stopped != nil {
 		if phase != v1alpha1.PhaseFailed {
 			phase = v1alpha1.PhaseIncomplete
 		}
-		status, reason, clauses = restNotRun(status), reasonPreempted, append(clauses, end.preempted)
+		status, reason, clauses = restNotRun(status), end.stopped.reason, append(clauses, end.stopped.clause)
 	}
 	if count := int(status.NotTestedCount); count > 0 {
 		first := status.NotTested[0]

@@ -71,7 +71,7 @@ func newFabric(results []v1alpha1.Result) *fabric {
 	}
 	for i := range results {
 		r := &runs[i]
-		*r = run{Result: &results[i], client: lookUp(results[i].Client), server: lookUp(results[i].Server), traffic: trafficOf(&results[i])}
+		*r = run{Result: &results[i], client: lookUp(results[i].Client), server: lookUp(results[i].Server), traffic: TrafficOf(&results[i])}
 		r.client.learn(r, &r.ClientPort)
 		r.server.learn(r, &r.ServerPort)
 		f.runs[i], f.retests = r, max(f.retests, r.Retest)

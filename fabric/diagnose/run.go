@@ -27,7 +27,8 @@ type run struct {
 	fault *fault
 }
 
-func trafficOf(result *v1alpha1.Result) v1alpha1.Traffic {
+// TrafficOf goes by the test's name in a result that does not say.
+func TrafficOf(result *v1alpha1.Result) v1alpha1.Traffic {
 	switch {
 	case result.Traffic != "":
 		return result.Traffic

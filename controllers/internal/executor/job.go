@@ -40,12 +40,7 @@ func parseTest(test v1alpha1.Test) parsedTest {
 	parsed.heavy = !cmd.Light()
 	parsed.bothWaysAtOnce = cmd.Light() && cmd.Validate && test.Expect == v1alpha1.Expect{}
 	parsed.timeout += cmd.Warmup + cmd.Duration
-	switch {
-	case cmd.FillsLink():
-		parsed.traffic = v1alpha1.TrafficLineRate
-	case cmd.SmallMessages():
-		parsed.traffic = v1alpha1.TrafficSmall
-	}
+	parsed.traffic = plan.TrafficOf(cmd)
 	return parsed
 }
 

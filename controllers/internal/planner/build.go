@@ -12,7 +12,6 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
-	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/chunk"
 )
@@ -25,7 +24,7 @@ func (c *Cluster) Plan(spec *v1alpha1.DaplTestSpec) (p *Plan, err error) {
 		Start: c.now.Truncate(time.Second), // as status.startTime will hold it
 		Pool:  cmp.Or(spec.Pool, c.settings.DefaultPool), Peers: plan.AllPeers, Cross: spec.Rails == v1alpha1.RailsCross,
 	}
-	if p.Tests, err = testsOf(spec); err != nil {
+	if p.Tests, err = plan.TestsOf(spec); err != nil {
 		return nil, err
 	}
 	if p.Pool == "" {
@@ -52,21 +51,6 @@ func (c *Cluster) Plan(spec *v1alpha1.DaplTestSpec) (p *Plan, err error) {
 	c.noteMissingAdapters(p)
 	c.noteWarnings(p)
 	return p, nil
-}
-
-func testsOf(spec *v1alpha1.DaplTestSpec) ([]v1alpha1.Test, error) {
-	if len(spec.Tests) > 0 {
-		return spec.Tests, nil
-	}
-	suite, err := args.Suite(cmp.Or(spec.Suite, "quick"))
-	tests := make([]v1alpha1.Test, len(suite))
-	for i, test := range suite {
-		tests[i] = v1alpha1.Test{Name: test.Name, Args: test.Args}
-		if spec.Provider.Stock() {
-			tests[i].Args = cmp.Or(test.StockArgs, test.Args)
-		}
-	}
-	return tests, err
 }
 
 // needsHostNetwork settles network Auto. RoCE, iWARP and rdma_cm need an address on the port itself.

@@ -140,7 +140,7 @@ func TestAPlanAboveTheLimitIsRefused(t *testing.T) {
 
 func TestStockProvidersGetArgumentsThatTheyCanRun(t *testing.T) {
 	for _, suite := range args.SuiteNames() {
-		tests, err := testsOf(&v1alpha1.DaplTestSpec{Suite: suite, Provider: v1alpha1.ProviderCMA})
+		tests, err := plan.TestsOf(&v1alpha1.DaplTestSpec{Suite: suite, Provider: v1alpha1.ProviderCMA})
 		must(t, err)
 		for _, test := range tests {
 			if command, err := args.ParseTest(test.Args); err != nil || !command.StockCanRun() {

@@ -1,0 +1,150 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
+	"github.com/kubedapl/kubedapl/internal/display"
+)
+
+const (
+	// A port's best figures are steady to a few percent, and its latency less so than its bandwidth.
+	bandwidthMargin = 0.05
+	latencyMargin   = 0.2
+
+	comparedRows = 50
+)
+
+// standing is the best that a port did in one test's planned runs. A bad partner does not lower it.
+type standing struct {
+	name               string
+	ran, worked        bool
+	bandwidth, latency int64
+}
+
+// A trend is how a port has changed. The worst is the least.
+type trend int
+
+const (
+	worse trend = iota
+	better
+	untested // in one of the two
+	same
+)
+
+// standings keys each port by its slot if every result has one, since a device's name can change at a reboot.
+func (r *Report) standings(bySlot bool) map[v1alpha1.PortRef]standing {
+	ports := map[v1alpha1.PortRef]standing{}
+	for i := range r.Results {
+		result := &r.Results[i]
+		if result.Retest > 0 || result.Outcome == v1alpha1.OutcomeNotRun {
+			continue
+		}
+		for _, port := range []v1alpha1.PortRef{result.Client, result.Server} {
+			key := v1alpha1.PortRef{Node: port.Node, Device: port.Device, Port: port.Port}
+			if bySlot {
+				key = v1alpha1.PortRef{Node: port.Node, Slot: port.Slot}
+			}
+			s := ports[key]
+			s.name, s.ran, s.worked = portName(port), true, s.worked || result.Outcome != v1alpha1.OutcomeFailed
+			switch latency := result.LatencyNanoseconds.P50; {
+			case result.ClientPort.Busy || result.ServerPort.Busy || result.ClientPort.Throttled || result.ServerPort.Throttled:
+			case diagnose.TrafficOf(result) == v1alpha1.TrafficLineRate:
+				s.bandwidth = max(s.bandwidth, result.BitsPerSecond)
+			case diagnose.TrafficOf(result) == v1alpha1.TrafficSmall && latency > 0:
+				s.latency = min(cmp.Or(s.latency, latency), latency)
+			}
+			ports[key] = s
+		}
+	}
+	return ports
+}
+
+func (r *Report) hasSlots() bool {
+	return !slices.ContainsFunc(r.Results, func(r v1alpha1.Result) bool { return r.Client.Slot == "" || r.Server.Slot == "" })
+}
+
+// exceeds reports whether both figures were measured, and a is above b by more than the margin.
+func exceeds(a, b int64, margin float64) bool { return b > 0 && float64(a) > float64(b)*(1+margin) }
+
+func trendOf(before, after standing) trend {
+	declined := func(from, to standing) bool {
+		return from.worked && !to.worked || exceeds(from.bandwidth, to.bandwidth, bandwidthMargin) || exceeds(to.latency, from.latency, latencyMargin)
+	}
+	switch {
+	case !before.ran || !after.ran:
+		return untested
+	case declined(before, after):
+		return worse
+	case declined(after, before):
+		return better
+	}
+	return same
+}
+
+func (s standing) String() string {
+	var figures []string
+	if s.bandwidth > 0 {
+		figures = append(figures, display.Rate(s.bandwidth))
+	}
+	if s.latency > 0 {
+		figures = append(figures, display.Latency(s.latency))
+	}
+	switch {
+	case !s.ran:
+		return "not tested"
+	case !s.worked:
+		return "every run failed"
+	}
+	return cmp.Or(strings.Join(figures, ", "), "works")
+}
+
+// WriteComparison lists the ports that have changed since an earlier test, and reports whether all is well: some
+// port is in both, and none has become worse.
+func (r *Report) WriteComparison(w io.Writer, earlier *Report) (well bool, err error) {
+	type row struct {
+		name          string
+		trend         trend
+		before, after standing
+	}
+	bySlot := r.hasSlots() && earlier.hasSlots()
+	before, after := earlier.standings(bySlot), r.standings(bySlot)
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	var rows []row
+	var count [same + 1]int
+	for key, latest := range all {
+		t := trendOf(before[key], after[key])
+		if count[t]++; t != same {
+			rows = append(rows, row{latest.name, t, before[key], after[key]})
+		}
+	}
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Or(cmp.Compare(a.trend, b.trend), cmp.Compare(a.name, b.name)) })
+
+	common, verdict := len(all)-count[untested], "NO WORSE"
+	if common == 0 {
+		verdict = "NOT COMPARABLE"
+	} else if count[worse] > 0 {
+		verdict = "WORSE"
+	}
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "%s: of %s in both tests, %d worse, %d better and %d the same; %d in only one.\n",
+		verdict, display.Plural(common, "port"), count[worse], count[better], count[same], count[untested])
+	if len(rows) > 0 {
+		fmt.Fprintln(out, "PORT\tCHANGE\tBEFORE\tAFTER")
+	}
+	for _, row := range rows[:min(len(rows), comparedRows)] {
+		fmt.Fprintf(out, "%s\t%s\t%v\t%v\n", display.Line(row.name), [...]string{worse: "worse", better: "better", untested: "-"}[row.trend], row.before, row.after)
+	}
+	if len(rows) > comparedRows {
+		fmt.Fprintf(out, "... and %d more\n", len(rows)-comparedRows)
+	}
+	return common > 0 && count[worse] == 0, out.Flush()
+}

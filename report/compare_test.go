@@ -1,0 +1,46 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
+)
+
+func TestComparison(t *testing.T) {
+	// ring pairs nodes a, b and c. A run goes at the rate of its slower end, in Gb/s.
+	ring := func(device string, rates map[string]int64) *Report {
+		r := &Report{}
+		port := func(node string) v1alpha1.PortRef {
+			return v1alpha1.PortRef{Node: node, Device: device, Port: 1, Slot: "0000:18:00.0-p1"}
+		}
+		for _, pair := range []string{"ab", "bc", "ca"} {
+			client, server := pair[:1], pair[1:]
+			r.Results = append(r.Results, v1alpha1.Result{
+				Client: port(client), Server: port(server), Test: "bandwidth", Outcome: v1alpha1.OutcomePassed, BitsPerSecond: min(rates[client], rates[server]) * 1e9,
+			})
+		}
+		return r
+	}
+	before := ring("mlx5_0", map[string]int64{"a": 390, "b": 390, "c": 390})
+	busy := ring("mlx5_0", map[string]int64{"a": 90, "b": 90, "c": 90})
+	for i := range busy.Results {
+		busy.Results[i].ClientPort.Busy = true
+	}
+	for name, c := range map[string]struct {
+		after *Report
+		well  bool
+		want  string
+	}{
+		"noise and a new name": {ring("mlx5_4", map[string]int64{"a": 380, "b": 395, "c": 385}), true, "NO WORSE: of 3 ports in both tests, 0 worse, 0 better and 3 the same"},
+		"partners are spared":  {ring("mlx5_0", map[string]int64{"a": 390, "b": 200, "c": 390}), false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 200 Gb/s"},
+		"other traffic":        {busy, true, "0 worse"},
+		"nothing in common":    {&Report{}, false, "NOT COMPARABLE"},
+	} {
+		var out strings.Builder
+		well, err := c.after.WriteComparison(&out, before)
+		if err != nil || well != c.well || !strings.Contains(strings.Join(strings.Fields(out.String()), " "), c.want) {
+			t.Errorf("%s: got %t, %v and\n%s", name, well, err, &out)
+		}
+	}
+}
