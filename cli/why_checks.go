@@ -86,7 +86,11 @@ func (s *podState) capacity() []obstacle {
 	}
 	ports := portsOf(s.nodes, pool)
 	if len(ports) == 0 {
-		return append(blocked("see the pools with kubectl get rdmanodes, and name one in the annotation "+v1alpha1.AnnotationPool,
+		where := "the annotation " + v1alpha1.AnnotationPool
+		if s.claim != nil {
+			where = "the claim's class"
+		}
+		return append(blocked("see the pools with kubectl get rdmanodes, and name one in "+where,
 			"pod %s needs %s, but no node has a port in pool %s", s.pod.Name, name, pool), s.selectors(pool)...)
 	}
 	if found := s.frontEnd(ports[0].Port); len(found) > 0 {

@@ -180,9 +180,9 @@ func (w *fixture) testWhyReadsClaims(t *testing.T) {
 		})
 	}
 	add("gpu-only", "gpu.example.com", func(*podFixture) {})
-	w.dapl(t, "why", "gpu-only").want(exitTrouble, "does not ask for RDMA")
+	w.dapl(t, "why", "gpu-only").want(exitTrouble, "NOT READY:", "does not ask for RDMA")
 	add("claims-ib", "ib-all.kubedapl.io", (*podFixture).unschedule)
-	w.dapl(t, "why", "claims-ib").want(exitTrouble, "needs ib-all.kubedapl.io, but no node has a port in pool ib")
+	w.dapl(t, "why", "claims-ib").want(exitTrouble, "NOT READY:", "needs ib-all.kubedapl.io, but no node has a port in pool ib", "in the claim's class")
 
 	add("claims", "roce.kubedapl.io", func(*podFixture) {})
 	var pod corev1.Pod

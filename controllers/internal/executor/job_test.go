@@ -10,7 +10,6 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/planner"
-	"github.com/kubedapl/kubedapl/controllers/poddatconf"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
@@ -35,7 +34,7 @@ func TestRunnersOpenPortsAsPodsDo(t *testing.T) {
 		}
 		provider, interfaces := pick(random, "go", "go", "cma", "scm"), pick(random, nil, []string{"net1"})
 		request := podrequest.Request{Provider: podrequest.Provider(provider), Interfaces: interfaces}
-		file, podErr := poddatconf.Render(request, []v1alpha1.Port{port})
+		file, podErr := podrequest.Render(request, []v1alpha1.Port{port})
 
 		a := &attempt{Round: &Round{
 			spec: &v1alpha1.DaplTestSpec{Provider: v1alpha1.Provider(provider), Runner: v1alpha1.Runner{Interfaces: interfaces}},
