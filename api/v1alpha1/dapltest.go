@@ -17,7 +17,7 @@ const (
 	LabelTestUID = Group + "/test-uid"
 )
 
-// AnnotationCancel, with any value, stops a DaplTest. It keeps its results, and changes no node's verdict or quarantine.
+// AnnotationCancel stops a DaplTest, whatever its value. The test keeps its results, and changes no node's verdict or quarantine.
 const AnnotationCancel = Group + "/cancel"
 
 // DaplTest runs dapltest between the RDMA ports of a pool, once, and keeps every result.

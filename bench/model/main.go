@@ -59,6 +59,7 @@ func newPair(port ibmodel.Port) (tool.Pair, error) {
 
 func machine(host ibmodel.Host) tool.Machine {
 	return func(ctx context.Context, args ...string) (tool.Process, error) {
-		return tool.Local(ctx, host.Command(args...)...)
+		onHost := host.Command(args...)
+		return tool.Local(ctx, onHost...)
 	}
 }

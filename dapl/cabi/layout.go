@@ -40,4 +40,7 @@ func _() {
 
 func gateOf(gate *C.struct_daplgo_gate) *direct.Gate { return member[direct.Gate](gate) }
 
-func regionAt(index uint32) *direct.Region { return member[direct.Region](&C.daplgo_regions[index]) }
+func regionAt(index uint32) *direct.Region {
+	regions := &C.daplgo_regions
+	return member[direct.Region](&regions[index])
+}

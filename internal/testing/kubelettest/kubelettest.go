@@ -43,7 +43,7 @@ type Kubelet struct {
 // HeldDevice is a pod and the one device that it holds.
 type HeldDevice struct{ Pod, UID, Resource, ID string }
 
-// ClaimPrefix, followed by a claim's name, is the Resource of a DRA device.
+// ClaimPrefix and a claim's name make the Resource of a DRA device.
 const ClaimPrefix = "claim:"
 
 // New runs a kubelet until t ends.
