@@ -107,9 +107,9 @@ func TestClaims(t *testing.T) {
 	t.Run("the plugin restarts", func(t *testing.T) {
 		system.kubectl(t, "rollout", "restart", "daemonset/kubedapl-device-plugin")
 		awaitPlugins(t)
-		move(t)
-		ns.kubectl(t, "delete", "pod", server.name)
-		server = ns.claimingPod(t, server.name, server.node)
+		ns.kubectl(t, "delete", "pod", client.name)
+		ns.claimingPod(t, client.name, client.node)
 		ns.awaitPods(t)
+		move(t)
 	})
 }
