@@ -77,8 +77,10 @@ func (c *cluster) observe(ctx context.Context, name string) (*podState, error) {
 		seen.nodesKnown = readable(err)
 		seen.grants = append(seen.grants, podgrant.OfClaims(seen.pod, &seen.nodes[0].Status)...)
 	}
-	seen.claim, err = c.portClaim(ctx, seen.pod)
-	readable(err)
+	if seen.pod.Labels[v1alpha1.LabelRole] != v1alpha1.RoleWorkload { // whose claims are for other devices
+		seen.claim, err = c.portClaim(ctx, seen.pod)
+		readable(err)
+	}
 	for _, volume := range seen.pod.Spec.Volumes {
 		if volume.Name == v1alpha1.DatConfVolume && volume.ConfigMap != nil {
 			err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: volume.ConfigMap.Name}, &corev1.ConfigMap{})

@@ -11,13 +11,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 )
 
-// A portClaim is a ResourceClaim that asks for one of the chart's DeviceClasses.
+// A portClaim is a ResourceClaim that asks for one of the chart's DeviceClasses, or has been given ports.
 type portClaim struct {
-	name, pool string
-	resource   corev1.ResourceName // the class
-	whole      bool
+	name, inPod, pool string
+	resource          corev1.ResourceName // the class
+	whole             bool
 }
 
 // portClaim returns the pod's first, or nil.
@@ -34,9 +35,12 @@ func (c *cluster) portClaim(ctx context.Context, pod *corev1.Pod) (found *portCl
 		if err := c.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: *name}, &claim); err != nil {
 			return nil, fmt.Errorf("read claim %s: %s", *name, err.Error()) // one that is absent must be reported too
 		}
+		if a := claim.Status.Allocation; a != nil && slices.ContainsFunc(a.Devices.Results, func(r resourceapi.DeviceRequestAllocationResult) bool { return r.Driver == v1alpha1.Driver }) {
+			found = &portClaim{name: *name, inPod: pod.Spec.ResourceClaims[i].Name, resource: v1alpha1.Driver} // by a class of the user's own
+		}
 		for _, class := range slices.Backward(classesOf(&claim)) {
 			if pool, whole := v1alpha1.ClassPool(class); pool != "" {
-				found = &portClaim{*name, pool, corev1.ResourceName(class), whole}
+				found = &portClaim{*name, pod.Spec.ResourceClaims[i].Name, pool, corev1.ResourceName(class), whole}
 			}
 		}
 	}
@@ -68,7 +72,15 @@ func (s *podState) frontEnd(port v1alpha1.Port) []obstacle {
 }
 
 func (s *podState) preparing() []obstacle {
-	if s.claim == nil || !slices.ContainsFunc(s.events, func(e corev1.Event) bool { return e.Reason == "FailedPrepareDynamicResources" }) {
+	if s.claim == nil {
+		return nil
+	}
+	if !slices.ContainsFunc(podrequest.Containers(s.pod), func(c *corev1.Container) bool {
+		return slices.ContainsFunc(c.Resources.Claims, func(used corev1.ResourceClaim) bool { return used.Name == s.claim.inPod })
+	}) {
+		return blocked("name it under a container's resources.claims, and create the pod again", "no container of pod %s uses claim %s", s.pod.Name, s.claim.inPod)
+	}
+	if !slices.ContainsFunc(s.events, func(e corev1.Event) bool { return e.Reason == "FailedPrepareDynamicResources" }) {
 		return nil
 	}
 	return blocked("follow the event below; the kubelet tries again by itself", "node %s has not prepared claim %s of pod %s", s.pod.Spec.NodeName, s.claim.name, s.pod.Name)

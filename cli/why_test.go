@@ -175,6 +175,7 @@ func (w *fixture) testWhyReadsClaims(t *testing.T) {
 		w.addPod(t, name, func(s *podFixture) {
 			s.device, s.pod.Annotations, s.pod.Labels = "", nil, nil
 			s.pod.Spec.Volumes, s.pod.Spec.Containers = nil, []corev1.Container{{Name: "main", Image: "image"}}
+			s.pod.Spec.Containers[0].Resources.Claims = []corev1.ResourceClaim{{Name: "rdma"}}
 			s.pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "rdma", ResourceClaimName: &name}}
 			change(s)
 		})
@@ -183,6 +184,9 @@ func (w *fixture) testWhyReadsClaims(t *testing.T) {
 	w.dapl(t, "why", "gpu-only").want(exitTrouble, "NOT READY:", "does not ask for RDMA")
 	add("claims-ib", "ib-all.kubedapl.io", (*podFixture).unschedule)
 	w.dapl(t, "why", "claims-ib").want(exitTrouble, "NOT READY:", "needs ib-all.kubedapl.io, but no node has a port in pool ib", "in the claim's class")
+
+	add("unused", "roce.kubedapl.io", func(s *podFixture) { s.pod.Spec.Containers[0].Resources.Claims = nil })
+	w.dapl(t, "why", "unused").want(exitTrouble, "NOT READY: no container of pod unused uses claim rdma")
 
 	add("claims", "roce.kubedapl.io", func(*podFixture) {})
 	var pod corev1.Pod

@@ -81,12 +81,7 @@ func (n Node) Grants(ctx context.Context) ([]v1alpha1.Grant, error) {
 }
 
 // ExpectHolders says that the kubelet is about to list a claim, or to stop doing so.
-func (n Node) ExpectHolders() {
-	select {
-	case n.plugin.claimsChanged <- struct{}{}:
-	default:
-	}
-}
+func (n Node) ExpectHolders() { n.plugin.expectHolders() }
 
 // Access is what a container needs in order to use some ports.
 type Access struct {

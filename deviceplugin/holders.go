@@ -38,6 +38,13 @@ type holders struct {
 
 func (h holders) known() bool { return !h.asked.IsZero() }
 
+func (p *Plugin) expectHolders() {
+	select {
+	case p.claimsChanged <- struct{}{}:
+	default:
+	}
+}
+
 // trackHolders keeps p.holders current until ctx ends.
 func (p *Plugin) trackHolders(ctx context.Context) error {
 	watcher, err := fsnotify.NewWatcher()

@@ -41,6 +41,12 @@ func label(id string) string {
 	return fmt.Sprintf("%.40s-%08x", name, crc32.ChecksumIEEE([]byte(id)))
 }
 
+func singleOffer(port inventory.Port) Offer {
+	return Offer{name: label(port.ID()), Ports: []inventory.Port{port}}
+}
+
+func wholeOffer(pool string) Offer { return Offer{name: "all-" + pool, Whole: true} }
+
 // offers returns the ports in the inventory's order, and then the shared pools.
 func (r resourceSet) offers() []Offer {
 	var singles, pools []Offer
@@ -49,9 +55,12 @@ func (r resourceSet) offers() []Offer {
 		if status.Unused {
 			continue
 		}
-		offer := Offer{name: label(port.ID()), Ports: []inventory.Port{port}}
+		offer := singleOffer(port)
 		if !status.Healthy {
 			offer.Trouble = fmt.Sprintf("port %s is unhealthy: %s", status.Name(), status.Reason)
+		}
+		if r.annotated[port.ID()] {
+			offer.Trouble = fmt.Sprintf("port %s is exclusive, and an annotated pod still holds it", status.Name())
 		}
 		singles = append(singles, offer)
 		if status.Exclusive {
@@ -59,7 +68,7 @@ func (r resourceSet) offers() []Offer {
 		}
 		i := slices.IndexFunc(pools, func(o Offer) bool { return o.Ports[0].Status.Pool == status.Pool })
 		if i < 0 {
-			i, pools = len(pools), append(pools, Offer{name: "all-" + status.Pool, Whole: true})
+			i, pools = len(pools), append(pools, wholeOffer(status.Pool))
 			if !v1alpha1.OffersAll(r.inventory.Statuses(), status.Pool) {
 				pools[i].Trouble = fmt.Sprintf("pool %s lacks a healthy rail", status.Pool)
 			}
@@ -69,31 +78,28 @@ func (r resourceSet) offers() []Offer {
 	return append(singles, pools...)
 }
 
-// claimed returns the ports behind the names of DRA devices, each once and in the inventory's order.
+// claimed returns the ports behind the names of DRA devices, whether or not those are still offered.
 func (r resourceSet) claimed(devices []string) []inventory.Port {
-	held := map[string]bool{}
-	for _, offer := range r.offers() {
-		if slices.ContainsFunc(devices, offer.Has) {
-			for _, port := range offer.Ports {
-				held[port.ID()] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(r.inventory.Ports), func(port inventory.Port) bool { return !held[port.ID()] })
+	return slices.DeleteFunc(slices.Clone(r.inventory.Ports), func(port inventory.Port) bool {
+		return !slices.ContainsFunc(devices, singleOffer(port).Has) && (port.Status.Unused || !slices.ContainsFunc(devices, wholeOffer(port.Status.Pool).Has))
+	})
 }
 
-// yieldToClaims keeps from the kubelet each exclusive port that a claim still holds, after its pool has been taken from DRA.
-func (r resourceSet) yieldToClaims(held holders) {
+// avoidHeld keeps each exclusive port from the device plugin while a claim holds it, and from claims
+// while an annotated pod does. That happens only after a pool's settings have changed.
+func (r *resourceSet) avoidHeld(held holders) {
+	r.annotated = map[string]bool{}
 	for _, h := range held.list {
-		if h.grant.Claim == "" {
+		if h.grant.Resource == v1alpha1.ResourceProbe {
 			continue
 		}
-		for _, port := range r.claimed(h.deviceIDs) {
+		for _, port := range r.held(h) {
+			if h.grant.Claim == "" && port.Status.ClaimsOnly {
+				r.annotated[port.ID()] = true
+			}
 			groups := r.groups[v1alpha1.PoolResource(port.Status.Pool)]
-			for i := range groups {
-				if port.Status.Exclusive && groups[i].key == port.Key {
-					groups[i].healthy = false
-				}
+			if i := slices.IndexFunc(groups, func(g group) bool { return g.key == port.Key }); h.grant.Claim != "" && port.Status.Exclusive && i >= 0 {
+				groups[i].healthy = false
 			}
 		}
 	}

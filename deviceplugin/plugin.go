@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,7 +19,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
 // startTimeout is how long a new plugin waits for the API server and the runtime before it serves the kubelet without them.
@@ -47,6 +45,8 @@ type Config struct {
 	Settings Settings
 }
 
+func (c Config) servesClaims() bool { return c.Settings.DRA.Enabled && c.Driver != nil }
+
 // Plugin is the device plugin of one node.
 type Plugin struct {
 	config    Config
@@ -71,8 +71,8 @@ type Plugin struct {
 
 // New takes the first snapshot of the node.
 func New(config Config) (*Plugin, error) {
-	if config.Settings.DRA.Enabled && (config.Driver == nil || config.CDIDir == "") {
-		return nil, errors.New("the settings enable DRA, which needs the program dapl-device-plugin-dra and --cdi-dir")
+	if config.servesClaims() && config.CDIDir == "" {
+		return nil, errors.New("the settings enable DRA, which needs --cdi-dir")
 	}
 	p := &Plugin{
 		claimsChanged: make(chan struct{}, 1),
@@ -113,21 +113,22 @@ func (p *Plugin) Run(ctx context.Context) error {
 	})
 
 	// The first pods should neither get a port that is quarantined or that a claim holds, nor miss their limit.
-	exclusive := slices.ContainsFunc(p.config.Settings.Layout.Pools, inventory.Pool.IsExclusive)
 	_ = wait.PollUntilContextTimeout(ctx, fastestPoll, startTimeout, true, func(context.Context) (bool, error) {
 		memlock, _ := p.memlock.get()
 		held, _ := p.holders.get()
-		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "" && (held.known() || !exclusive), nil
+		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "" && (held.known() || !p.config.Settings.hasExclusivePool()), nil
 	})
 	_ = p.refresh(publisher.seen()) // scan reports a failure that lasts
-	if !p.awaitPredecessor(ctx, publisher.watch.HasSynced) {
+	if !p.awaitPredecessor(ctx, publisher.watch.HasSynced, publisher.seen) {
 		return tasks.Wait()
 	}
 	loops.Go(func() { p.scan(ctx, publisher.seen) })
 	loops.Go(func() { p.serve(ctx) })
 	loops.Go(func() { publisher.run(ctx, p) })
-	if p.config.Settings.DRA.Enabled {
+	if p.config.servesClaims() {
 		loops.Go(func() { p.serveClaims(ctx) })
+	} else if p.config.Settings.DRA.Enabled { // as for an old pod that restarts with the new ConfigMap
+		logr.FromContextOrDiscard(ctx).Info("Not serving DRA, which needs the program dapl-device-plugin-dra")
 	}
 	return tasks.Wait()
 }
@@ -166,7 +167,7 @@ func (p *Plugin) Ready() error {
 	if !p.published.Load() {
 		return fmt.Errorf("RDMANode %s is not published", p.config.NodeName)
 	}
-	if p.config.Settings.DRA.Enabled {
+	if p.config.servesClaims() {
 		return p.config.Driver.Ready()
 	}
 	return nil

@@ -36,6 +36,8 @@ type group struct {
 type resourceSet struct {
 	inventory inventory.Inventory
 	groups    map[corev1.ResourceName][]group
+	// annotated has the IDs of the ports that are for claims only, but held through the device plugin.
+	annotated map[string]bool
 }
 
 func newResourceSet(inv inventory.Inventory, settings Settings) resourceSet {

@@ -19,7 +19,6 @@ func (p *Plugin) scan(ctx context.Context, published func() *v1alpha1.RDMANode) 
 	failures, saveFailures := newFailureLog(ctx, "Scan sysfs"), newFailureLog(ctx, "Save the ports' history")
 	ticker := time.NewTicker(scanInterval)
 	defer ticker.Stop()
-	p.observer.scanner.Wait = adapterWait
 	for {
 		saveFailures.note(p.observer.scanner.History.Save(p.config.Root))
 		select {
@@ -40,8 +39,9 @@ func (p *Plugin) refresh(published *v1alpha1.RDMANode) error {
 		return err
 	}
 	resources := newResourceSet(inv, p.config.Settings)
-	held, _ := p.holders.get()
-	resources.yieldToClaims(held)
+	if held, _ := p.holders.get(); p.config.Settings.hasExclusivePool() {
+		resources.avoidHeld(held)
+	}
 	p.resources.set(resources)
 	if last, _ := p.heartbeat.get(); heartbeatDue(last, now) {
 		p.heartbeat.set(now.Truncate(time.Second)) // as the API server stores it

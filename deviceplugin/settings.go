@@ -36,6 +36,10 @@ func (s Settings) serves(resource string) bool {
 		slices.ContainsFunc(s.shared, func(shared shareddev.Resource) bool { return string(shared.Name) == resource })
 }
 
+func (s Settings) hasExclusivePool() bool {
+	return slices.ContainsFunc(s.Layout.Pools, inventory.Pool.IsExclusive)
+}
+
 // isShared reports whether a resource of the shared device plugin grants port.
 func (s Settings) isShared(port inventory.Port) bool {
 	return slices.ContainsFunc(s.shared, func(shared shareddev.Resource) bool { return shared.Selects(port) })

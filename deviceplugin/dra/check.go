@@ -70,9 +70,7 @@ func checkFree(claim *resourceapi.ResourceClaim, port v1alpha1.Port, grants []v1
 // checkNotAnnotated keeps the claim's dat.conf from hiding that of an annotation.
 func checkNotAnnotated(claim *resourceapi.ResourceClaim, grants []v1alpha1.Grant) error {
 	for _, grant := range grants {
-		uses := func(consumer resourceapi.ResourceClaimConsumerReference) bool {
-			return consumer.Name == grant.Pod && (grant.PodUID == "" || consumer.UID == grant.PodUID)
-		}
+		uses := func(consumer resourceapi.ResourceClaimConsumerReference) bool { return consumer.Name == grant.Pod }
 		if grant.Namespace == claim.Namespace && v1alpha1.ResourcePool(grant.Resource) != "" && slices.ContainsFunc(claim.Status.ReservedFor, uses) {
 			return fmt.Errorf("pod %s also holds %s; remove either the claim or the annotation %s", grant.Pod, grant.Resource, v1alpha1.AnnotationRDMA)
 		}

@@ -21,6 +21,7 @@ type attributes = map[resourceapi.QualifiedName]resourceapi.DeviceAttribute
 
 // devices returns the shares of each offer. The scheduler takes the first device that fits, so every
 // offer's first share comes before any second one, and claims go to idle ports while there are any.
+// Where a device can have several claims, the last stands for the rest of the pool's shares.
 func (s *service) devices(offers []deviceplugin.Offer) []resourceapi.Device {
 	can := *s.current.Load()
 	var byShare [][]resourceapi.Device
@@ -29,8 +30,8 @@ func (s *service) devices(offers []deviceplugin.Offer) []resourceapi.Device {
 		for n := range s.deviceCount(offer) {
 			device := resourceapi.Device{Name: offer.Device(n), Attributes: maps.Clone(common)}
 			device.Attributes["share"] = number(int64(n))
-			if can.sharing && n > 0 {
-				share(&device, s.poolShares(offer)-1)
+			if rest := s.poolShares(offer) - n; can.sharing && n == s.deviceCount(offer)-1 && rest > 1 {
+				share(&device, rest)
 			}
 			if can.taints && offer.Trouble != "" {
 				device.Taints = unhealthyTaints()
@@ -48,11 +49,7 @@ func (s *service) poolShares(offer deviceplugin.Offer) int {
 	return *s.Settings.Layout.Pool(offer.Ports[0].Status.Pool).Shares
 }
 
-// deviceCount is at most two where a device can have several claims: the second stands for all other shares.
 func (s *service) deviceCount(offer deviceplugin.Offer) int {
-	if s.current.Load().sharing {
-		return min(s.poolShares(offer), 2)
-	}
 	return min(s.poolShares(offer), s.Settings.DRA.Shares)
 }
 

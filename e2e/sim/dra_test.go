@@ -29,6 +29,7 @@ import (
 const (
 	gpuDriver     = "gpu.nvidia.com"
 	jobs          = "jobs" // the namespace in which kubelettest lists pods
+	shares        = 4      // by default
 	draOn         = "dra: {enabled: true}"
 	exclusiveRoCE = "pools: [{name: roce, shares: 1}]\n"
 	anyPort       = "requests: [{name: port, exactly: {deviceClassName: roce.kubedapl.io}}]"
@@ -56,6 +57,12 @@ func TestDRA(t *testing.T) {
 			}
 			small := func(*testing.T) []function { return gb200() }
 			run("gpu-server", gpuServer, draOn, func(n *draNode) { n.wantPairs(8, "port/same-root", function.root) })
+			run("one-bad-adapter", gpuServer, draOn, func(n *draNode) {
+				n.quarantine(`[{"device": "mlx5_1", "port": 1, "reason": "frayed cable"}]`)
+				n.awaitDevices(2*shares, unhealthy)
+				n.awaitNoWholePool()
+				n.wantPairs(7, "port/same-root", function.root)
+			})
 			run("gb200", small, draOn, func(n *draNode) {
 				n.wantPairs(4, "port/same-numa", func(f function) string { return fmt.Sprint(f.numa) })
 			})
@@ -134,25 +141,27 @@ func (n *draNode) wantPairs(gpus int, request string, place func(function) strin
 	taken := map[function]bool{}
 	for range gpus {
 		results := n.allocate(n.example("beside-gpu")).Status.Allocation.Devices.Results
-		gpu, port := n.functionOf(results[0].Device), n.functionOf(results[1].Device)
+		gpu, port := n.functionOf(results[1].Device), n.functionOf(results[0].Device)
 		n.Log("GPU", gpu.address(), "has adapter", port.address())
-		if results[1].Request != request || place(gpu) != place(port) || port.rate != 400 || taken[port] {
-			n.Errorf("GPU %+v got %+v by %s; it had another GPU: %t", gpu, port, results[1].Request, taken[port])
+		if results[0].Request != request || place(gpu) != place(port) || port.rate != 400 || taken[port] {
+			n.Errorf("GPU %+v got %+v by %s; it had another GPU: %t", gpu, port, results[0].Request, taken[port])
 		}
 		taken[port] = true
 	}
 }
 
 func (n *draNode) sharesAPort(sharing bool) {
-	const fewShares = 4
-	for range fewShares {
+	for range shares {
 		n.wantPrepared(n.allocate(n.example("one-rail")), "KUBEDAPL_PORTS=mlx5_1:1\n")
 	}
 	if more := n.schedule(n.example("one-rail")); (more != nil) != sharing {
 		n.Errorf("with sharing %t, one more claim gave %v", sharing, more)
 	}
-	const four = "requests: [{name: ports, exactly: {deviceClassName: roce.kubedapl.io, count: 4}}]\nconstraints: [{matchAttribute: kubedapl.io/share}]"
-	n.wantPrepared(n.allocate(strings.Replace(four, "4", "3", 1)), "KUBEDAPL_PORTS=mlx5_3:1,mlx5_5:1,mlx5_7:1\n")
+	const three = "requests: [{name: ports, exactly: {deviceClassName: roce.kubedapl.io, count: 3}}]\nconstraints: [{matchAttribute: kubedapl.io/share}]"
+	for range shares - 1 {
+		n.wantPrepared(n.allocate(three), "KUBEDAPL_PORTS=mlx5_3:1,mlx5_5:1,mlx5_7:1\n")
+	}
+	n.wantPrepared(n.allocate(three), "dapl2 ") // the last share
 	n.wantPrepared(n.allocate(n.example("all-rails")), "KUBEDAPL_PORTS=mlx5_1:1,mlx5_3:1,mlx5_5:1,mlx5_7:1\n", "rail3 ")
 
 	plugin := testenv.Client(n, n.api.As(n, DevicePluginAccount, n.name))
@@ -173,10 +182,20 @@ func (n *draNode) quarantine(list string) {
 	})
 }
 
+// awaitNoWholePool waits for the scheduler, whose view of a quarantine is a moment behind.
+func (n *draNode) awaitNoWholePool() {
+	n.Helper()
+	testenv.Eventually(n, func() error {
+		if n.schedule(n.example("all-rails")) != nil {
+			return errors.New("the whole pool was allocated")
+		}
+		return nil
+	})
+}
+
 func (n *draNode) passesOverAQuarantine(alpha bool) {
 	early := n.allocate(n.example("one-rail"))
 	n.quarantine(`[{"device": "mlx5_1", "port": 1, "reason": "frayed cable"}]`)
-	shares := map[bool]int{false: 4, true: 2}[alpha]
 	n.awaitDevices(2*shares, func(d resourceapi.Device) bool { return unhealthy(d) && (len(d.Taints) > 0) == alpha }) // the port, and the whole pool
 	n.wantPrepared(early, "refused:", "mlx5_1:1 is unhealthy", "frayed cable")
 
@@ -188,12 +207,7 @@ func (n *draNode) passesOverAQuarantine(alpha bool) {
 		n.Errorf("the first report is %v", first)
 	}
 
-	testenv.Eventually(n, func() error { // the scheduler's view is a moment behind
-		if n.schedule(n.example("all-rails")) != nil {
-			return errors.New("the whole pool was allocated")
-		}
-		return nil
-	})
+	n.awaitNoWholePool()
 	if claim := n.schedule(n.example("one-rail")); claim != nil {
 		n.Errorf("the quarantined rail was allocated: %+v", claim.Status.Allocation)
 	}
@@ -250,7 +264,7 @@ func (n *draNode) prepares() {
 	n.wantPrepared(n.allocate("requests: [{name: a, exactly: {deviceClassName: roce.kubedapl.io}}, {name: b, exactly: {deviceClassName: soft.kubedapl.io}}]"),
 		"refused:", "pools roce and soft")
 
-	n.kubelet.SetPods(kubelettest.HeldDevice{Pod: claim.Name, UID: string(claim.Status.ReservedFor[0].UID), Resource: "kubedapl.io/soft", ID: "soft/0"})
+	n.kubelet.SetPods(kubelettest.HeldDevice{Pod: claim.Name, Resource: "kubedapl.io/soft", ID: "soft/0"})
 	n.wantPrepared(claim, "refused:", "remove either the claim or the annotation")
 }
 
@@ -275,7 +289,10 @@ func (n *draNode) givesAnExclusivePortOnce(program string) {
 	n.start(program, exclusiveRoCE+"dra: {enabled: true, exclusivePools: [roce]}")
 	awaitPlugin(0)
 	n.awaitDevices(4, isPort)
+	n.awaitDevices(1, unhealthy)
+	n.kubelet.SetPods()
 	claim := n.allocate(n.example("one-rail"))
+	n.kubelet.SetPods(kubelettest.HeldDevice{Pod: "other", Resource: kubelettest.ClaimPrefix + "other", ID: "all-roce-s0"}) // from when the pool was shared
 	n.wantPrepared(claim, "refused:", "another pod still holds it")
 	if second := n.schedule(n.example("one-rail")); second != nil {
 		n.Errorf("a second claim got the port: %+v", second.Status.Allocation)

@@ -8,12 +8,13 @@ spec:
   spec:
     devices:
       requests:
-      - name: gpu
-        exactly: {deviceClassName: gpu.nvidia.com}
+      # The port comes first, so that every GPU is tried before the NUMA node will do.
       - name: port
         firstAvailable:
         - {name: same-root, deviceClassName: roce.kubedapl.io}
         - {name: same-numa, deviceClassName: roce.kubedapl.io}
+      - name: gpu
+        exactly: {deviceClassName: gpu.nvidia.com}
       constraints:
       - {requests: [gpu, port/same-root], matchAttribute: resource.kubernetes.io/pcieRoot}
       - {requests: [gpu, port/same-numa], matchAttribute: resource.kubernetes.io/numaNode}
