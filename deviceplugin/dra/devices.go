@@ -29,9 +29,10 @@ func (s *service) devices(offers []deviceplugin.Offer) []resourceapi.Device {
 		common := s.describe(offer)
 		for n := range s.deviceCount(offer) {
 			device := resourceapi.Device{Name: offer.Device(n), Attributes: maps.Clone(common)}
-			device.Attributes["share"] = number(int64(n))
 			if rest := s.poolShares(offer) - n; can.sharing && n == s.deviceCount(offer)-1 && rest > 1 {
 				share(&device, rest)
+			} else { // only these, since one request can be given a shared device twice
+				device.Attributes["share"] = number(int64(n))
 			}
 			if can.taints && offer.Trouble != "" {
 				device.Taints = unhealthyTaints()

@@ -88,8 +88,19 @@ func (n *draNode) example(name string) string {
 	return string(devices)
 }
 
-// schedule makes a claim with these devices and its pod. It returns the claim once that is allocated, or nil if the pod does not fit.
+// allocate makes a claim with these devices and its pod, and returns the claim once that is allocated.
+func (n *draNode) allocate(devices string) *resourceapi.ResourceClaim {
+	n.Helper()
+	return n.submit(devices, false)
+}
+
+// schedule is like allocate, but returns nil if the pod does not fit at once.
 func (n *draNode) schedule(devices string) *resourceapi.ResourceClaim {
+	n.Helper()
+	return n.submit(devices, true)
+}
+
+func (n *draNode) submit(devices string, mayNotFit bool) *resourceapi.ResourceClaim {
 	n.Helper()
 	claim := &resourceapi.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: jobs, GenerateName: n.name + "-"}}
 	must(n, yaml.UnmarshalStrict([]byte(devices), &claim.Spec.Devices))
@@ -100,7 +111,7 @@ func (n *draNode) schedule(devices string) *resourceapi.ResourceClaim {
 	must(n, n.api.Create(n.Context(), pod))
 	testenv.Eventually(n, func() error {
 		must(n, n.api.Get(n.Context(), client.ObjectKeyFromObject(pod), pod))
-		if pod.Spec.NodeName != "" || len(pod.Status.Conditions) > 0 && strings.Contains(pod.Status.Conditions[0].Message, "cannot allocate all claims") {
+		if pod.Spec.NodeName != "" || mayNotFit && len(pod.Status.Conditions) > 0 && strings.Contains(pod.Status.Conditions[0].Message, "cannot allocate all claims") {
 			return nil
 		}
 		return fmt.Errorf("the pod's conditions are %+v", pod.Status.Conditions)
@@ -110,18 +121,6 @@ func (n *draNode) schedule(devices string) *resourceapi.ResourceClaim {
 		return nil
 	}
 	must(n, n.api.Get(n.Context(), client.ObjectKeyFromObject(claim), claim))
-	return claim
-}
-
-// allocate is schedule for a claim that must fit, once the scheduler has seen the slices.
-func (n *draNode) allocate(devices string) (claim *resourceapi.ResourceClaim) {
-	n.Helper()
-	testenv.Eventually(n, func() error {
-		if claim = n.schedule(devices); claim == nil {
-			return fmt.Errorf("this does not fit: %s", devices)
-		}
-		return nil
-	})
 	return claim
 }
 
@@ -157,11 +156,16 @@ func (n *draNode) sharesAPort(sharing bool) {
 	if more := n.schedule(n.example("one-rail")); (more != nil) != sharing {
 		n.Errorf("with sharing %t, one more claim gave %v", sharing, more)
 	}
-	const three = "requests: [{name: ports, exactly: {deviceClassName: roce.kubedapl.io, count: 3}}]\nconstraints: [{matchAttribute: kubedapl.io/share}]"
+	const constraint = "matchAttribute: kubedapl.io/share"
+	const three = "requests: [{name: ports, exactly: {deviceClassName: roce.kubedapl.io, count: 3}}]\nconstraints: [{" + constraint + "}]"
 	for range shares - 1 {
 		n.wantPrepared(n.allocate(three), "KUBEDAPL_PORTS=mlx5_3:1,mlx5_5:1,mlx5_7:1\n")
 	}
-	n.wantPrepared(n.allocate(three), "dapl2 ") // the last share
+	if last := n.schedule(three); (last == nil) != sharing {
+		n.Errorf("with sharing %t, the last share gave %v", sharing, last)
+	}
+	twice := n.allocate("requests: [{name: ports, exactly: {deviceClassName: soft.kubedapl.io, count: 2}}]")
+	n.wantPrepared(twice, "refused:", "got port soft:1 twice; add the constraint "+constraint)
 	n.wantPrepared(n.allocate(n.example("all-rails")), "KUBEDAPL_PORTS=mlx5_1:1,mlx5_3:1,mlx5_5:1,mlx5_7:1\n", "rail3 ")
 
 	plugin := testenv.Client(n, n.api.As(n, DevicePluginAccount, n.name))
