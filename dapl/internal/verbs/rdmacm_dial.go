@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"syscall"
 	"time"
@@ -120,10 +121,27 @@ func (c *cmDialer) resolve(ctx context.Context) (err error) {
 	// The kernel misses a neighbour's answer that comes before it has queued the request, and then
 	// looks again only at the request's timeout. A busy subnet manager is asked no more often than stock does.
 	const addressAttempt, routeAttempt = 250 * time.Millisecond, 4 * time.Second
-	if err := c.repeat(ctx, addrResolved, func() error { return c.id.resolveAddr(c.to, addressAttempt) }); err != nil {
+	// Without a route, the kernel asks on the link all the same. Only a neighbour that answers soon can be meant.
+	const unroutedLimit = 2 * time.Second
+	start := time.Now()
+	if err := c.repeat(ctx, addrResolved, func() error {
+		if time.Since(start) > unroutedLimit && !routed(c.cm.device.settings.addr, c.to) {
+			return syscall.ENETUNREACH
+		}
+		return c.id.resolveAddr(c.to, addressAttempt)
+	}); err != nil {
 		return wrap(err, "resolve the address (is it the peer's address on the network of %s?)", c.cm.device.settings.netdev)
 	}
 	return wrap(c.repeat(ctx, routeResolved, func() error { return c.id.resolveRoute(routeAttempt) }), "resolve the route")
+}
+
+// routed reports whether the kernel may have a route between the two. It sends nothing.
+func routed(from netip.Addr, to netip.AddrPort) bool {
+	conn, err := net.DialUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(from, 0)), net.UDPAddrFromAddrPort(to))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return !errors.Is(err, syscall.ENETUNREACH)
 }
 
 // repeat makes attempts for as long as they time out, until ctx ends.
