@@ -139,7 +139,8 @@ func (c *socketDialer) establish(ctx context.Context) transport.ConnEvent {
 	c.outOfBand = !p.ownsAddr || cmp.Or(sourceFor(c.to), p.addr) != p.addr
 	if c.conn, err = new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, c.to); err != nil {
 		event := dialFailure(err)
-		event.Resolving, event.OutOfBand = event.Kind == transport.Unreachable, c.outOfBand
+		// Silence until the deadline is a filter or a dead peer, and not an address that was not found.
+		event.Resolving, event.OutOfBand = event.Kind == transport.Unreachable && ctx.Err() == nil, c.outOfBand
 		return event
 	}
 
