@@ -27,7 +27,8 @@ const defaultClaimShares = 4
 // DRASettings are the chart's values under dra.
 type DRASettings struct {
 	Enabled bool `json:"enabled"`
-	// Shares is how many claims may hold a port where the cluster cannot share one device.
+	// Shares is how many devices stand for each port, up to its pool's shares. Each takes one claim,
+	// but with DRAConsumableCapacity the last takes the rest of the pool's shares.
 	Shares int `json:"shares"`
 	// ExclusivePools are given to claims, and not to the device plugin.
 	ExclusivePools []string `json:"exclusivePools"`
