@@ -16,7 +16,7 @@ func TestExamples(t *testing.T) {
 		t.Fatalf("found %d examples: %v", len(files), err)
 	}
 	for _, file := range files {
-		if file.IsDir() { // see TestClaims
+		if filepath.Ext(file.Name()) != ".yaml" { // TestClaims applies dra/, and results.json is not a manifest
 			continue
 		}
 		t.Run(file.Name(), func(t *testing.T) {
