@@ -38,11 +38,20 @@ var builtIn = map[string]string{
 	"matchExpressions": "LabelSelector", "tolerationSeconds": "Toleration", "requests": "ResourceRequirements", "lastTransitionTime": "Condition",
 }
 
-type resourceWriter struct {
-	page
-	// shown holds where each shape of object was listed, so that no other place repeats it.
-	shown map[string]string
-}
+// expanded holds the objects in a spec whose fields get a row each. Of any other object, the page only names the fields.
+var expanded = []string{"pairs[]", "runner", "tests[]", "tests[].expect", "jobTemplate"}
+
+const resourcesIntro = `# Resource reference
+
+This page summarizes ~kubedapl.io/v1alpha1~. Your cluster has the full description of every field:
+
+~~~sh
+kubectl explain dapltest.spec.onFault
+kubectl explain rdmanode.status.ports
+~~~
+
+A star marks a required field.
+`
 
 func resourcesPage(root fs.FS) (string, error) {
 	files, err := fs.Glob(root, "config/crd/*.yaml")
@@ -61,52 +70,54 @@ func resourcesPage(root fs.FS) (string, error) {
 	}
 	slices.SortFunc(definitions, func(a, b definition) int { return cmp.Compare(a.Spec.Names.Kind, b.Spec.Names.Kind) })
 
-	w := &resourceWriter{shown: map[string]string{}}
-	w.printf(notice+"# Resource reference\n\nEvery field of `kubedapl.io/v1alpha1`. A star marks one that its parent requires.\n", "api/v1alpha1")
+	p := newPage("api/v1alpha1", resourcesIntro)
 	for _, d := range definitions {
-		kind, top := d.Spec.Names.Kind, d.Spec.Versions[0].Schema.OpenAPIV3Schema
-		w.printf("\n## %s\n\n%s Scope: %s.\n", kind, oneLine(top.Description), d.Spec.Scope)
-		w.table("Field", "Type", "Meaning")
-		for _, standard := range []string{"apiVersion", "kind", "metadata"} {
-			delete(top.Properties, standard)
+		top := d.Spec.Versions[0].Schema.OpenAPIV3Schema
+		p.printf("\n## %s\n\n%s Scope: %s.\n", d.Spec.Names.Kind, sentences(top.Description)[0], d.Spec.Scope)
+		if spec, ok := top.Properties["spec"]; ok {
+			p.table("Field of `spec`", "Type", "Meaning")
+			p.fields("", spec)
 		}
-		w.fields(kind, "", top)
+		if status, ok := top.Properties["status"]; ok {
+			p.printf("\nStatus: %s.\n", status.fieldNames())
+		}
 	}
-	return w.String(), nil
+	return p.String(), nil
 }
 
-func (w *resourceWriter) fields(kind, prefix string, parent schema) {
+func (p *page) fields(prefix string, parent schema) {
 	for _, name := range slices.Sorted(maps.Keys(parent.Properties)) {
 		field, path := parent.Properties[name], prefix+name
 		object := field
 		if field.Items != nil {
 			object, path = *field.Items, path+"[]"
 		}
-		label, meaning := code(path), field.meaning(name)
-		if slices.Contains(parent.Required, name) {
-			label += `\*`
+		label, typeName, meaning := code(path)+parent.star(name), object.typeName(), field.meaning(name)
+		expand := slices.Contains(expanded, path)
+		// A nested spec is a DaplTest's, which has its own table.
+		if typeName == "object" && !expand && name != "spec" {
+			meaning += " Fields: " + object.fieldNames() + "."
 		}
-		typeName := object.typeName()
-		shape := object.shape()
-		first, repeated := w.shown[shape]
-		if repeated {
-			meaning += " Its fields are those of " + strings.TrimPrefix(first, kind+"'s ") + "."
-		}
-		w.row(label, typeName, meaning)
-		if typeName == "object" && !repeated {
-			w.shown[shape] = kind + "'s " + code(path)
-			w.fields(kind, path+".", object)
+		p.row(label, typeName, meaning)
+		if expand {
+			p.fields(path+".", object)
 		}
 	}
 }
 
-// shape is equal for the uses of one Go type.
-func (s schema) shape() string {
-	descriptions := map[string]string{}
-	for name, field := range s.Properties {
-		descriptions[name] = field.Description
+func (s schema) fieldNames() string {
+	names := slices.Sorted(maps.Keys(s.Properties))
+	for i, name := range names {
+		names[i] = code(name)
 	}
-	return fmt.Sprint(descriptions)
+	return strings.Join(names, ", ")
+}
+
+func (s schema) star(field string) string {
+	if slices.Contains(s.Required, field) {
+		return `\*`
+	}
+	return ""
 }
 
 func (s schema) typeName() string {
@@ -130,10 +141,10 @@ func (s schema) typeName() string {
 	return s.Type
 }
 
-// meaning returns the first paragraph of a field's comment, without the Go name that opens it.
+// meaning returns the first sentence of a field's comment, without the Go name that opens it, and the default.
 func (s schema) meaning(name string) string {
-	text, _, _ := strings.Cut(s.Description, "\n\n")
-	text = oneLine(text)
+	comment := sentences(s.Description)
+	text := comment[0]
 	if first, rest, ok := strings.Cut(text, " "); ok && strings.EqualFold(first, name) {
 		text = strings.TrimPrefix(strings.TrimPrefix(rest, "is "), "are ")
 		// What users type keeps its case.
@@ -141,8 +152,22 @@ func (s schema) meaning(name string) string {
 			text = strings.ToUpper(text[:1]) + text[1:]
 		}
 	}
+	for _, sentence := range comment[1:] {
+		if strings.HasPrefix(sentence, "The default is") {
+			text += " " + sentence
+		}
+	}
 	if s.Default != nil && s.Type != "object" && string(s.Default) != `""` {
 		text += " Default: " + code(strings.Trim(string(s.Default), `"`)) + "."
 	}
 	return text
+}
+
+// sentences splits a comment after each full stop. It returns at least one.
+func sentences(comment string) []string {
+	list := strings.SplitAfter(oneLine(comment), ". ")
+	for i := range list {
+		list[i] = strings.TrimSpace(list[i])
+	}
+	return list
 }
