@@ -28,9 +28,9 @@ func (p *plugin) addCompletions(root *cobra.Command) {
 	for _, command := range root.Commands() {
 		switch usage := command.Use; {
 		case strings.Contains(usage, "TEST"):
-			command.ValidArgsFunction = p.complete(only(1, names(v1alpha1.GroupVersion.WithKind("DaplTestList"))))
+			command.ValidArgsFunction = p.complete(firstOnly(names(v1alpha1.GroupVersion.WithKind("DaplTestList"))))
 		case strings.Contains(usage, "POD"):
-			command.ValidArgsFunction = p.complete(only(1, names(corev1.SchemeGroupVersion.WithKind("PodList"))))
+			command.ValidArgsFunction = p.complete(firstOnly(names(corev1.SchemeGroupVersion.WithKind("PodList"))))
 		case strings.Contains(usage, "PORT"):
 			command.ValidArgsFunction = p.complete(nodeThenPorts(nodes))
 		case strings.Contains(usage, "NODE"):
@@ -71,9 +71,9 @@ func names(kind schema.GroupVersionKind) lister {
 	}
 }
 
-func only(count int, list lister) lister {
+func firstOnly(list lister) lister {
 	return func(ctx context.Context, c *cluster, given []string) ([]string, error) {
-		if len(given) >= count {
+		if len(given) > 0 {
 			return nil, nil
 		}
 		return list(ctx, c, given)

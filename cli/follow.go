@@ -70,22 +70,23 @@ func (p *plugin) follow(ctx context.Context, c *cluster, test *v1alpha1.DaplTest
 
 func progress(status v1alpha1.DaplTestStatus) string {
 	line := cmp.Or(status.Summary, unclaimed)
-	if done := status.Passed + status.Slow + status.Failed + status.NotRun; done > 0 {
+	if done := runsDone(status.Counts); done > 0 {
 		line += fmt.Sprintf(" Done %d of %d: %d failed, %d slow.", done, status.Planned, status.Failed, status.Slow)
 	}
 	return line
 }
 
+func runsDone(c v1alpha1.Counts) int32 { return c.Passed + c.Slow + c.Failed + c.NotRun }
+
 // timeLeft goes by the pace so far. It leaves out the retests that a fault will add.
 func timeLeft(test *v1alpha1.DaplTest, now time.Time) string {
 	status := &test.Status
-	done := status.Passed + status.Slow + status.Failed + status.NotRun
 	if status.StartTime == nil {
 		return ""
 	}
 	spent := now.Sub(status.StartTime.Time)
 	var left time.Duration
-	if done > 0 {
+	if done := runsDone(status.Counts); done > 0 {
 		left = time.Duration(float64(spent) * float64(status.Planned-done) / float64(done))
 	}
 	if test.Spec.Duration != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,6 +36,7 @@ func (p *plugin) reportCommand() *cobra.Command {
 	sinceFile := command.Flags().String("since-file", "", "the same, with an earlier JSON report")
 	command.MarkFlagsMutuallyExclusive("since", "since-file", "output")
 	command.RunE = func(command *cobra.Command, names []string) error {
+		connect := sync.OnceValues(p.connect)
 		var r *report.Report
 		var err error
 		switch fromFile := command.Flags().Changed("filename"); {
@@ -43,7 +45,7 @@ func (p *plugin) reportCommand() *cobra.Command {
 		case fromFile:
 			r, err = p.readFile(*file)
 		default:
-			r, err = p.readCluster(command.Context(), names)
+			r, err = readCluster(command.Context(), connect, names)
 		}
 		if err != nil {
 			return err
@@ -51,7 +53,7 @@ func (p *plugin) reportCommand() *cobra.Command {
 		var earlier *report.Report
 		switch {
 		case command.Flags().Changed("since"):
-			earlier, err = p.readCluster(command.Context(), []string{*since})
+			earlier, err = readCluster(command.Context(), connect, []string{*since})
 		case command.Flags().Changed("since-file"):
 			earlier, err = p.readFile(*sinceFile)
 		default:
@@ -89,8 +91,8 @@ func (p *plugin) readFile(path string) (*report.Report, error) {
 	return r, err
 }
 
-func (p *plugin) readCluster(ctx context.Context, names []string) (*report.Report, error) {
-	c, err := p.connect()
+func readCluster(ctx context.Context, connect func() (*cluster, error), names []string) (*report.Report, error) {
+	c, err := connect()
 	if err != nil {
 		return nil, err
 	}
