@@ -11,4 +11,6 @@ if [[ ! -x $prefix/bin/golangci-lint ]]; then
 		GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
 	fi
 fi
+# Its cache holds absolute paths, so another checkout's would make it look for nolint comments in that one's files.
+export GOLANGCI_LINT_CACHE=${GOLANGCI_LINT_CACHE:-$prefix/cache/$(realpath "$(dirname "$0")" | sha256sum | cut -c-12)}
 exec "$prefix/bin/golangci-lint" "$@"
