@@ -1,4 +1,4 @@
-# One image holds the operator, the device plugin, dapltest and the DAT provider.
+# One image holds the operator, the device plugin, dapltest, the DAT provider and perftest.
 
 ARG BASE_IMAGE=debian:bookworm-slim
 # Its C library must be no newer than the base image's.
@@ -37,11 +37,12 @@ FROM ${BASE_IMAGE}
 COPY --from=rdma-core /rdma-core.deb /usr/share/kubedapl/
 # Debian's dat.conf names adapters that a pod does not have; pods get their own.
 RUN apt-get update && \
-    apt-get install -y --no-install-recommends /usr/share/kubedapl/rdma-core.deb dapl2-utils libdapl2 && \
+    apt-get install -y --no-install-recommends /usr/share/kubedapl/rdma-core.deb dapl2-utils libdapl2 perftest && \
     dpkg-divert --rename --divert /usr/bin/dapltest-stock /usr/bin/dapltest && \
     apt-get clean && \
     rm -rf /var/lib/apt/lists/* /etc/dat.conf
 COPY --from=binaries /out/libdaplgo.so.2 /usr/lib/
 COPY --from=binaries /out/dapl-operator /out/dapl-device-plugin /out/dapl-device-plugin-dra /out/dapltest /usr/local/bin/
+COPY --from=binaries /out/dapltest-static /usr/local/lib/kubedapl/dapltest
 USER 65532:65532
 CMD ["dapltest", "--help"]

@@ -33,6 +33,7 @@ deps: ## Install the Debian packages for building, testing and the lab
 build: ## Build the programs and libdaplgo.so.2 into bin/
 	@hack/install-packages.sh build
 	go build -ldflags='-s -w' -o '$(BIN)/' $(PROGRAMS)
+	CGO_ENABLED=0 go build -ldflags='-s -w' -o '$(BIN)/dapltest-static' ./cmd/dapltest
 	go build -ldflags='-s -w -extldflags=-Wl,-soname,libdaplgo.so.2' -buildmode=c-shared -o '$(BIN)/libdaplgo.so.2' ./cmd/libdaplgo
 	@rm -f '$(BIN)'/libdaplgo*.h
 

@@ -20,7 +20,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
@@ -134,7 +133,7 @@ func (f *specFlags) expect(spec *v1alpha1.DaplTestSpec) error {
 		spec.Suite = ""
 		found := false
 		for i, test := range spec.Tests {
-			if cmd, err := args.ParseTest(test.Args); err == nil && plan.TrafficOf(cmd) == e.traffic {
+			if load, err := plan.LoadOf(test); err == nil && load.Traffic == e.traffic {
 				e.set(&spec.Tests[i].Expect)
 				found = true
 			}

@@ -11,6 +11,8 @@ func advice(f diagnose.Finding) string {
 	switch {
 	case f.Stopped:
 		return setupAdvice(f.Cause)
+	case f.Kind == v1alpha1.FindingGPUPath:
+		return gpuPathAdvice
 	case f.Kind == v1alpha1.FindingPortMissing:
 		return "Look for the adapter in the node's lspci and kernel log, and reseat or replace it."
 	case f.Kind == v1alpha1.FindingInconclusive && f.Intermittent:

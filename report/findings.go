@@ -73,6 +73,8 @@ func summary(f diagnose.Finding) string {
 		return fmt.Sprintf("%s (%s) %s the other nodes%s", cmp.Or(prefixed("Group ", f.Group), "A group"), nodes, verb, prefixed(" on ", railNames(f.Rails)))
 	case v1alpha1.FindingPathFault:
 		return fmt.Sprintf("The path between %s and %s %s", portName(f.Ports[0]), portName(f.Ports[1]), symptom(f, false))
+	case v1alpha1.FindingGPUPath:
+		return gpuPathSummary(f)
 	case v1alpha1.FindingInconclusive:
 		why := either(f.Intermittent, "too seldom to blame any part", "and the results cannot tell which part is to blame")
 		count := bad(f.Planned)

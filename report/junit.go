@@ -73,7 +73,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		}
 		switch result.Outcome {
 		case v1alpha1.OutcomeFailed, v1alpha1.OutcomeSlow:
-			c.Failure = &junitProblem{Message: trouble(result), Type: string(result.Outcome)}
+			c.Failure = &junitProblem{Message: trouble(result), Type: string(result.Outcome), Text: result.Log}
 		case v1alpha1.OutcomeNotRun:
 			c.Skipped = &junitProblem{Message: trouble(result)}
 		case v1alpha1.OutcomePassed:

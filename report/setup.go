@@ -61,6 +61,10 @@ var setupWords = map[cause.Cause]struct {
 		trouble: "The runner was throttled", wholeNode: true,
 		advice: "Raise or remove the CPU limit in runner.resources or the namespace's LimitRange, or raise the CPU request.",
 	},
+	cause.GPUMemory: {
+		trouble: "GPU memory could not be used", wholeNode: true,
+		advice: "Check that the runner has GPUs and a perftest that was built with CUDA, and load nvidia-peermem or add --use_cuda_dmabuf to the test.",
+	},
 	cause.RunnerUnavailable: {
 		trouble: "No runner was available", wholeNode: true,
 		advice: "Fix the reason that the test's notTested list gives, and run the test again.",

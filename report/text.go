@@ -63,6 +63,13 @@ func (r *Report) WriteText(w io.Writer) error {
 			row(portName(miss.Client), portName(miss.Server), miss.Test, string(miss.Outcome), trouble(miss))
 		}
 		rest(more)
+		if first := misses[0]; first.Log != "" {
+			row()
+			row("The runner's last lines about the first of these:")
+			for line := range strings.Lines(first.Log) {
+				fmt.Fprintln(out, " ", display.Line(line))
+			}
+		}
 	}
 	return out.Flush()
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 	"github.com/kubedapl/kubedapl/runner/service"
 	"github.com/kubedapl/kubedapl/runner/tool/native"
+	"github.com/kubedapl/kubedapl/runner/tool/perftest"
 	"github.com/kubedapl/kubedapl/runner/tool/stock"
 )
 
@@ -49,7 +50,9 @@ func Main(ctx context.Context, argv []string, stderr io.Writer) int {
 			Token:    func() ([]byte, error) { return os.ReadFile(*tokenFile) }, // the kubelet renews it
 			Log:      slog.New(slog.NewTextHandler(stderr, nil)),
 		},
-		Tools:   map[runnerapi.ToolName]service.Tool{runnerapi.ToolDapltest: native.Tool{}, runnerapi.ToolStock: &stock.Tool{}},
+		Tools: map[runnerapi.ToolName]service.Tool{
+			runnerapi.ToolDapltest: native.Tool{}, runnerapi.ToolStock: stock.Tool{}, runnerapi.ToolPerftest: &perftest.Tool{Root: "/"},
+		},
 		Machine: machine,
 		Idle:    *idle,
 	}

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +22,7 @@ const (
 // AnnotationCancel stops a DaplTest, whatever its value. The test keeps its results, and changes no node's verdict or quarantine.
 const AnnotationCancel = Group + "/cancel"
 
-// DaplTest runs dapltest between the RDMA ports of a pool, once, and keeps every result.
+// DaplTest runs tests between the RDMA ports of a pool, once, and keeps every result.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=kubedapl
@@ -159,6 +161,11 @@ type DaplTestSpec struct {
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
 }
 
+// OnlyPerftest reports whether perftest is the tool of every test.
+func (s *DaplTestSpec) OnlyPerftest() bool {
+	return len(s.Tests) > 0 && !slices.ContainsFunc(s.Tests, func(test Test) bool { return test.Tool != ToolPerftest })
+}
+
 // Pair is two ends that test each other. It has the form of a result's ends, and runs in both directions.
 type Pair struct {
 	// Client is one end.
@@ -245,13 +252,26 @@ const (
 // Stock reports whether p is one of the stock providers, on which stock dapltest runs.
 func (p Provider) Stock() bool { return p == ProviderCMA || p == ProviderSCM }
 
-// Test is one dapltest command line.
+// Tool is the program that carries out a test.
+// +kubebuilder:validation:Enum=dapltest;perftest
+type Tool string
+
+// The tools.
+const (
+	ToolDapltest Tool = "dapltest"
+	ToolPerftest Tool = "perftest"
+)
+
+// Test is one command line of a tool.
 type Test struct {
 	// Name identifies the test in results.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9_.]*$`
 	Name string `json:"name"`
-	// Args are dapltest's arguments for -T T or -T P, as in "-T P -i 100 RR 4096 2".
+	// Tool is dapltest, which is the default, or perftest.
+	// +optional
+	Tool Tool `json:"tool,omitempty"`
+	// Args are dapltest's for -T T or -T P, as in "-T P -i 100 RR 4096 2", or a program of perftest with its own, as in "ib_write_bw -q 4 -D 4".
 	// The operator chooses the server, the adapter and the port.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
@@ -295,7 +315,7 @@ type Expect struct {
 
 // Runner holds the parts of a runner pod that a test may set.
 type Runner struct {
-	// Image replaces the operator's own image.
+	// Image replaces the operator's own image, and needs none of its programs if every test's tool is perftest.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	Image string `json:"image,omitempty"`

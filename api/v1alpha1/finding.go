@@ -3,7 +3,7 @@ package v1alpha1
 import "github.com/kubedapl/kubedapl/internal/cause"
 
 // FindingKind is what a finding blames.
-// +kubebuilder:validation:Enum=PortFault;PortSlow;PortMissing;NodeFault;RailFault;FabricFault;Partition;PathFault;Inconclusive;Setup
+// +kubebuilder:validation:Enum=PortFault;PortSlow;PortMissing;NodeFault;RailFault;FabricFault;Partition;PathFault;GPUPath;Inconclusive;Setup
 type FindingKind string
 
 // The kinds of finding.
@@ -24,6 +24,8 @@ const (
 	FindingPartition FindingKind = "Partition"
 	// FindingPathFault is two ports that work with others, but not with each other.
 	FindingPathFault FindingKind = "PathFault"
+	// FindingGPUPath is ports that do well from host memory, and are slow or fail from GPU memory.
+	FindingGPUPath FindingKind = "GPUPath"
 	// FindingInconclusive is trouble that the results cannot pin on any one part.
 	FindingInconclusive FindingKind = "Inconclusive"
 	// FindingSetup is trouble with software or configuration. It says nothing about hardware.

@@ -28,6 +28,13 @@ const (
 	TrafficLineRate Traffic = "LineRate"
 )
 
+// Memory is where a test's buffers are. It is empty for the host's memory.
+// +kubebuilder:validation:Enum=GPU
+type Memory string
+
+// MemoryGPU is a GPU's own memory, which the adapter reaches with GPUDirect RDMA.
+const MemoryGPU Memory = "GPU"
+
 // Result is one run of one test, in one direction between two ports.
 type Result struct {
 	// Client is the port that connected and drove the test.
@@ -39,6 +46,9 @@ type Result struct {
 	// Traffic is the kind of load. Without it, a test named bandwidth is LineRate, one named latency Small, and any other Large.
 	// +optional
 	Traffic Traffic `json:"traffic,omitempty"`
+	// Memory is GPU if the buffers were in a GPU's memory. Such a run is no evidence about a port or a cable.
+	// +optional
+	Memory Memory `json:"memory,omitempty"`
 	// Outcome is the verdict.
 	Outcome Outcome `json:"outcome"`
 	// Stage is where a failed run stopped: open, resolve, connect, exchange, transfer or disconnect.
@@ -50,6 +60,9 @@ type Result struct {
 	// Message explains what went wrong.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// Log holds the runner's last lines about a run that failed, from the end that knew more.
+	// +optional
+	Log string `json:"log,omitempty"`
 	// Transport is the protocol that carried the run.
 	// +optional
 	Transport Transport `json:"transport,omitempty"`
@@ -78,7 +91,7 @@ type Result struct {
 
 // Latency describes the operations of one run, in nanoseconds.
 type Latency struct {
-	// P50 is the median. Stock dapltest reports only a mean, which takes its place.
+	// P50 is the median. Stock dapltest and a timed perftest report only a mean, which takes its place.
 	// +optional
 	P50 int64 `json:"p50,omitempty"`
 	// P99 is the 99th percentile.

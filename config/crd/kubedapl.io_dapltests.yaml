@@ -51,8 +51,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: DaplTest runs dapltest between the RDMA ports of a pool, once,
-          and keeps every result.
+        description: DaplTest runs tests between the RDMA ports of a pool, once, and
+          keeps every result.
         properties:
           apiVersion:
             description: |-
@@ -357,7 +357,8 @@ spec:
                     description: Annotations are added to the pods.
                     type: object
                   image:
-                    description: Image replaces the operator's own image.
+                    description: Image replaces the operator's own image, and needs
+                      none of its programs if every test's tool is perftest.
                     maxLength: 512
                     type: string
                   imagePullSecrets:
@@ -515,11 +516,11 @@ spec:
               tests:
                 description: Tests lists what to run between each pair, in both directions.
                 items:
-                  description: Test is one dapltest command line.
+                  description: Test is one command line of a tool.
                   properties:
                     args:
                       description: |-
-                        Args are dapltest's arguments for -T T or -T P, as in "-T P -i 100 RR 4096 2".
+                        Args are dapltest's for -T T or -T P, as in "-T P -i 100 RR 4096 2", or a program of perftest with its own, as in "ib_write_bw -q 4 -D 4".
                         The operator chooses the server, the adapter and the port.
                       maxLength: 4096
                       minLength: 1
@@ -570,6 +571,12 @@ spec:
                       x-kubernetes-validations:
                       - message: must be between 1s and 24h
                         rule: self >= duration('1s') && self <= duration('24h')
+                    tool:
+                      description: Tool is dapltest, which is the default, or perftest.
+                      enum:
+                      - dapltest
+                      - perftest
+                      type: string
                   required:
                   - args
                   - name
@@ -944,8 +951,8 @@ spec:
                           format: int64
                           type: integer
                         p50:
-                          description: P50 is the median. Stock dapltest reports only
-                            a mean, which takes its place.
+                          description: P50 is the median. Stock dapltest and a timed
+                            perftest report only a mean, which takes its place.
                           format: int64
                           type: integer
                         p99:
@@ -953,6 +960,10 @@ spec:
                           format: int64
                           type: integer
                       type: object
+                    log:
+                      description: Log holds the runner's last lines about a run that
+                        failed, from the end that knew more.
+                      type: string
                     loopback:
                       description: Loopback marks a port that was paired with itself,
                         so that no cable was tested.
@@ -962,6 +973,12 @@ spec:
                         this run and its repeats.
                       format: int64
                       type: integer
+                    memory:
+                      description: Memory is GPU if the buffers were in a GPU's memory.
+                        Such a run is no evidence about a port or a cable.
+                      enum:
+                      - GPU
+                      type: string
                     message:
                       description: Message explains what went wrong.
                       type: string
@@ -1191,6 +1208,7 @@ spec:
                       - FabricFault
                       - Partition
                       - PathFault
+                      - GPUPath
                       - Inconclusive
                       - Setup
                       type: string

@@ -399,7 +399,9 @@ spec:
                             description: Annotations are added to the pods.
                             type: object
                           image:
-                            description: Image replaces the operator's own image.
+                            description: Image replaces the operator's own image,
+                              and needs none of its programs if every test's tool
+                              is perftest.
                             maxLength: 512
                             type: string
                           imagePullSecrets:
@@ -560,11 +562,11 @@ spec:
                         description: Tests lists what to run between each pair, in
                           both directions.
                         items:
-                          description: Test is one dapltest command line.
+                          description: Test is one command line of a tool.
                           properties:
                             args:
                               description: |-
-                                Args are dapltest's arguments for -T T or -T P, as in "-T P -i 100 RR 4096 2".
+                                Args are dapltest's for -T T or -T P, as in "-T P -i 100 RR 4096 2", or a program of perftest with its own, as in "ib_write_bw -q 4 -D 4".
                                 The operator chooses the server, the adapter and the port.
                               maxLength: 4096
                               minLength: 1
@@ -616,6 +618,13 @@ spec:
                               x-kubernetes-validations:
                               - message: must be between 1s and 24h
                                 rule: self >= duration('1s') && self <= duration('24h')
+                            tool:
+                              description: Tool is dapltest, which is the default,
+                                or perftest.
+                              enum:
+                              - dapltest
+                              - perftest
+                              type: string
                           required:
                           - args
                           - name

@@ -498,6 +498,7 @@ spec:
                           - FabricFault
                           - Partition
                           - PathFault
+                          - GPUPath
                           - Inconclusive
                           - Setup
                           type: string

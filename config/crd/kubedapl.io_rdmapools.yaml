@@ -102,6 +102,7 @@ spec:
                       - FabricFault
                       - Partition
                       - PathFault
+                      - GPUPath
                       - Inconclusive
                       - Setup
                       type: string

@@ -13,6 +13,8 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/internal/perftest"
 )
 
 func validate(spec *v1alpha1.DaplTestSpec, path *field.Path) field.ErrorList {
@@ -40,15 +42,22 @@ func validate(spec *v1alpha1.DaplTestSpec, path *field.Path) field.ErrorList {
 
 func validateTest(spec *v1alpha1.DaplTestSpec, test v1alpha1.Test, path *field.Path) field.ErrorList {
 	var problems field.ErrorList
-	switch command, err := args.ParseTest(test.Args); {
+	switch load, err := plan.LoadOf(test); {
 	case err != nil:
-		problems = append(problems, field.Invalid(path.Child("args"), test.Args, err.Error()))
-	case spec.Provider.Stock() && !command.StockCanRun():
+		problems = append(problems, field.Invalid(path.Child("args"), test.Args, err.Error()+toolHint(test)))
+	case test.Timeout != nil && test.Timeout.Duration <= load.Time:
+		problems = append(problems, field.Invalid(path.Child("timeout"), test.Timeout.Duration.String(),
+			fmt.Sprintf("must be longer than the %s of the test's warm-up and duration", load.Time)))
+	case load.Memory == v1alpha1.MemoryGPU && spec.Runner.Image == "":
+		problems = append(problems, field.Invalid(path.Child("args"), test.Args,
+			"the default image's perftest has no CUDA; name one that has in runner.image, and ask for GPUs in runner.resources"))
+	}
+	if test.Tool == v1alpha1.ToolPerftest && spec.Pool == v1alpha1.PoolSoft {
+		problems = append(problems, field.Forbidden(path.Child("tool"), "perftest needs an RDMA device, and pool soft has none; name a hardware pool"))
+	}
+	if command, err := args.ParseTest(test.Args); err == nil && spec.Provider.Stock() && !command.StockCanRun() {
 		problems = append(problems, field.Invalid(path.Child("args"), test.Args,
 			"stock dapltest has no --duration, --warmup or --endpoints; use -i, or provider go"))
-	case test.Timeout != nil && test.Timeout.Duration <= command.Warmup+command.Duration:
-		problems = append(problems, field.Invalid(path.Child("timeout"), test.Timeout.Duration.String(),
-			fmt.Sprintf("must be longer than the %s of --warmup and --duration", command.Warmup+command.Duration)))
 	}
 	if rate := test.Expect.MinBitsPerSecond; rate != nil && rate.Sign() <= 0 {
 		problems = append(problems, field.Invalid(path.Child("expect", "minBitsPerSecond"), rate.String(), "must be a positive rate such as 500M or 90G"))
@@ -57,6 +66,13 @@ func validateTest(spec *v1alpha1.DaplTestSpec, test v1alpha1.Test, path *field.P
 		problems = append(problems, field.Forbidden(path.Child("expect", "minLinkPercent"), "pool soft has no link rate; use minBitsPerSecond"))
 	}
 	return problems
+}
+
+func toolHint(test v1alpha1.Test) string {
+	if test.Tool != v1alpha1.ToolPerftest && strings.HasPrefix(strings.TrimSpace(test.Args), "ib_") {
+		return "; for a program of perftest, add tool: perftest"
+	}
+	return ""
 }
 
 // reserved refuses the keys in kubedapl's own domain.
@@ -70,10 +86,20 @@ func reserved[K ~string, V string | resource.Quantity](entries map[K]V, path *fi
 	return problems
 }
 
-func warnings(spec *v1alpha1.DaplTestSpec) []string {
+func warnings(spec *v1alpha1.DaplTestSpec) (found []string) {
 	needsAddress := spec.Pool == v1alpha1.PoolRoCE || spec.Pool == v1alpha1.PoolIWARP || spec.Provider == v1alpha1.ProviderCMA
 	if needsAddress && spec.Network == v1alpha1.NetworkPod && len(spec.Runner.Interfaces) == 0 {
-		return []string{"these ports have no address on the pod network; use network Host or set runner.interfaces"}
+		found = append(found, "these ports have no address on the pod network; use network Host or set runner.interfaces")
 	}
-	return nil
+	usesPerftest := false
+	for _, test := range spec.Tests {
+		command, err := perftest.Parse(test.Args)
+		if usesPerftest = usesPerftest || err == nil; command.GPU != nil && *command.GPU != perftest.NearestGPU {
+			found = append(found, fmt.Sprintf("in test %s all of a node's ports share GPU %d; a bare --use_cuda gives each the one beside it", test.Name, *command.GPU))
+		}
+	}
+	if usesPerftest && !spec.OnlyPerftest() && spec.Runner.Image != "" {
+		found = append(found, "runner.image must be built on kubedapl's, since not every test has tool perftest")
+	}
+	return found
 }

@@ -1,4 +1,4 @@
-// Package testwebhook checks what the schemas of DaplTest and DaplTestSchedule cannot: dapltest's
+// Package testwebhook checks what the schemas of DaplTest and DaplTestSchedule cannot: the tools'
 // and cron's grammar, and that a test gives its author no power that they lack. It also records
 // whether the author may change the verdicts of nodes.
 package testwebhook

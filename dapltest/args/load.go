@@ -8,21 +8,23 @@ import (
 // SmallestMTU is the payload of one packet on the narrowest path that RDMA allows.
 const SmallestMTU = 256
 
+// A test that should fill a link has messages of at least this size, and this much in its queues.
+const (
+	LineRateMessage  = 64 << 10
+	LineRateInFlight = 16 << 20 // a third of a millisecond, which covers a thread's wake-up
+)
+
 // FillsLink reports whether c should reach the line rate of 400 Gb/s hardware: a timed write, after
 // a warm-up, of large messages in deep queues over several connections. Reads never count, as
 // adapters allow few in flight.
 func (c Command) FillsLink() bool {
-	const (
-		minDuration = 500 * time.Millisecond
-		minMessage  = 64 << 10
-		minInFlight = 16 << 20 // a third of a millisecond, which covers a thread's wake-up
-	)
+	const minDuration = 500 * time.Millisecond
 	if c.Mode != Performance || len(c.Ops) != 1 {
 		return false
 	}
 	op := c.Ops[0]
-	deep := c.Pipeline == 0 || c.Pipeline > 1 && float64(c.Pipeline)*float64(c.Endpoints*op.Bytes()) >= minInFlight
-	return op.Kind == Write && op.Bytes() >= minMessage && deep && c.Endpoints > 1 && c.Warmup > 0 && c.Duration >= minDuration
+	deep := c.Pipeline == 0 || c.Pipeline > 1 && float64(c.Pipeline)*float64(c.Endpoints*op.Bytes()) >= LineRateInFlight
+	return op.Kind == Write && op.Bytes() >= LineRateMessage && deep && c.Endpoints > 1 && c.Warmup > 0 && c.Duration >= minDuration
 }
 
 // SmallMessages reports whether every payload fits one packet of any MTU.

@@ -33,7 +33,7 @@ func TestExamples(t *testing.T) {
 				case "dapltest.kubedapl.io":
 					r := ns.awaitDaplTest(t, name)
 					r.wantPassed(t)
-					if r.Status.Latency == "" {
+					if r.Status.Latency == "" && !r.Spec.OnlyPerftest() {
 						t.Error("the status has no latency")
 					}
 				case "dapltestschedule.kubedapl.io":

@@ -47,11 +47,16 @@ func (s *site) addNodes(prefix, params string) {
 // test runs a short test that asks for no speed, since the nodes share this machine.
 func (s *site) test(name, prefix, options string) v1alpha1.DaplTestStatus {
 	s.Helper()
+	return s.run(name, prefix, v1alpha1.Test{Name: "transfers", Args: "-T T -i 2 -V " + options + " client SR 256 server RW 8192 client RR 8192 2 server SR 256"})
+}
+
+func (s *site) run(name, prefix string, only v1alpha1.Test) v1alpha1.DaplTestStatus {
+	s.Helper()
 	test := &v1alpha1.DaplTest{
 		ObjectMeta: metav1.ObjectMeta{Namespace: sim.Namespace, Name: name},
 		Spec: v1alpha1.DaplTestSpec{
 			NodeSelector: &metav1.LabelSelector{MatchLabels: map[string]string{fakenode.LabelPrefix: prefix}},
-			Tests:        []v1alpha1.Test{{Name: "transfers", Args: "-T T -i 2 -V " + options + " client SR 256 server RW 8192 client RR 8192 2 server SR 256"}},
+			Tests:        []v1alpha1.Test{only},
 		},
 	}
 	must(s.T, s.api.Create(s.Context(), test))
@@ -72,8 +77,9 @@ func TestDaplTestOnSeveralRails(t *testing.T) {
 	s := &site{t, sim.Start(t), map[string]ibmodel.Host{}}
 	s.api.StartOperator(t, sim.Build(t, "dapl-operator"))
 	sysfs := sysfstest.New(t)
+	port1 := sysfstest.IB().With(sysfstest.Files{"pkeys/0": "0x7fff", "pkeys/1": "0x8001"})
 	for i, port := range fakenode.Ports(v1alpha1.TransportIB, rails) {
-		sysfs.Add(sysfstest.Device{Name: ibmodel.Device(i), Parent: strings.TrimSuffix(port.Slot, "-p1"), Ports: []sysfstest.Files{sysfstest.IB()}})
+		sysfs.Add(sysfstest.Device{Name: ibmodel.Device(i), Parent: strings.TrimSuffix(port.Slot, "-p1"), Ports: []sysfstest.Files{port1}})
 	}
 	s.addNodes("tenant", "pkey=0x8001")
 	s.addNodes("unset", "")
@@ -91,6 +97,17 @@ func TestDaplTestOnSeveralRails(t *testing.T) {
 	got := s.test("faulty", "tenant", "--timeout 3s")
 	if f := got.Findings; len(f) != 1 || f[0].Kind != v1alpha1.FindingPortFault || f[0].Node != "tenant2" || f[0].Device != "model1" || !f[0].Confirmed {
 		t.Errorf("with one port behind a small MTU, the findings are %+v", f)
+	}
+
+	if log := got.Failures[0].Log; !strings.Contains(log, "model1 1") || !strings.Contains(log, "connecting to") {
+		t.Errorf("the first failure has the log %q", log)
+	}
+
+	got = s.run("perftest", "tenant", v1alpha1.Test{Name: "write", Tool: v1alpha1.ToolPerftest, Args: "ib_write_bw -n 5 -s 8192"})
+	failed := slices.IndexFunc(got.Findings, func(f v1alpha1.Finding) bool { return f.Kind == v1alpha1.FindingPortFault })
+	if failed != 0 || got.Findings[0].Node != "tenant2" || got.Findings[0].Device != "model1" || got.Failed != 2*(nodes-1) ||
+		!strings.Contains(got.Failures[0].Log, "Failed status 12") {
+		t.Errorf("perftest gave %+v", got)
 	}
 
 	got = s.test("unset", "unset", "--timeout 1s")

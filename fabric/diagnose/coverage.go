@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -66,6 +67,16 @@ func (f *fabric) coverage() Coverage {
 		c.Unchecked, c.UncheckedExample = len(unchecked), unchecked[0].Result
 	}
 	return c
+}
+
+// add takes in what was left out of the runs from GPU memory.
+func (c *Coverage) add(gpu Coverage) {
+	if c.Ports == 0 { // a file may have no others
+		*c = gpu
+		return
+	}
+	c.Skipped, c.Unchecked = c.Skipped+gpu.Skipped, c.Unchecked+gpu.Unchecked
+	c.Unjudged, c.UncheckedExample = max(c.Unjudged, gpu.Unjudged), cmp.Or(c.UncheckedExample, gpu.UncheckedExample)
 }
 
 // medianPercent is the median share of the link's rate among the runs that are held to it.

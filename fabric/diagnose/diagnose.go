@@ -21,7 +21,8 @@ type Diagnosis struct {
 	// Coverage says how much of the fabric the results speak for.
 	Coverage Coverage
 
-	fabric *fabric
+	// fabric has the runs from host memory, and gpu, which is nil without any, the others.
+	fabric, gpu *fabric
 }
 
 // Diagnose locates the faults that explain results, which it does not change. The findings do not
@@ -34,25 +35,35 @@ func InPlace(results []v1alpha1.Result) *Diagnosis {
 	for i := range d.Results {
 		reset(&d.Results[i])
 	}
-	f := newFabric(d.Results)
+	d.fabric = newFabric(results, func(result *v1alpha1.Result) bool { return !fromGPU(result) })
+	d.fabric.diagnose()
+	d.Coverage = d.fabric.coverage()
+	faults := d.fabric.faults
+	if d.gpu = d.fabric.gpuPaths(results); d.gpu != nil {
+		faults = slices.Concat(faults, d.gpu.faults)
+		d.Coverage.add(d.gpu.coverage())
+	}
+	for _, fault := range faults {
+		d.Findings = append(d.Findings, *fault.finding)
+	}
+	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return compareSeverity(a.Kind, b.Kind) })
+	d.Summary = Summarize(d.Results)
+	return d
+}
+
+// diagnose gives each of f's faults its finding, and puts them in order.
+func (f *fabric) diagnose() {
 	f.setCapacities()
 	f.compareRates()
 	f.findProof()
 	f.locate()
 	f.markSlow()
-
-	d.fabric, d.Coverage = f, f.coverage()
 	for _, fault := range f.faults {
 		fault.finding = f.finding(fault)
 	}
 	slices.SortStableFunc(f.faults, func(a, b *fault) int {
-		return cmp.Or(cmp.Compare(slices.Index(severityOrder, a.finding.Kind), slices.Index(severityOrder, b.finding.Kind)), cmp.Compare(a.ports[0].index, b.ports[0].index))
+		return cmp.Or(compareSeverity(a.finding.Kind, b.finding.Kind), cmp.Compare(a.ports[0].index, b.ports[0].index))
 	})
-	for _, fault := range f.faults {
-		d.Findings = append(d.Findings, *fault.finding)
-	}
-	d.Summary = Summarize(d.Results)
-	return d
 }
 
 // FoundSlow reports whether a diagnosis has made result Slow, rather than its test's expect.
@@ -94,5 +105,9 @@ func (f *fabric) locate() {
 var severityOrder = []v1alpha1.FindingKind{
 	v1alpha1.FindingFabricFault, v1alpha1.FindingRailFault, v1alpha1.FindingPartition, v1alpha1.FindingNodeFault,
 	v1alpha1.FindingPortFault, v1alpha1.FindingPortMissing, v1alpha1.FindingPortSlow, v1alpha1.FindingPathFault,
-	v1alpha1.FindingSetup, v1alpha1.FindingInconclusive,
+	v1alpha1.FindingGPUPath, v1alpha1.FindingSetup, v1alpha1.FindingInconclusive,
+}
+
+func compareSeverity(a, b v1alpha1.FindingKind) int {
+	return cmp.Compare(slices.Index(severityOrder, a), slices.Index(severityOrder, b))
 }

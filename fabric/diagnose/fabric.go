@@ -60,8 +60,9 @@ func (t *trial) other(p *port) *port {
 // loopback reports whether the trial stayed within a node, and so shows nothing of a cable.
 func (t *trial) loopback() bool { return t.a.node == t.b.node }
 
-func newFabric(results []v1alpha1.Result) *fabric {
-	f := &fabric{rails: map[int32][]*port{}, railTrials: map[int32][]*trial{}, runs: make([]*run, len(results))}
+// newFabric indexes the results to keep.
+func newFabric(results []v1alpha1.Result, keep func(*v1alpha1.Result) bool) *fabric {
+	f := &fabric{rails: map[int32][]*port{}, railTrials: map[int32][]*trial{}, runs: make([]*run, 0, len(results))}
 	byRef, runs := map[v1alpha1.PortRef]*port{}, make([]run, len(results))
 	lookUp := func(ref v1alpha1.PortRef) *port {
 		if byRef[ref] == nil {
@@ -70,11 +71,14 @@ func newFabric(results []v1alpha1.Result) *fabric {
 		return byRef[ref]
 	}
 	for i := range results {
+		if !keep(&results[i]) {
+			continue
+		}
 		r := &runs[i]
 		*r = run{Result: &results[i], client: lookUp(results[i].Client), server: lookUp(results[i].Server), traffic: TrafficOf(&results[i])}
 		r.client.learn(r, &r.ClientPort)
 		r.server.learn(r, &r.ServerPort)
-		f.runs[i], f.retests = r, max(f.retests, r.Retest)
+		f.runs, f.retests = append(f.runs, r), max(f.retests, r.Retest)
 		f.lineRate, f.burnIn = f.lineRate || r.traffic == v1alpha1.TrafficLineRate, f.burnIn || r.Repeats > 0
 	}
 	f.ports = slices.SortedFunc(maps.Values(byRef), func(a, b *port) int {

@@ -50,6 +50,14 @@ type Finding struct {
 	Limit, UsualLimit int64
 }
 
+func (f *Finding) count(result *v1alpha1.Result) {
+	if result.Retest > 0 {
+		f.Retests.Add(result.Outcome)
+	} else {
+		f.Planned.Add(result.Outcome)
+	}
+}
+
 // A Counter is the increase of one port's error counter.
 type Counter struct {
 	Port     v1alpha1.PortRef
@@ -79,11 +87,7 @@ func (f *fabric) finding(found *fault) *Finding {
 	}
 	out.Fast = len(out.Nodes) - len(nodeNames(filter(found.ports, func(p *port) bool { return !p.proof.fast() })))
 	for _, r := range found.runs {
-		if r.Retest > 0 {
-			out.Retests.Add(r.Outcome)
-		} else {
-			out.Planned.Add(r.Outcome)
-		}
+		out.count(r.Result)
 	}
 	bad := filter(found.runs, func(r *run) bool { return r.Outcome != v1alpha1.OutcomePassed })
 	out.Example, out.Percent, out.Counters = example(found, bad), medianPercent(bad), risenCounters(found.ports, bad)

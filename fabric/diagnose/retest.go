@@ -22,10 +22,24 @@ const (
 // diagnosed. Each of the round's results must carry the returned number in its Retest field. The
 // round is empty when there is nothing more to learn. The same results always give the same round.
 func (d *Diagnosis) Retest(ports []plan.Port) (plan.Round, int32) {
-	f := d.fabric
-	if f.retests >= MaxRetests {
+	done := d.fabric.retests
+	if d.gpu != nil {
+		done = max(done, d.gpu.retests)
+	}
+	if done >= MaxRetests {
 		return nil, 0
 	}
+	round := d.fabric.retest(ports)
+	if d.gpu != nil {
+		round = append(round, d.gpu.retest(unused(ports, round))...)
+	}
+	if len(round) == 0 {
+		return nil, 0
+	}
+	return round, done + 1
+}
+
+func (f *fabric) retest(ports []plan.Port) plan.Round {
 	r := &retestPlanner{fabric: f, free: map[v1alpha1.PortRef]plan.Port{}, references: map[int32][]*port{}, room: map[int32]int{}, used: map[int32]bool{}}
 	for _, p := range ports {
 		r.free[p.PortRef] = p
@@ -57,10 +71,16 @@ func (d *Diagnosis) Retest(ports []plan.Port) (plan.Round, int32) {
 		}
 	}
 	r.pairUnproven()
-	if len(r.round) == 0 {
-		return nil, 0
+	return r.round
+}
+
+// unused returns the ports that are not in round.
+func unused(ports []plan.Port, round plan.Round) []plan.Port {
+	used := map[v1alpha1.PortRef]bool{}
+	for _, pair := range round {
+		used[pair.A.PortRef], used[pair.B.PortRef] = true, true
 	}
-	return r.round, f.retests + 1
+	return filter(ports, func(p plan.Port) bool { return !used[p.PortRef] })
 }
 
 // retestPlanner fills one round.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/perftest"
 )
 
 // TestsOf returns the tests that spec lists, or else those of its suite.
@@ -23,13 +24,24 @@ func TestsOf(spec *v1alpha1.DaplTestSpec) ([]v1alpha1.Test, error) {
 	return tests, err
 }
 
-// TrafficOf says what a test's figures can show.
-func TrafficOf(cmd args.Command) v1alpha1.Traffic {
-	switch {
-	case cmd.FillsLink():
-		return v1alpha1.TrafficLineRate
-	case cmd.SmallMessages():
-		return v1alpha1.TrafficSmall
+// WithHostMemory puts the tests from GPU memory last, and adds the same test from host memory for each that has
+// no other to be compared with. Only that tells a slow way to the GPU from a slow cable.
+func WithHostMemory(tests []v1alpha1.Test) []v1alpha1.Test {
+	var host, gpu []v1alpha1.Test
+	covered := map[v1alpha1.Traffic]bool{}
+	for _, test := range tests {
+		if load, _ := LoadOf(test); load.Memory == v1alpha1.MemoryGPU {
+			gpu = append(gpu, test)
+		} else {
+			host, covered[load.Traffic] = append(host, test), true
+		}
 	}
-	return v1alpha1.TrafficLarge
+	for _, test := range gpu {
+		if load, _ := LoadOf(test); !covered[load.Traffic] {
+			covered[load.Traffic] = true
+			test.Name, test.Args = test.Name+"/host", perftest.FromHostMemory(test.Args) // no user's name has a slash
+			host = append(host, test)
+		}
+	}
+	return append(host, gpu...)
 }

@@ -34,6 +34,7 @@ const (
 	Protocol          Cause = "Protocol"   // the peer sent what no dapltest sends
 	PodNetwork        Cause = "PodNetwork" // a TCP connection that does not cross the port under test failed
 	Throttled         Cause = "Throttled"  // the runner was kept from the processor
+	GPUMemory         Cause = "GPUMemory"  // a GPU's memory could not be used, or only slowly
 	RunnerUnavailable Cause = "RunnerUnavailable"
 	Canceled          Cause = "Canceled"
 	Internal          Cause = "Internal"
@@ -87,7 +88,7 @@ const (
 var members = map[Class][]Cause{
 	Setup: {
 		Memlock, NoAddress, DriverMismatch, NoAdapter, Unsupported, Resources, PortInUse, Refused, Rejected, Protocol,
-		PodNetwork, Throttled, RunnerUnavailable, Canceled, Internal,
+		PodNetwork, Throttled, GPUMemory, RunnerUnavailable, Canceled, Internal,
 	},
 	Fabric: {
 		LinkDown, Timeout, Unreachable, PeerLost, TransferError, LengthMismatch, DataMismatch,

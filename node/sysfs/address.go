@@ -10,29 +10,8 @@ import (
 	"strings"
 )
 
-// gidGap is how many unused entries in a row end the search of a GID table, which may have 1,024.
-// The kernel fills the lowest unused one first.
-const gidGap = 32
-
-// GIDAddresses returns the IP addresses in a RoCE port's GID table, without link-local ones and those
-// of interfaces in other network namespaces. It is not ok if there is no table.
-func (p Port) GIDAddresses() (addresses []netip.Addr, ok bool) {
-	netdevs := p.device.root.Sub("sys", "class", "net")
-	for index, unused := 0, 0; unused < gidGap; index++ {
-		entry := strconv.Itoa(index)
-		gid, _ := netip.ParseAddr(p.Sub("gids").Text(entry))
-		if gid = gid.Unmap(); !gid.IsGlobalUnicast() {
-			unused++
-			continue
-		}
-		unused = 0
-		if netdev := p.Sub("gid_attrs", "ndevs").Text(entry); netdev == "" || netdevs.Has(netdev) {
-			addresses = append(addresses, gid)
-		}
-	}
-	slices.SortFunc(addresses, netip.Addr.Compare)
-	return slices.Compact(addresses), p.Has("gids/0") // each RoCE version has an entry of its own
-}
+// localLeaf is the row of proc/net/fib_trie that marks the address above it as the machine's own.
+const localLeaf = "/32 host LOCAL"
 
 // Addresses returns the IP addresses of each interface of the machine whose proc/net/ is in root, without
 // link-local ones. Those files give an IPv4 address no interface, so it is found only if one alone is on its subnet.
@@ -49,7 +28,7 @@ func Addresses(root Dir) map[string][]netip.Addr {
 		if len(row) == 2 && row[0] == "|--" {
 			leaf, _ = netip.ParseAddr(row[1])
 		}
-		if strings.Join(row, " ") != "/32 host LOCAL" {
+		if strings.Join(row, " ") != localLeaf {
 			continue
 		}
 		if netdevs := subnets.netdevsOf(leaf); len(netdevs) == 1 {

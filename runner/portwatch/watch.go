@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/internal/counter"
+	"github.com/kubedapl/kubedapl/internal/perftest"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 	"github.com/kubedapl/kubedapl/runner/service"
@@ -113,15 +114,27 @@ func (w *watch) against(moved sysfs.Bytes) int64 {
 		// ackRatio is below that of the smallest usual packet, 1 KiB, to an acknowledgement.
 		ackRatio = 8
 	)
-	cmd, err := args.ParseTest(w.job.Args)
-	if err != nil || cmd.Mode != args.Performance || cmd.Ops[0].Bytes() < leastMessage {
+	size, reads := oneWayMessages(w.job)
+	if size < leastMessage {
 		return 0
 	}
 	with, against := moved.Sent, moved.Received
-	if w.job.Client == (cmd.Ops[0].Kind == args.Read) {
+	if w.job.Client == reads {
 		with, against = against, with
 	}
 	return int64(against) - int64(with/ackRatio)
+}
+
+// oneWayMessages returns the size of a job's messages if they all go one way, and whether the client reads them.
+func oneWayMessages(job runnerapi.Job) (size int64, reads bool) {
+	if job.Tool == runnerapi.ToolPerftest {
+		if cmd, err := perftest.Parse(job.Args); err == nil && !cmd.Latency {
+			return cmd.Size(), cmd.Verb == perftest.Read
+		}
+	} else if cmd, err := args.ParseTest(job.Args); err == nil && cmd.Mode == args.Performance {
+		return int64(cmd.Ops[0].Bytes()), cmd.Ops[0].Kind == args.Read
+	}
+	return 0, false
 }
 
 func hasKind[V int64 | uint64](counters map[string]V, kind counter.Kind) bool {

@@ -1,6 +1,7 @@
 package runnerapi
 
 import (
+	"io"
 	"net/netip"
 	"time"
 
@@ -16,6 +17,8 @@ const (
 	ToolDapltest ToolName = "dapltest"
 	// ToolStock is the dapltest of uDAPL, on one of its own providers.
 	ToolStock ToolName = "dapltest-stock"
+	// ToolPerftest is the programs of perftest, one of which a job's Args begin with.
+	ToolPerftest ToolName = "perftest"
 )
 
 // Job is one end of one run of one test.
@@ -31,6 +34,8 @@ type Job struct {
 	Timeout time.Duration `json:"timeout"`
 	// Round is that of the connection. The runner fills it in.
 	Round Round `json:"-"`
+	// Log takes lines about the job, of which a failure keeps the last. The runner fills it in.
+	Log io.Writer `json:"-"`
 }
 
 // Adapter says which port a runner opens, and how. Package portconfig decides that.
@@ -87,6 +92,8 @@ type Failure struct {
 	Stage   cause.Stage `json:"stage"`
 	Cause   cause.Cause `json:"cause"`
 	Message string      `json:"message"`
+	// Log is the end of the job's log.
+	Log string `json:"log,omitempty"`
 	// CausedByPeer is set when all that this end saw was the other end going away.
 	CausedByPeer bool `json:"causedByPeer,omitempty"`
 }

@@ -64,7 +64,7 @@ func (f *Fabric) Runner(node string, operator runnerapi.PublicKey, token string)
 		Acceptor: runnerapi.Acceptor{
 			Operator: operator.Fixed, Token: func() ([]byte, error) { return []byte(token), nil }, Log: slog.New(slog.DiscardHandler),
 		},
-		Tools:   map[runnerapi.ToolName]service.Tool{runnerapi.ToolDapltest: fake, runnerapi.ToolStock: fake},
+		Tools:   map[runnerapi.ToolName]service.Tool{runnerapi.ToolDapltest: fake, runnerapi.ToolStock: fake, runnerapi.ToolPerftest: fake},
 		Machine: fake,
 		Idle:    time.Hour,
 	}

@@ -18,6 +18,7 @@ const maxFailureRunes = 1024
 type task struct {
 	job    runnerapi.Job
 	cancel context.CancelFunc
+	log    tail
 
 	// ready is closed once watch and listening are set.
 	ready     chan struct{}
@@ -33,15 +34,18 @@ type task struct {
 func (s *Server) newTask(ctx context.Context, job runnerapi.Job) *task {
 	ctx, cancel := context.WithCancel(ctx)
 	t := &task{job: job, cancel: cancel, ready: make(chan struct{}), server: make(chan netip.AddrPort, 1), done: make(chan struct{})}
+	t.job.Log = &t.log
 	go func() {
 		defer close(t.done)
-		t.reply = s.perform(ctx, t)
+		if t.reply = s.perform(ctx, t); t.reply.Failure != nil {
+			t.reply.Failure.Log = t.log.String()
+		}
 		log := s.Log.With("client", job.Client, "round", job.Round.Number, "device", job.Adapter.Device, "args", job.Args)
 		switch failure := t.reply.Failure; {
 		case ctx.Err() != nil:
 			log.Info("stopped")
 		case failure != nil:
-			log.Warn("failed", "stage", failure.Stage, "cause", failure.Cause, "error", failure.Message)
+			log.Warn("failed", "stage", failure.Stage, "cause", failure.Cause, "error", failure.Message, "log", failure.Log)
 		default:
 			log.Info("done")
 		}
@@ -171,7 +175,7 @@ func (t *task) finish(wait time.Duration) runnerapi.Reply {
 func (t *task) giveUp(stage cause.Stage, message string) runnerapi.Reply {
 	t.cancel()
 	return runnerapi.Reply{Failure: &runnerapi.Failure{
-		Stage: stage, Cause: cause.Internal, Message: message + "; look for driver errors in the node's kernel log",
+		Stage: stage, Cause: cause.Internal, Message: message + "; look for driver errors in the node's kernel log", Log: t.log.String(),
 	}}
 }
 

@@ -11,6 +11,19 @@ import (
 // Message shortens a sentence or a few.
 func Message(text string) string { return Text(text, 768) }
 
+// Log keeps the last lines of a log that fit.
+func Log(text string) string {
+	const limit = 1024
+	for len(text) > limit*7/8 { // which leaves room for JSON's escapes
+		_, rest, more := strings.Cut(text, "\n")
+		if !more {
+			break
+		}
+		text = rest
+	}
+	return Text(text, limit)
+}
+
 // Word shortens what should be one word.
 func Word[T ~string](word T) T { return T(Text(string(word), 32)) }
 

@@ -1,13 +1,11 @@
 package executor
 
 import (
-	"cmp"
 	"errors"
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
-	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/portconfig"
@@ -21,47 +19,51 @@ type parsedTest struct {
 	v1alpha1.Test
 
 	traffic v1alpha1.Traffic
+	memory  v1alpha1.Memory
 	heavy   bool
 	timeout time.Duration
 	// bothWaysAtOnce is set for a light check of data, whose figures do not matter. A dead path then costs one timeout, not two.
 	bothWaysAtOnce bool
 }
 
-// parseTest takes arguments that it cannot read for heavy ones. The runner will say what is wrong with them.
 func parseTest(test v1alpha1.Test) parsedTest {
-	parsed := parsedTest{Test: test, traffic: v1alpha1.TrafficLarge, heavy: true, timeout: defaultTimeout}
+	load, _ := plan.LoadOf(test) // the runner will say what is wrong with its arguments
+	timeout := defaultTimeout
 	if test.Timeout != nil {
-		parsed.timeout = test.Timeout.Duration
+		timeout = test.Timeout.Duration
 	}
-	cmd, err := args.ParseTest(test.Args)
-	if err != nil {
-		return parsed
+	return parsedTest{
+		Test: test, traffic: load.Traffic, memory: load.Memory, heavy: !load.Light, timeout: timeout + load.Time,
+		bothWaysAtOnce: load.Light && load.Validates && test.Expect == v1alpha1.Expect{},
 	}
-	parsed.heavy = !cmd.Light()
-	parsed.bothWaysAtOnce = cmd.Light() && cmd.Validate && test.Expect == v1alpha1.Expect{}
-	parsed.timeout += cmd.Warmup + cmd.Duration
-	parsed.traffic = plan.TrafficOf(cmd)
-	return parsed
+}
+
+// result starts the result of running t in a direction.
+func (t *parsedTest) result(direction plan.Direction, outcome v1alpha1.Outcome) v1alpha1.Result {
+	result := direction.Result(t.Name, t.traffic, outcome)
+	result.Memory = t.memory
+	return result
 }
 
 // job returns one end of test, or else why the test's provider cannot open the port.
 func (a *attempt) job(port plan.Port, test *parsedTest, client bool) (runnerapi.Job, *runnerapi.Failure) {
-	adapter, err := a.adapter(port)
+	tool, provider := runnerapi.ToolDapltest, datconf.Go
+	if test.Tool == v1alpha1.ToolPerftest {
+		tool = runnerapi.ToolPerftest
+	} else if a.spec.Provider.Stock() {
+		tool, provider = runnerapi.ToolStock, datconf.Provider(a.spec.Provider)
+	}
+	adapter, err := a.adapter(port, provider)
 	switch {
 	case errors.Is(err, portconfig.ErrNoNetdev):
 		return runnerapi.Job{}, runnerapi.OpenFailure(cause.NoAddress, err)
 	case err != nil:
 		return runnerapi.Job{}, runnerapi.OpenFailure(cause.Unsupported, err)
 	}
-	job := runnerapi.Job{Tool: runnerapi.ToolDapltest, Client: client, Adapter: adapter, Args: test.Args, Heavy: test.heavy, Timeout: test.timeout}
-	if a.spec.Provider.Stock() {
-		job.Tool = runnerapi.ToolStock
-	}
-	return job, nil
+	return runnerapi.Job{Tool: tool, Client: client, Adapter: adapter, Args: test.Args, Heavy: test.heavy, Timeout: test.timeout}, nil
 }
 
-func (a *attempt) adapter(port plan.Port) (runnerapi.Adapter, error) {
-	provider := datconf.Provider(cmp.Or(a.spec.Provider, v1alpha1.ProviderGo))
+func (a *attempt) adapter(port plan.Port, provider datconf.Provider) (runnerapi.Adapter, error) {
 	adapter := runnerapi.Adapter{
 		Device: port.Device, Port: port.Port, Slot: port.Slot, Provider: string(provider), PodIP: a.runners[port.Node].Address.Addr(),
 	}

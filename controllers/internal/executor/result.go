@@ -22,12 +22,14 @@ type replies struct{ client, server runnerapi.Reply }
 
 // resultOf describes a run. It bounds all that the runners said, since their image may be anyone's.
 func resultOf(got replies, direction plan.Direction, test *parsedTest) v1alpha1.Result {
-	result := direction.Result(test.Name, test.traffic, v1alpha1.OutcomePassed)
+	result := test.result(direction, v1alpha1.OutcomePassed)
 	if failure, raisedBy := firstFailure(direction, got); failure != nil {
 		result.Outcome, result.Message = v1alpha1.OutcomeFailed, bounded.Message(failure.Message)
 		result.Stage, result.Cause = bounded.Word(failure.Stage), bounded.Word(failure.Cause)
 		if failure.Cause == cause.Busy {
 			result.Outcome, result.Stage = v1alpha1.OutcomeNotRun, ""
+		} else {
+			result.Log = bounded.Log(failure.Log)
 		}
 		if !failure.CausedByPeer {
 			result.RaisedBy = raisedBy

@@ -88,7 +88,7 @@ func TestLargestReportFits(t *testing.T) {
 	other := port
 	other.Port--
 	reply := runnerapi.Reply{
-		Failure: &runnerapi.Failure{Stage: cause.Stage(longest), Cause: cause.Cause(longest), Message: longest},
+		Failure: &runnerapi.Failure{Stage: cause.Stage(longest), Cause: cause.Cause(longest), Message: longest, Log: longest},
 		Port: runnerapi.PortReport{
 			State: longest, Model: longest, Software: true, Busy: true, Throttled: true, LinkBitsPerSecond: math.MaxInt64,
 			PCIe:   runnerapi.PCIe{BitsPerSecond: math.MaxInt64 / 2, MaxBitsPerSecond: math.MaxInt64, SharedBitsPerSecond: math.MaxInt64},
@@ -112,7 +112,7 @@ func TestLargestReportFits(t *testing.T) {
 		NotTested: slices.Repeat([]v1alpha1.NotTested{bounded.NotTested(port.Node, v1alpha1.NotTestedRunnerUnavailable, longest)}, journal.ResultsPerReport),
 	}
 	const metadata = 4 << 10
-	if encoded, err := json.Marshal(report); err != nil || len(encoded)+metadata > 512<<10 {
+	if encoded, err := json.Marshal(report); err != nil || len(encoded)+metadata > 640<<10 {
 		t.Errorf("%d bytes, %v", len(encoded), err)
 	}
 }

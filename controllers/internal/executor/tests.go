@@ -111,7 +111,7 @@ func (g *group) prevented(ctx context.Context, lane *lane, test *parsedTest) (v1
 }
 
 func notRun(lane *lane, test *parsedTest, why cause.Cause, message string) v1alpha1.Result {
-	result := lane.Result(test.Name, test.traffic, v1alpha1.OutcomeNotRun)
+	result := test.result(lane.Direction, v1alpha1.OutcomeNotRun)
 	result.Cause, result.Message = why, bounded.Message(message)
 	return result
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
-// ResultsPerReport keeps a report below 512 KiB, given package bounded and the longest names.
+// ResultsPerReport keeps a report below 640 KiB, given package bounded and the longest names.
 const ResultsPerReport = 92
 
 // part is the pairs of one round whose results share a report. Rounds and indexes count from 1.

@@ -27,6 +27,7 @@ func (c *Cluster) Plan(spec *v1alpha1.DaplTestSpec) (p *Plan, err error) {
 	if p.Tests, err = plan.TestsOf(spec); err != nil {
 		return nil, err
 	}
+	p.Tests = plan.WithHostMemory(p.Tests)
 	if p.Pool == "" {
 		p.Pool = c.survey.DefaultPool()
 	}

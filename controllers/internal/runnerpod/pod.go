@@ -75,7 +75,7 @@ func (c *Config) pod(test *v1alpha1.DaplTest, p *planner.Plan, node *corev1.Node
 	if user.Image != "" && !c.AssignedUIDs {
 		security.RunAsUser, security.RunAsGroup = new(int64(runnerUser)), new(int64(runnerUser))
 	}
-	return &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
+	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
 		Containers:                    []corev1.Container{c.container(user, int32(c.Port+p.PortOffset))},
 		Volumes:                       volumes(),
 		Affinity:                      affinityTo(node.Name),
@@ -90,6 +90,10 @@ func (c *Config) pod(test *v1alpha1.DaplTest, p *planner.Plan, node *corev1.Node
 		TerminationGracePeriodSeconds: new(int64(5)),
 		SecurityContext:               security,
 	}}
+	if user.Image != "" && test.Spec.OnlyPerftest() {
+		c.copyRunner(&pod.Spec)
+	}
+	return pod
 }
 
 func (c *Config) container(user *v1alpha1.Runner, port int32) corev1.Container {

@@ -70,6 +70,12 @@ func runnerIn(pod *corev1.Pod, node string, now time.Time, blockedTimeout time.D
 	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == containerName }); i >= 0 {
 		container = pod.Status.ContainerStatuses[i]
 	}
+	for _, before := range pod.Status.InitContainerStatuses {
+		if ended := before.State.Terminated; before.State.Waiting != nil || ended != nil && ended.ExitCode != 0 {
+			container = before // the runner waits for it
+			break
+		}
+	}
 	unschedulable := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse
 	})

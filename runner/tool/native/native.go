@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
@@ -27,7 +29,7 @@ func (Tool) Serve(ctx context.Context, job runnerapi.Job, listening func(netip.A
 	if err != nil {
 		return runnerapi.OpenFailure(cause.Unsupported, err)
 	}
-	return describe(serve(ctx, job.Adapter, cmd, listening))
+	return describe(serve(ctx, job, cmd, listening))
 }
 
 // Run runs job as a client of server.
@@ -37,7 +39,7 @@ func (Tool) Run(ctx context.Context, job runnerapi.Job, server netip.AddrPort) (
 		return runnerapi.Measurement{}, runnerapi.OpenFailure(cause.Unsupported, err)
 	}
 	cmd.IA, cmd.Server, cmd.Port = iaName, server.Addr().String(), int(server.Port())
-	measured, err := run(ctx, job.Adapter, cmd)
+	measured, err := run(ctx, job, cmd)
 	return measured, describe(err)
 }
 
@@ -49,8 +51,10 @@ func describe(err error) error {
 	return err
 }
 
-// open opens adapter afresh for each run, so that no run inherits another's state.
-func open(adapter runnerapi.Adapter) (*dapl.IA, error) {
+// open opens the job's adapter afresh for each run, so that no run inherits another's state.
+func open(job runnerapi.Job) (*dapl.IA, error) {
+	adapter := job.Adapter
+	fmt.Fprintf(job.Log, "opening %q for %s\n", adapter.IAParams, job.Args)
 	params, err := datconf.ParseParams(adapter.IAParams)
 	if err != nil {
 		return nil, runnerapi.OpenFailure(cause.Unsupported, err)
@@ -62,11 +66,12 @@ func open(adapter runnerapi.Adapter) (*dapl.IA, error) {
 	if err != nil {
 		return nil, dapltest.OpenFailure(err)
 	}
+	fmt.Fprintln(job.Log, "its address is", ia.Attributes().Addr)
 	return ia, nil
 }
 
-func serve(ctx context.Context, adapter runnerapi.Adapter, cmd args.Command, listening func(netip.AddrPort)) error {
-	ia, err := open(adapter)
+func serve(ctx context.Context, job runnerapi.Job, cmd args.Command, listening func(netip.AddrPort)) error {
+	ia, err := open(job)
 	if err != nil {
 		return err
 	}
@@ -90,19 +95,25 @@ func serve(ctx context.Context, adapter runnerapi.Adapter, cmd args.Command, lis
 	if err != nil {
 		return err
 	}
+	fmt.Fprintln(job.Log, "listening on", server.Addr())
 	listening(server.Addr())
 	err = server.Serve(serving)
 	return cmp.Or(err, verdict)
 }
 
-func run(ctx context.Context, adapter runnerapi.Adapter, cmd args.Command) (runnerapi.Measurement, error) {
-	ia, err := open(adapter)
+func run(ctx context.Context, job runnerapi.Job, cmd args.Command) (runnerapi.Measurement, error) {
+	ia, err := open(job)
 	if err != nil {
 		return runnerapi.Measurement{}, err
 	}
 	defer ia.Close()
-	result, err := dapltest.Run(ctx, ia, cmd, dapltest.Observer{})
+	began := time.Now()
+	log := func(text string) {
+		fmt.Fprintf(job.Log, "after %s: %s\n", time.Since(began).Round(time.Millisecond), text)
+	}
+	result, err := dapltest.Run(ctx, ia, cmd, dapltest.Observer{Step: log, Notice: log})
 	if err != nil {
+		log("failed")
 		return runnerapi.Measurement{}, err
 	}
 	return runnerapi.Measurement{

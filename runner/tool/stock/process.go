@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"strings"
 
@@ -44,7 +45,7 @@ func (s *setup) execute(ctx context.Context, cmd args.Command, watch func(line s
 	var output strings.Builder
 	lines := bufio.NewScanner(pipe)
 	for lines.Scan() {
-		fmt.Fprintln(&output, lines.Text())
+		fmt.Fprintln(io.MultiWriter(&output, s.log), lines.Text())
 		if lacksPartition(lines.Text()) {
 			kill()
 			_ = process.Wait() // it was killed

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/tool/internal/portrange"
 )
 
 // setup is what stock dapltest needs to open one adapter.
@@ -23,9 +25,11 @@ type setup struct {
 	netdev  string
 	address netip.Addr
 	adapter runnerapi.Adapter
+	log     io.Writer
 }
 
-func newSetup(adapter runnerapi.Adapter) (*setup, error) {
+func newSetup(job runnerapi.Job) (*setup, error) {
+	adapter := job.Adapter
 	entry := datconf.NewEntry(iaName, datconf.Provider(adapter.Provider), adapter.IAParams)
 	target, err := entry.Params()
 	if err != nil {
@@ -39,7 +43,7 @@ func newSetup(adapter runnerapi.Adapter) (*setup, error) {
 	if err != nil {
 		return nil, runnerapi.OpenFailure(cause.Internal, fmt.Errorf("write dat.conf: %w", err))
 	}
-	return &setup{path, netdev, address, adapter}, nil
+	return &setup{path, netdev, address, adapter, job.Log}, nil
 }
 
 func (s *setup) remove() { _ = os.Remove(s.datConf) }
@@ -64,7 +68,7 @@ func (s *setup) reach(ctx context.Context, server netip.AddrPort) error {
 	if err != nil {
 		return &runnerapi.Failure{Stage: cause.StageConnect, Cause: cause.PodNetwork, Message: fmt.Sprintf(
 			"stock scm exchanges its details over the pod network: %v; allow TCP ports %d to %d between the runners",
-			err, firstPort+portOffset, firstPort+portCount+portOffset)}
+			err, portrange.First+portOffset, portrange.First+portrange.Count+portOffset)}
 	}
 	return conn.Close()
 }

@@ -7,38 +7,30 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
-	"sync"
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	stockoutput "github.com/kubedapl/kubedapl/dapltest/stock"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
-)
-
-// Stock servers take their ports from this range. It lies below node ports and ephemeral ports, even
-// after scm has added 1000, and away from the port of a user's own server on the same host network.
-const (
-	firstPort   = 20000
-	portCount   = 9000
-	listenTries = 3
+	"github.com/kubedapl/kubedapl/runner/tool/internal/portrange"
 )
 
 const iaName = "dapl0"
 
-// Tool is the service.Tool for [runnerapi.ToolStock]. The zero value is ready for use.
-type Tool struct{ ports portRange }
+// Tool is the service.Tool for [runnerapi.ToolStock].
+type Tool struct{}
 
 // Serve serves one client.
-func (t *Tool) Serve(ctx context.Context, job runnerapi.Job, listening func(netip.AddrPort)) error {
+func (Tool) Serve(ctx context.Context, job runnerapi.Job, listening func(netip.AddrPort)) error {
 	cmd, err := command(job)
 	if err != nil {
 		return err
 	}
-	return describe(serve(ctx, job, cmd, &t.ports, listening))
+	return describe(serve(ctx, job, cmd, listening))
 }
 
 // Run runs job as a client of server.
-func (*Tool) Run(ctx context.Context, job runnerapi.Job, server netip.AddrPort) (runnerapi.Measurement, error) {
+func (Tool) Run(ctx context.Context, job runnerapi.Job, server netip.AddrPort) (runnerapi.Measurement, error) {
 	cmd, err := command(job)
 	if err != nil {
 		return runnerapi.Measurement{}, err
@@ -66,32 +58,16 @@ func describe(err error) error {
 	return err
 }
 
-// portRange hands out runs of ports in rotation, since stock dapltest cannot pick free ones.
-type portRange struct {
-	mu   sync.Mutex
-	next int
-}
-
-func (p *portRange) take(count int) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.next+count > portCount {
-		p.next = 0
-	}
-	p.next += count
-	return firstPort + p.next - count
-}
-
 // serve runs a stock server for cmd until its client tells it to quit, or it reports a failure.
-func serve(ctx context.Context, job runnerapi.Job, cmd args.Command, ports *portRange, listening func(netip.AddrPort)) error {
-	setup, err := newSetup(job.Adapter)
+func serve(ctx context.Context, job runnerapi.Job, cmd args.Command, listening func(netip.AddrPort)) error {
+	setup, err := newSetup(job)
 	if err != nil {
 		return err
 	}
 	defer setup.remove()
 	for try := 1; ; try++ {
 		server := args.New(args.Server)
-		server.IA, server.Port = iaName, ports.take(1+cmd.Connections())
+		server.IA, server.Port = iaName, portrange.Take(1+cmd.Connections())
 		ready := false
 		output, err := setup.execute(ctx, server, func(line string) (carryOn bool) {
 			if !ready && strings.HasPrefix(line, stockoutput.Ready) {
@@ -102,7 +78,7 @@ func serve(ctx context.Context, job runnerapi.Job, cmd args.Command, ports *port
 			return !ready || stockoutput.JudgeServer(stockoutput.Ready+"\n"+line) == nil
 		})
 		err = worse(stockoutput.JudgeServer(output), err)
-		if failure, ok := errors.AsType[*stockoutput.Failure](err); ready || try == listenTries || !ok || failure.Cause != cause.PortInUse {
+		if failure, ok := errors.AsType[*stockoutput.Failure](err); ready || try == portrange.Tries || !ok || failure.Cause != cause.PortInUse {
 			return err
 		}
 	}
@@ -110,7 +86,7 @@ func serve(ctx context.Context, job runnerapi.Job, cmd args.Command, ports *port
 
 // run runs cmd with a stock client, and then tells the server to quit, so that it gives its verdict.
 func run(ctx context.Context, job runnerapi.Job, cmd args.Command, server netip.AddrPort) (runnerapi.Measurement, error) {
-	setup, err := newSetup(job.Adapter)
+	setup, err := newSetup(job)
 	if err != nil {
 		return runnerapi.Measurement{}, err
 	}

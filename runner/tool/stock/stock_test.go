@@ -3,6 +3,8 @@ package stock
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
+	"github.com/kubedapl/kubedapl/runner/tool/internal/portrange"
 )
 
 const (
@@ -47,7 +50,7 @@ esac
 var loopback = netip.MustParseAddr("127.0.0.1")
 
 func stockJob(provider string) runnerapi.Job {
-	return runnerapi.Job{Args: "-T P RW 1000", Adapter: runnerapi.Adapter{
+	return runnerapi.Job{Log: io.Discard, Args: "-T P RW 1000", Adapter: runnerapi.Adapter{
 		Device: "mlx5_0", Port: 1, Provider: provider, Interface: "lo", PodIP: loopback,
 		IAParams: map[string]string{"cma": "lo 0", "scm": "mlx5_0 1"}[provider], Environment: []string{"DAPL_IB_SL=3"},
 	}}
@@ -84,7 +87,7 @@ func TestStockGetsItsOwnDatConf(t *testing.T) {
 				t.Errorf("server: %v", err)
 			}
 			calls, err := os.ReadFile(filepath.Join(dir, "calls"))
-			for want, times := range map[string]int{entry: 3, "with 3 via lo:": 3, "-n 20000": 3, "-s 127.0.0.1": 2} {
+			for want, times := range map[string]int{entry: 3, "with 3 via lo:": 3, fmt.Sprint("-n ", at.Port()): 3, "-s 127.0.0.1": 2} {
 				if strings.Count(string(calls), want) != times {
 					t.Errorf("want %q %d times in these calls (%v):\n%s", want, times, err, calls)
 				}
@@ -106,7 +109,7 @@ func TestStockClientIsJudgedByMoreThanItsStatus(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			fakeStock(t, "", c.script)
-			_, err := new(Tool).Run(t.Context(), stockJob("cma"), netip.AddrPortFrom(loopback, firstPort))
+			_, err := new(Tool).Run(t.Context(), stockJob("cma"), netip.AddrPortFrom(loopback, portrange.First))
 			wantFailure(t, err, c.stage, c.reason, "")
 		})
 	}
@@ -116,13 +119,13 @@ func TestAStockClientThatHangsIsKilled(t *testing.T) {
 	fakeStock(t, "", hang)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
-	_, err := new(Tool).Run(ctx, stockJob("cma"), netip.AddrPortFrom(loopback, firstPort))
+	_, err := new(Tool).Run(ctx, stockJob("cma"), netip.AddrPortFrom(loopback, portrange.First))
 	wantFailure(t, err, "transfer", "Internal", "killed")
 }
 
 func TestStockClientRunsAgainAfterAnEarlyDisconnect(t *testing.T) {
 	fakeStock(t, "", "if [ -e ran ]; then "+sayFigures+"else touch ran; "+sayFlushed+"fi; "+sayDone)
-	if got, err := new(Tool).Run(t.Context(), stockJob("scm"), netip.AddrPortFrom(loopback, firstPort)); err != nil || got.BitsPerSecond != 8e6 {
+	if got, err := new(Tool).Run(t.Context(), stockJob("scm"), netip.AddrPortFrom(loopback, portrange.First)); err != nil || got.BitsPerSecond != 8e6 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -134,9 +137,12 @@ func TestStockServerReportsAFailureThatItOutlives(t *testing.T) {
 }
 
 func TestStockServerMovesOffAPortInUse(t *testing.T) {
-	fakeStock(t, `case "$*" in *20000*) echo "dat_psp_create error: DAT_CONN_QUAL_IN_USE"; exit;; esac; `+sayReady+hang, "")
-	if at, _ := listen(t, stockJob("cma")); at.Port() != 20002 {
-		t.Errorf("it listens at %s", at)
+	dir := fakeStock(t, `mkdir tried && echo "dat_psp_create error: DAT_CONN_QUAL_IN_USE" && exit; `+sayReady+hang, "")
+	at, _ := listen(t, stockJob("cma"))
+	calls, err := os.ReadFile(filepath.Join(dir, "calls"))
+	first, second, _ := strings.Cut(string(calls), "\n")
+	if port := fmt.Sprint("-n ", at.Port()); strings.Contains(first, port) || !strings.Contains(second, port) {
+		t.Errorf("it listens at %s after these calls (%v):\n%s", at, err, calls)
 	}
 }
 

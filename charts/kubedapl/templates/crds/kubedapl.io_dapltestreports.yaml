@@ -78,6 +78,7 @@ spec:
                   - FabricFault
                   - Partition
                   - PathFault
+                  - GPUPath
                   - Inconclusive
                   - Setup
                   type: string
@@ -317,8 +318,8 @@ spec:
                       format: int64
                       type: integer
                     p50:
-                      description: P50 is the median. Stock dapltest reports only
-                        a mean, which takes its place.
+                      description: P50 is the median. Stock dapltest and a timed perftest
+                        report only a mean, which takes its place.
                       format: int64
                       type: integer
                     p99:
@@ -326,6 +327,10 @@ spec:
                       format: int64
                       type: integer
                   type: object
+                log:
+                  description: Log holds the runner's last lines about a run that
+                    failed, from the end that knew more.
+                  type: string
                 loopback:
                   description: Loopback marks a port that was paired with itself,
                     so that no cable was tested.
@@ -335,6 +340,12 @@ spec:
                     run and its repeats.
                   format: int64
                   type: integer
+                memory:
+                  description: Memory is GPU if the buffers were in a GPU's memory.
+                    Such a run is no evidence about a port or a cable.
+                  enum:
+                  - GPU
+                  type: string
                 message:
                   description: Message explains what went wrong.
                   type: string

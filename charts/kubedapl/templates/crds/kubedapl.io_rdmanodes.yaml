@@ -499,6 +499,7 @@ spec:
                           - FabricFault
                           - Partition
                           - PathFault
+                          - GPUPath
                           - Inconclusive
                           - Setup
                           type: string

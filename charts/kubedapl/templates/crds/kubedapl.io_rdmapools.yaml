@@ -103,6 +103,7 @@ spec:
                       - FabricFault
                       - Partition
                       - PathFault
+                      - GPUPath
                       - Inconclusive
                       - Setup
                       type: string
