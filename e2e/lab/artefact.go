@@ -30,8 +30,9 @@ type artefact struct {
 }
 
 var (
-	kernel   = artefact{name: "kernel"}
-	rootDisk = artefact{name: "root", needs: []artefact{kernel}}
+	kernel    = artefact{name: "kernel"}
+	rootDisk  = artefact{name: "root", needs: []artefact{kernel}}
+	baseImage = artefact{name: "base"}
 )
 
 // cachePath joins elem to the folder that holds all that the lab keeps.

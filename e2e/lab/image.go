@@ -20,7 +20,7 @@ var imageScript string
 
 // buildImage builds the source tree in dir. An empty tag means that of its chart.
 func (c *Cluster) buildImage(ctx context.Context, dir, tag string) error {
-	base, err := artefact{name: "base"}.get(ctx, c.progress)
+	base, err := baseImage.get(ctx, c.progress)
 	if err != nil {
 		return err
 	}
