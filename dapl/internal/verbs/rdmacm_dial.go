@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"syscall"
 	"time"
@@ -125,23 +124,16 @@ func (c *cmDialer) resolve(ctx context.Context) (err error) {
 	const unroutedLimit = 2 * time.Second
 	start := time.Now()
 	if err := c.repeat(ctx, addrResolved, func() error {
-		if time.Since(start) > unroutedLimit && !routed(c.cm.device.settings.addr, c.to) {
-			return syscall.ENETUNREACH
+		if time.Since(start) > unroutedLimit {
+			if _, err := routeSource(c.cm.device.settings.addr, c.to); errors.Is(err, syscall.ENETUNREACH) {
+				return syscall.ENETUNREACH
+			}
 		}
 		return c.id.resolveAddr(c.to, addressAttempt)
 	}); err != nil {
 		return wrap(err, "resolve the address (is it the peer's address on the network of %s?)", c.cm.device.settings.netdev)
 	}
 	return wrap(c.repeat(ctx, routeResolved, func() error { return c.id.resolveRoute(routeAttempt) }), "resolve the route")
-}
-
-// routed reports whether the kernel may have a route between the two. It sends nothing.
-func routed(from netip.Addr, to netip.AddrPort) bool {
-	conn, err := net.DialUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(from, 0)), net.UDPAddrFromAddrPort(to))
-	if err == nil {
-		_ = conn.Close()
-	}
-	return !errors.Is(err, syscall.ENETUNREACH)
 }
 
 // repeat makes attempts for as long as they time out, until ctx ends.

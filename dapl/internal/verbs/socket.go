@@ -120,23 +120,14 @@ func (cm *socketCM) dial(q *qp, addr netip.Addr, qualifier uint64, privateData [
 	return &socketDialer{socketConn: socketConn{qp: q}, to: netip.AddrPortFrom(addr, socketPort(qualifier)), data: privateData}
 }
 
-// sourceFor returns the local address of the route to a peer, if there is one. It sends nothing.
-func sourceFor(peer netip.AddrPort) netip.Addr {
-	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(peer))
-	if err != nil {
-		return netip.Addr{}
-	}
-	defer conn.Close()
-	return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()
-}
-
 func (c *socketDialer) establish(ctx context.Context) transport.ConnEvent {
 	p, err := c.qp.device.currentSettings()
 	if err != nil {
 		return transport.ConnEvent{Kind: transport.Unreachable, Err: err, Resolving: true}
 	}
 	c.settings = p
-	c.outOfBand = !p.ownsAddr || cmp.Or(sourceFor(c.to), p.addr) != p.addr
+	source, _ := routeSource(netip.Addr{}, c.to) // without a route, the dial says so
+	c.outOfBand = !p.ownsAddr || cmp.Or(source, p.addr) != p.addr
 	if c.conn, err = new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, c.to); err != nil {
 		event := dialFailure(err)
 		// Silence until the deadline is a filter or a dead peer, and not an address that was not found.
