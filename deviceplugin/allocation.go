@@ -44,11 +44,20 @@ func newAllocation(resource corev1.ResourceName, groups []group) allocation {
 	return a
 }
 
+// cdiNames returns the qualified names of the CDI devices, in order.
+func (a allocation) cdiNames() []string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(a.devices)) {
+		names = append(names, cdiKind+"="+name)
+	}
+	return names
+}
+
 func (a allocation) response(useCDI bool) *pluginapi.ContainerAllocateResponse {
 	response := &pluginapi.ContainerAllocateResponse{}
 	if useCDI {
-		for _, name := range slices.Sorted(maps.Keys(a.devices)) {
-			response.CdiDevices = append(response.CdiDevices, &pluginapi.CDIDevice{Name: cdiKind + "=" + name})
+		for _, name := range a.cdiNames() {
+			response.CdiDevices = append(response.CdiDevices, &pluginapi.CDIDevice{Name: name})
 		}
 		return response
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -110,9 +109,7 @@ func (n Node) Open(ctx context.Context, devices []string) (Access, error) {
 	}
 	pool := n.Settings.Layout.Pool(access.Ports[0].Pool)
 	resource, groups := v1alpha1.PoolResource(pool.Name), []group{{key: allKey, ports: ports, umad: pool.Umad}}
-	for _, name := range slices.Sorted(maps.Keys(newAllocation(resource, groups).devices)) {
-		access.CDIDevices = append(access.CDIDevices, cdiKind+"="+name)
-	}
+	access.CDIDevices = newAllocation(resource, groups).cdiNames()
 	var err error
 	access.Variables, err = environment(ctx, resource, groups)
 	return access, err
