@@ -20,7 +20,6 @@ const handoverPoll = 10 * time.Millisecond
 // The kubelet fails for good a pod that arrives while its resource has no plugin, and the scheduler learns of that
 // up to ten seconds late. So a rollout starts the new plugin beside the old, and it takes over as the old one exits.
 func (p *Plugin) awaitPredecessor(ctx context.Context, reachesAPI func() bool, published func() *v1alpha1.RDMANode) bool {
-	p.observer.scanner.Wait = adapterWait
 	scanned := time.Now()
 	defer p.standingBy.Store(false)
 	return wait.PollUntilContextCancel(ctx, handoverPoll, true, func(ctx context.Context) (bool, error) {

@@ -145,9 +145,11 @@ func claimedDevices(container *podresourcesapi.ContainerResources) map[string][]
 		for _, device := range claim.GetClaimResources() {
 			if name := claim.GetClaimName(); device.GetDriverName() == v1alpha1.Driver {
 				devices[name] = append(devices[name], device.GetDeviceName())
-				slices.Sort(devices[name])
 			}
 		}
+	}
+	for _, names := range devices {
+		slices.Sort(names)
 	}
 	return devices
 }

@@ -30,7 +30,9 @@ var (
 func (o Offer) Device(share int) string { return fmt.Sprint(o.name, "-s", share) }
 
 // Has reports whether device is one of the offer's shares.
-func (o Offer) Has(device string) bool { return shareSuffix.ReplaceAllString(device, "") == o.name }
+func (o Offer) Has(device string) bool { return offerName(device) == o.name }
+
+func offerName(device string) string { return shareSuffix.ReplaceAllString(device, "") }
 
 // label makes a port's ID a DNS label, with room for a share.
 func label(id string) string {
@@ -80,27 +82,45 @@ func (r resourceSet) offers() []Offer {
 
 // claimed returns the ports behind the names of DRA devices, whether or not those are still offered.
 func (r resourceSet) claimed(devices []string) []inventory.Port {
-	return slices.DeleteFunc(slices.Clone(r.inventory.Ports), func(port inventory.Port) bool {
-		return !slices.ContainsFunc(devices, singleOffer(port).Has) && (port.Status.Unused || !slices.ContainsFunc(devices, wholeOffer(port.Status.Pool).Has))
-	})
+	if len(devices) == 0 {
+		return nil
+	}
+	offers := map[string]bool{}
+	for _, device := range devices {
+		offers[offerName(device)] = true
+	}
+	var ports []inventory.Port
+	for _, port := range r.inventory.Ports {
+		if offers[singleOffer(port).name] || !port.Status.Unused && offers[wholeOffer(port.Status.Pool).name] {
+			ports = append(ports, port)
+		}
+	}
+	return ports
 }
 
 // avoidHeld keeps each exclusive port from the device plugin while a claim holds it, and from claims
 // while an annotated pod does. That happens only after a pool's settings have changed.
 func (r *resourceSet) avoidHeld(held holders) {
 	r.annotated = map[string]bool{}
+	var devices []string
 	for _, h := range held.list {
-		if h.grant.Resource == v1alpha1.ResourceProbe {
+		if h.grant.Claim != "" {
+			devices = append(devices, h.deviceIDs...)
+		} else if h.grant.Resource != v1alpha1.ResourceProbe {
+			for _, port := range r.held(h) {
+				if port.Status.ClaimsOnly {
+					r.annotated[port.ID()] = true
+				}
+			}
+		}
+	}
+	for _, port := range r.claimed(devices) {
+		if !port.Status.Exclusive {
 			continue
 		}
-		for _, port := range r.held(h) {
-			if h.grant.Claim == "" && port.Status.ClaimsOnly {
-				r.annotated[port.ID()] = true
-			}
-			groups := r.groups[v1alpha1.PoolResource(port.Status.Pool)]
-			if i := slices.IndexFunc(groups, func(g group) bool { return g.key == port.Key }); h.grant.Claim != "" && port.Status.Exclusive && i >= 0 {
-				groups[i].healthy = false
-			}
+		groups := r.groups[v1alpha1.PoolResource(port.Status.Pool)]
+		if i := slices.IndexFunc(groups, func(g group) bool { return g.key == port.Key }); i >= 0 {
+			groups[i].healthy = false
 		}
 	}
 }

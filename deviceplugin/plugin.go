@@ -119,6 +119,8 @@ func (p *Plugin) Run(ctx context.Context) error {
 		return publisher.watch.HasSynced() && runtimeKnown.Load() && memlock.Type != "" && (held.known() || !p.config.Settings.hasExclusivePool()), nil
 	})
 	_ = p.refresh(publisher.seen()) // scan reports a failure that lasts
+	// From here on, each adapter has a last answer for a scan to go on with.
+	p.observer.scanner.Wait = adapterWait
 	if !p.awaitPredecessor(ctx, publisher.watch.HasSynced, publisher.seen) {
 		return tasks.Wait()
 	}
