@@ -40,7 +40,7 @@ build: ## Build the programs and libdaplgo.so.2 into bin/
 image: ## Build the container image, named by IMAGE
 	$(BUILDER) build --tag '$(IMAGE)' $(IMAGE_FLAGS) .
 
-push: ## Push the image, as in: make image push IMAGE=registry.example.com/kubedapl:0.1.0
+push: ## Push the image, as in: make image push IMAGE=registry.example.com/kubedapl:0.2.0
 	$(if $(findstring /,$(IMAGE)),,$(error IMAGE=$(IMAGE) names no registry; give one, as in IMAGE=registry.example.com/$(IMAGE)))
 	$(BUILDER) push $(PUSH_FLAGS) '$(IMAGE)'
 

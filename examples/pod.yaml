@@ -23,7 +23,7 @@ spec:
     seccompProfile: {type: RuntimeDefault}
   containers:
   - name: main
-    image: kubedapl:0.1.0 # the image that you gave the chart, or your own
+    image: kubedapl:0.2.0 # the image that you gave the chart, or your own
     command: [sleep, infinity]
     securityContext:
       allowPrivilegeEscalation: false

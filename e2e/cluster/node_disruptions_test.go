@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubedapl/kubedapl/e2e/lab"
+	"github.com/kubedapl/kubedapl/internal/version"
 )
 
 // Each disruption has a node to itself. The one that reboots runs no operator, so that the others' pods are admitted meanwhile.
@@ -93,7 +94,7 @@ func restarts(t *testing.T, ns namespace, node *lab.Guest) {
 
 func portsComeAndGo(t *testing.T, ns namespace, node *lab.Guest) {
 	// Its container ends, and so starts again, when it is told to.
-	p := ns.patchedPod(t, "holder", node, "kubedapl.io/pool: roce", `containers: [{name: main, image: "kubedapl:0.1.0",
+	p := ns.patchedPod(t, "holder", node, "kubedapl.io/pool: roce", `containers: [{name: main, image: "kubedapl:`+version.Release+`",
 		command: [sh, -c, "until rm /dev/shm/end 2>/dev/null; do sleep 2; done"]}]`)
 	ns.awaitPods(t)
 	quarantine := func(list string) {

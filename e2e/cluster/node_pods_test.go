@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kubedapl/kubedapl/e2e/lab"
+	"github.com/kubedapl/kubedapl/internal/version"
 )
 
 // patchedPod is examples/pod.yaml on a node, with more annotations and fields of its spec.
@@ -21,7 +22,7 @@ func (ns namespace) patchedPod(t *testing.T, name string, node *lab.Guest, annot
 }
 
 // sleeper holds the fields of a container that Pod Security does not restrict.
-const sleeper = `image: "kubedapl:0.1.0", command: [sleep, infinity], securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}`
+const sleeper = `image: "kubedapl:` + version.Release + `", command: [sleep, infinity], securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}`
 
 func (p pod) shell(t *testing.T, container, script string) string {
 	t.Helper()
@@ -96,7 +97,7 @@ func secondNetwork(t *testing.T) {
 		soft = append(soft, ns.patchedPod(t, "soft-"+node.Name, node, "kubedapl.io/pool: soft, kubedapl.io/interfaces: net1", "hostNetwork: false"))
 		external = append(external, ns.patchedPod(t, "external-"+node.Name, node, "kubedapl.io/rdma: external, kubedapl.io/interfaces: net1", `
 			hostNetwork: false, volumes: [{name: rdma, hostPath: {path: /dev/infiniband}}],
-			containers: [{name: main, image: "kubedapl:0.1.0", command: [sleep, infinity],
+			containers: [{name: main, image: "kubedapl:`+version.Release+`", command: [sleep, infinity],
 				securityContext: {privileged: true}, volumeMounts: [{name: rdma, mountPath: /dev/infiniband}]}]`))
 	}
 	ns.awaitPods(t)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/e2e/lab"
+	"github.com/kubedapl/kubedapl/internal/version"
 )
 
 // awaitRails waits until pool roce of a node is as in "0=rxe0 1=rxe1:quarantined", and returns its ports.
@@ -120,7 +121,7 @@ func TestRailsGrantsAndAQuarantineGoBySlot(t *testing.T) {
 	dapl, rails := ns.plugin(t), awaitRails(t, node, "0=rxe0 1=rxe1")
 	awaitAllocatable(t, node, "kubedapl.io/roce-x2", 128)
 	// Its container ends, and so starts again, when it is told to.
-	p := ns.patchedPod(t, "pair", node, `kubedapl.io/pool: roce, kubedapl.io/rdma: "2"`, `containers: [{name: main, image: "kubedapl:0.1.0",
+	p := ns.patchedPod(t, "pair", node, `kubedapl.io/pool: roce, kubedapl.io/rdma: "2"`, `containers: [{name: main, image: "kubedapl:`+version.Release+`",
 		command: [sh, -c, "until rm /dev/shm/end 2>/dev/null; do sleep 2; done"]}]`)
 	ns.awaitPods(t)
 	awaitGrantOf(t, p, rails...)

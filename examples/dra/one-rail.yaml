@@ -32,7 +32,7 @@ spec:
   securityContext: {runAsNonRoot: true, runAsUser: 1000}
   containers:
   - name: main
-    image: kubedapl:0.1.0 # the image that you gave the chart, or your own
+    image: kubedapl:0.2.0 # the image that you gave the chart, or your own
     command: [sleep, infinity]
     resources:
       claims: [{name: rdma}]

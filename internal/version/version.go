@@ -9,7 +9,7 @@ import (
 
 // Release equals the chart's version and appVersion. It is in the source, and not set by the linker,
 // so that go install gives it too.
-const Release = "0.1.0"
+const Release = "0.2.0"
 
 // String returns what every program prints for --version, after "NAME version ".
 func String() string {
