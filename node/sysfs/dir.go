@@ -1,5 +1,5 @@
 // Package sysfs reads what Linux shows of RDMA devices: their attributes, counters and PCIe links.
-// Any file may be missing or fail to read, and then counts as empty.
+// Any file may be missing or fail to read, and then counts as empty. [TakeSnapshot] copies the same files, for reading elsewhere.
 package sysfs
 
 import (

@@ -29,9 +29,7 @@ func ReadGPUs(root Dir) GPUs {
 	functions := root.Sub("sys", "bus", "pci", "devices")
 	for _, name := range functions.Names() {
 		function := functions.Sub(name)
-		class := function.Text("class")
-		isGPU := slices.ContainsFunc(gpuClasses, func(prefix string) bool { return strings.HasPrefix(class, prefix) })
-		if !isGPU || !slices.Contains(gpuVendors, function.Text("vendor")) {
+		if !function.isGPU() {
 			continue
 		}
 		for bridge := function.Real().Sub(".."); pciAddress.MatchString(bridge.Name()); bridge = bridge.Sub("..") {
@@ -39,4 +37,11 @@ func ReadGPUs(root Dir) GPUs {
 		}
 	}
 	return gpus
+}
+
+// isGPU reports whether the PCI function in d is one.
+func (d Dir) isGPU() bool {
+	class := d.Text("class")
+	return slices.ContainsFunc(gpuClasses, func(prefix string) bool { return strings.HasPrefix(class, prefix) }) &&
+		slices.Contains(gpuVendors, d.Text("vendor"))
 }

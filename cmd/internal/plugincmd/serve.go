@@ -57,7 +57,7 @@ func newServeCommand(driver deviceplugin.Driver) *cobra.Command {
 	if driver != nil {
 		flags.StringVar(&plugin.DRADir, "dra-dir", "/var/lib/kubelet", "the kubelet's root on the host, whose plugins/ and plugins_registry/ have the same paths here")
 	}
-	command.AddCommand(newDiscoverCommand())
+	command.AddCommand(newDiscoverCommand(), newSnapshotCommand())
 	return command
 }
 
