@@ -133,6 +133,6 @@ func TestReportFromAFile(t *testing.T) {
 	report(file("", "Passed", "Fine", "Passed")).want(exitError, `error: read -: result 2: outcome "Fine"`)
 
 	start(t, "", "report", "-f", filepath.Join(t.TempDir(), "absent.json")).want(exitError, "error: open", "absent.json")
-	start(t, "", "report", "fabric", "-f", "-").want(exitError, "error: give either")
+	start(t, "{}", "report", "fabric", "-f", "-").want(exitError, "error: read -: it is not a bundle")
 	start(t, "", "report", "-f", "-", "-o", "yaml").want(exitError, "error:", "text, json, junit or html")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -53,7 +54,7 @@ func Main(ctx context.Context, args []string, streams genericiooptions.IOStreams
 	root.CompletionOptions.DisableDefaultCmd = true
 	p.flags.AddFlags(root.PersistentFlags())
 	root.AddCommand(p.statusCommand(), p.portsCommand(), p.historyCommand(), p.runCommand(), p.rerunCommand(), p.cancelCommand(), p.reportCommand(),
-		p.whyCommand(), p.quarantineCommand(), p.releaseCommand(), p.forgetCommand())
+		p.whyCommand(), p.quarantineCommand(), p.releaseCommand(), p.forgetCommand(), p.bundleCommand())
 	p.addCompletions(root)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(streams.Out)
@@ -105,10 +106,10 @@ func (p *plugin) connect() (*cluster, error) {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
-	config.QPS = -1 // every request waits for the one before
+	config.QPS = -1 // each command bounds how many of its requests are under way
 	config.WarningHandler = rest.NewWarningWriter(p.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), resourceapi.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), resourceapi.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	c, err := client.New(config, client.Options{Scheme: scheme})

@@ -3,11 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -21,41 +19,42 @@ const reportsPerPage = 50
 
 func (p *plugin) reportCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "report [TEST | -f FILE]",
+		Use:   "report [TEST] [-f FILE]",
 		Short: "Show a test's verdict, findings and results",
-		Long:  "Show a test's verdict, findings and results. Without a name, show the namespace's newest test.",
+		Long:  "Show a test's verdict, findings and results. Without a name, show the newest test of the namespace, or of the bundle.",
 		Example: `  kubectl dapl report fabric
   kubectl dapl report fabric -o json > fabric.json
   kubectl dapl report -f fabric.json -o html > fabric.html
+  kubectl dapl report -f bundle.zip fabric
   kubectl dapl report after-repair --since fabric`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	output := formatFlag(command)
-	file := command.Flags().StringP("filename", "f", "", "work the findings out from this JSON report, with no cluster; - is standard input")
-	since := command.Flags().String("since", "", "compare each port with this earlier test")
-	sinceFile := command.Flags().String("since-file", "", "the same, with an earlier JSON report")
+	file := command.Flags().StringP("filename", "f", "", "work the findings out from this JSON report or bundle, with no cluster; - is standard input")
+	since := command.Flags().String("since", "", "compare each port with this earlier test, of the cluster or of the bundle")
+	sinceFile := command.Flags().String("since-file", "", "the same, with an earlier JSON report, or the newest test of an earlier bundle")
 	command.MarkFlagsMutuallyExclusive("since", "since-file", "output")
 	command.RunE = func(command *cobra.Command, names []string) error {
-		connect := sync.OnceValues(p.connect)
+		ctx, connect := command.Context(), sync.OnceValues(p.connect)
+		fromFile := command.Flags().Changed("filename")
 		var r *report.Report
 		var err error
-		switch fromFile := command.Flags().Changed("filename"); {
-		case fromFile && len(names) > 0:
-			return errors.New("give either a test's name or -f FILE, not both")
-		case fromFile:
-			r, err = p.readFile(*file)
-		default:
-			r, err = readCluster(command.Context(), connect, names)
+		if fromFile {
+			r, err = p.readFile(*file, strings.Join(names, ""))
+		} else {
+			r, err = readCluster(ctx, connect, names)
 		}
 		if err != nil {
 			return err
 		}
 		var earlier *report.Report
 		switch {
+		case command.Flags().Changed("since") && fromFile && isBundle(*file):
+			earlier, err = p.readFile(*file, *since)
 		case command.Flags().Changed("since"):
-			earlier, err = readCluster(command.Context(), connect, []string{*since})
+			earlier, err = readCluster(ctx, connect, []string{*since})
 		case command.Flags().Changed("since-file"):
-			earlier, err = p.readFile(*sinceFile)
+			earlier, err = p.readFile(*sinceFile, "")
 		default:
 			return output.print(p.Out, r)
 		}
@@ -65,30 +64,6 @@ func (p *plugin) reportCommand() *cobra.Command {
 		return p.compare(r, earlier)
 	}
 	return command
-}
-
-// readInput gives read the file at path, or else standard input for "-".
-func readInput[T any](stdin io.Reader, path string, read func(io.Reader) (T, error)) (value T, err error) {
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return value, err
-		}
-		defer file.Close()
-		stdin = file
-	}
-	if value, err = read(stdin); err != nil {
-		return value, fmt.Errorf("read %s: %w", path, err)
-	}
-	return value, nil
-}
-
-func (p *plugin) readFile(path string) (*report.Report, error) {
-	r, err := readInput(p.In, path, report.Read)
-	if err == nil {
-		r.Conclude()
-	}
-	return r, err
 }
 
 func readCluster(ctx context.Context, connect func() (*cluster, error), names []string) (*report.Report, error) {
