@@ -14,6 +14,7 @@ import (
 	"github.com/kubedapl/kubedapl/bench/internal/measure"
 	"github.com/kubedapl/kubedapl/bench/internal/tool"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
+	"github.com/kubedapl/kubedapl/internal/testing/datconftest"
 	"github.com/kubedapl/kubedapl/internal/testing/ibmodel"
 	"github.com/kubedapl/kubedapl/internal/testing/netns"
 )
@@ -36,11 +37,8 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	text, err := datconf.Render("", []datconf.Entry{
-		datconf.NewEntry(ourIA, datconf.Go, "model0 1"), datconf.NewEntry(stockIA, datconf.SCM, "model0 1"),
-	})
-	path := filepath.Join(folder, "dat.conf")
-	if err := errors.Join(err, os.WriteFile(path, text, 0o600), os.Setenv("DAT_OVERRIDE", path), os.Setenv("LD_LIBRARY_PATH", *bin)); err != nil {
+	err = datconftest.Use(folder, datconf.NewEntry(ourIA, datconf.Go, "model0 1"), datconf.NewEntry(stockIA, datconf.SCM, "model0 1"))
+	if err := errors.Join(err, os.Setenv("LD_LIBRARY_PATH", *bin)); err != nil {
 		return err
 	}
 	all, err := rows(filepath.Join(*bin, "dapltest"))

@@ -4,14 +4,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"os"
-	"path/filepath"
 
 	"github.com/kubedapl/kubedapl/bench/internal/measure"
 	"github.com/kubedapl/kubedapl/bench/internal/tool"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
+	"github.com/kubedapl/kubedapl/internal/testing/datconftest"
 	"github.com/kubedapl/kubedapl/internal/testing/netns"
 )
 
@@ -36,7 +35,11 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	if err := writeDATConf(filepath.Join(folder, "dat.conf")); err != nil {
+	err = datconftest.Use(folder,
+		datconf.NewEntry(plainIA, datconf.Go, loopback+" 0 transport=soft"),
+		datconf.NewEntry(crcIA, datconf.Go, loopback+" 0 transport=soft crc=on"),
+	)
+	if err != nil {
 		return err
 	}
 	return options.Run(ctx, rows(*dapltest), os.Stdout, os.Stderr)
@@ -44,14 +47,3 @@ func run(ctx context.Context) error {
 
 // The names of the two adapters.
 const plainIA, crcIA = "plain", "crc"
-
-func writeDATConf(path string) error {
-	text, err := datconf.Render("", []datconf.Entry{
-		datconf.NewEntry(plainIA, datconf.Go, loopback+" 0 transport=soft"),
-		datconf.NewEntry(crcIA, datconf.Go, loopback+" 0 transport=soft crc=on"),
-	})
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(path, text, 0o600), os.Setenv("DAT_OVERRIDE", path))
-}

@@ -4,8 +4,6 @@ package model
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +11,7 @@ import (
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/dapltest"
 	"github.com/kubedapl/kubedapl/dapltest/stock"
+	"github.com/kubedapl/kubedapl/internal/testing/datconftest"
 	"github.com/kubedapl/kubedapl/internal/testing/dattools"
 	"github.com/kubedapl/kubedapl/internal/testing/ibmodel"
 	"github.com/kubedapl/kubedapl/internal/testing/netns"
@@ -26,10 +25,8 @@ func stockHost(t *testing.T, port ibmodel.Port, env ...string) dattools.End {
 	t.Helper()
 	host, err := ibmodel.AddHost(port)
 	must(t, err)
-	text, err := datconf.Render("", []datconf.Entry{datconf.NewEntry("scm", datconf.SCM, "model0 1")})
+	path, err := datconftest.Write(t.TempDir(), datconf.NewEntry("scm", datconf.SCM, "model0 1"))
 	must(t, err)
-	path := filepath.Join(t.TempDir(), "dat.conf")
-	must(t, os.WriteFile(path, text, 0o600))
 	return dattools.End{IA: "scm", Addr: netns.Addr, Dapltest: "/usr/bin/dapltest", Start: func(t *testing.T, args ...string) dattools.Process {
 		t.Helper()
 		return dattools.Local(t, host.Command(slices.Concat([]string{"DAT_OVERRIDE=" + path}, env, args)...)...)

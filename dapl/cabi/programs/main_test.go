@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/kubedapl/kubedapl/dapl/datconf"
+	"github.com/kubedapl/kubedapl/internal/testing/datconftest"
 	"github.com/kubedapl/kubedapl/internal/testing/ibmodel"
 )
 
@@ -55,16 +56,12 @@ func build() error {
 			return fmt.Errorf("%q: %s: %s", args, err.Error(), out)
 		}
 	}
-	text, err := datconf.Render("", []datconf.Entry{
+	err = datconftest.Use(folder,
 		datconf.NewEntry("plain", datconf.Go, "127.0.0.1 0 transport=soft"),
 		datconf.NewEntry("checked", datconf.Go, "lo 0 transport=soft crc=on"),
 		datconf.NewEntry("mistyped", datconf.Go, "lo 0 transport=sotf"),
 		datconf.NewEntry("model", datconf.Go, "model0 1"),
 		datconf.NewEntry("scm", datconf.SCM, "model0 1"),
-	})
-	if err != nil {
-		return err
-	}
-	path := filepath.Join(folder, "dat.conf")
-	return errors.Join(os.WriteFile(path, text, 0o600), os.Setenv("DAT_OVERRIDE", path), os.Setenv("LD_LIBRARY_PATH", folder))
+	)
+	return errors.Join(err, os.Setenv("LD_LIBRARY_PATH", folder))
 }
