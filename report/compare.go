@@ -39,21 +39,28 @@ const (
 	same
 )
 
+// A subject is what has a standing: a port, from one kind of memory.
+type subject struct {
+	v1alpha1.PortRef
+	memory v1alpha1.Memory
+}
+
 // standings keys each port by its slot if every result has one, since a device's name can change at a reboot.
-func (r *Report) standings(bySlot bool) map[v1alpha1.PortRef]standing {
-	ports := map[v1alpha1.PortRef]standing{}
+func (r *Report) standings(bySlot bool) map[subject]standing {
+	ports := map[subject]standing{}
 	for i := range r.Results {
 		result := &r.Results[i]
 		if result.Retest > 0 || result.Outcome == v1alpha1.OutcomeNotRun {
 			continue
 		}
 		for _, port := range []v1alpha1.PortRef{result.Client, result.Server} {
-			key := v1alpha1.PortRef{Node: port.Node, Device: port.Device, Port: port.Port}
+			key := subject{v1alpha1.PortRef{Node: port.Node, Device: port.Device, Port: port.Port}, result.Memory}
 			if bySlot {
-				key = v1alpha1.PortRef{Node: port.Node, Slot: port.Slot}
+				key.PortRef = v1alpha1.PortRef{Node: port.Node, Slot: port.Slot}
 			}
 			s := ports[key]
-			s.name, s.ran, s.worked = portName(port), true, s.worked || result.Outcome != v1alpha1.OutcomeFailed
+			s.name = portName(port) + either(result.Memory == v1alpha1.MemoryGPU, " from GPU memory", "")
+			s.ran, s.worked = true, s.worked || result.Outcome != v1alpha1.OutcomeFailed
 			switch latency := result.LatencyNanoseconds.P50; {
 			case result.ClientPort.Busy || result.ServerPort.Busy || result.ClientPort.Throttled || result.ServerPort.Throttled:
 			case diagnose.TrafficOf(result) == v1alpha1.TrafficLineRate:

@@ -44,3 +44,18 @@ func TestComparison(t *testing.T) {
 		}
 	}
 }
+
+func TestHostMemoryDoesNotHideASlowerGPUPath(t *testing.T) {
+	reaching := func(fromGPU int64) *Report {
+		host := v1alpha1.Result{
+			Client: v1alpha1.PortRef{Node: "a"}, Server: v1alpha1.PortRef{Node: "b"}, Test: "bandwidth", Outcome: v1alpha1.OutcomePassed, BitsPerSecond: 390e9,
+		}
+		gpu := host
+		gpu.Memory, gpu.BitsPerSecond = v1alpha1.MemoryGPU, fromGPU
+		return &Report{Results: []v1alpha1.Result{host, gpu}}
+	}
+	var out strings.Builder
+	if well, err := reaching(100e9).WriteComparison(&out, reaching(380e9)); well || err != nil || !strings.Contains(out.String(), "a from GPU memory") {
+		t.Errorf("got %t, %v and\n%s", well, err, &out)
+	}
+}

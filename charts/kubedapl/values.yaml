@@ -21,7 +21,7 @@ excludePorts: []
 dra:
   # Also offer ports to ResourceClaims, with a DeviceClass for each pool. It needs Kubernetes 1.34, and a runtime with CDI.
   enabled: false
-  # How many claims may hold one port without the feature DRAConsumableCapacity. With it, the pool's shares apply.
+  # How many devices stand for each port, each for one claim. With DRAConsumableCapacity, the last takes the rest of the pool's shares.
   shares: 4
   # The exclusive pools that go to claims, and no longer to annotated pods. Drain the nodes to change this.
   exclusivePools: []

@@ -17,6 +17,9 @@ import (
 	"github.com/kubedapl/kubedapl/internal/perftest"
 )
 
+// maxTests is the schema's limit too. It keeps the results of a pair in one report.
+const maxTests = 32
+
 func validate(spec *v1alpha1.DaplTestSpec, path *field.Path) field.ErrorList {
 	var strict metavalidation.LabelSelectorValidationOptions
 	problems := slices.Concat(
@@ -28,6 +31,10 @@ func validate(spec *v1alpha1.DaplTestSpec, path *field.Path) field.ErrorList {
 	}
 	for i, test := range spec.Tests {
 		problems = append(problems, validateTest(spec, test, path.Child("tests").Index(i))...)
+	}
+	if count := len(plan.WithHostMemory(spec.Tests)); count > maxTests {
+		problems = append(problems, field.Forbidden(path.Child("tests"),
+			fmt.Sprintf("each test from GPU memory also runs from host memory, which makes %d; the limit is %d", count, maxTests)))
 	}
 	runner := path.Child("runner")
 	return slices.Concat(problems,

@@ -5,9 +5,25 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/counter"
 )
 
-func fromGPU(result *v1alpha1.Result) bool { return result.Memory == v1alpha1.MemoryGPU }
+// fromGPU reports whether a run is evidence only about the way to a GPU. One in which a link failed is the port's, whatever its memory.
+func fromGPU(result *v1alpha1.Result) bool {
+	if result.Memory != v1alpha1.MemoryGPU {
+		return false
+	}
+	return result.Outcome != v1alpha1.OutcomeFailed || result.Cause != cause.LinkDown && !linkTrouble(&result.ClientPort) && !linkTrouble(&result.ServerPort)
+}
+
+func linkTrouble(facts *v1alpha1.PortFacts) bool {
+	for name := range facts.Errors {
+		if counter.KindOf(name) == counter.Physical {
+			return true
+		}
+	}
+	return facts.State != "" && facts.State != "ACTIVE"
+}
 
 // gpuPaths diagnoses the runs from GPU memory, once f has those from host memory. They are kept apart because
 // they also cross PCIe switches and the GPU's driver, and so are no evidence about a port or a cable.
@@ -44,7 +60,7 @@ func (f *fabric) gpuPaths(results []v1alpha1.Result) *fabric {
 	}
 	// The runs from host memory already show what a link or a node lacks.
 	gpu.faults = filter(gpu.faults, func(found *fault) bool { return found.kind != v1alpha1.FindingPortMissing })
-	for _, found := range filter(gpu.faults, func(found *fault) bool { return !found.stopped }) {
+	for _, found := range filter(gpu.faults, func(found *fault) bool { return !found.stopped && found.kind != v1alpha1.FindingInconclusive }) {
 		if out := found.finding; slices.ContainsFunc(found.ports, unproven) {
 			out.Kind = v1alpha1.FindingInconclusive
 		} else {

@@ -103,3 +103,27 @@ func TestABadCableIsNotAlsoAGPUPath(t *testing.T) {
 func TestGPURunsAloneBlameNothing(t *testing.T) {
 	wantFindings(t, diagnose.Diagnose(gpuRuns(rated("", "abcdef", map[string]int64{"c": 20}))), "Inconclusive BelowLineRate c")
 }
+
+func TestALinkThatDropsInAGPURunIsThePorts(t *testing.T) {
+	var dropped v1alpha1.PortRef
+	d, _ := withGPU(quiet(8, 4), func(r *v1alpha1.Result) {
+		if dropped == (v1alpha1.PortRef{}) {
+			dropped, r.Outcome, r.Cause, r.ClientPort.State = r.Client, v1alpha1.OutcomeFailed, cause.Timeout, "DOWN"
+		}
+	})
+	if f := d.Findings; len(f) != 1 || f[0].Kind != v1alpha1.FindingPortFault || f[0].Ports[0] != dropped || d.ClearedPorts()[dropped] {
+		t.Errorf("found %s", brief(f))
+	}
+}
+
+func TestOneFailureFromGPUMemoryIsInconclusive(t *testing.T) {
+	first := true
+	d, _ := withGPU(quiet(8, 4), func(r *v1alpha1.Result) {
+		if first {
+			first, r.Outcome, r.Cause = false, v1alpha1.OutcomeFailed, cause.Timeout
+		}
+	})
+	if f := d.Findings; len(f) != 1 || f[0].Kind != v1alpha1.FindingInconclusive {
+		t.Errorf("found %s", brief(f))
+	}
+}

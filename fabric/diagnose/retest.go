@@ -31,7 +31,7 @@ func (d *Diagnosis) Retest(ports []plan.Port) (plan.Round, int32) {
 	}
 	round := d.fabric.retest(ports)
 	if d.gpu != nil {
-		round = append(round, d.gpu.retest(unused(ports, round))...)
+		round = append(round, d.gpu.retest(onOtherRails(ports, round))...)
 	}
 	if len(round) == 0 {
 		return nil, 0
@@ -74,13 +74,13 @@ func (f *fabric) retest(ports []plan.Port) plan.Round {
 	return r.round
 }
 
-// unused returns the ports that are not in round.
-func unused(ports []plan.Port, round plan.Round) []plan.Port {
-	used := map[v1alpha1.PortRef]bool{}
+// onOtherRails returns the ports on the rails that round leaves alone. It may need its own to be quiet.
+func onOtherRails(ports []plan.Port, round plan.Round) []plan.Port {
+	used := map[int32]bool{}
 	for _, pair := range round {
-		used[pair.A.PortRef], used[pair.B.PortRef] = true, true
+		used[pair.A.Rail], used[pair.B.Rail] = true, true
 	}
-	return filter(ports, func(p plan.Port) bool { return !used[p.PortRef] })
+	return filter(ports, func(p plan.Port) bool { return !used[p.Rail] })
 }
 
 // retestPlanner fills one round.

@@ -22,6 +22,7 @@ func TestLoadOfPerftest(t *testing.T) {
 		"ib_write_bw -q 4 -D 3":            {Traffic: large, Time: 3 * time.Second}, // no margin to warm up in
 		"ib_write_bw -s 1M -D 4":           {Traffic: large, Time: 4 * time.Second}, // one path
 		"ib_write_bw -q 4 -D 4 -t 8":       {Traffic: large, Time: 4 * time.Second},
+		"ib_write_bw -q 4 -D 4 -m 256":     {Traffic: large, Time: 4 * time.Second},
 		"ib_read_bw -q 4 -D 4":             {Traffic: large, Time: 4 * time.Second},
 		"ib_write_bw -s 64":                {Traffic: small},
 		"ib_send_lat":                      {Traffic: small, Light: true},
@@ -36,8 +37,9 @@ func TestLoadOfPerftest(t *testing.T) {
 func TestEachGPUTestFollowsOneFromHostMemory(t *testing.T) {
 	bandwidth, latency := perftestTest("bw", "ib_write_bw --use_cuda -q 4 -D 4 --use_cuda_dmabuf"), perftestTest("lat", "ib_read_lat --use_cuda=1")
 	ours := v1alpha1.Test{Name: "small", Args: "-T P -p 1 RR 4"}
-	want := []v1alpha1.Test{ours, perftestTest("bw/host", "ib_write_bw -q 4 -D 4"), bandwidth, latency}
-	if diff := cmp.Diff(want, WithHostMemory([]v1alpha1.Test{bandwidth, latency, ours})); diff != "" {
+	larger := perftestTest("larger", "ib_write_bw --use_cuda -q 4 -D 4 -s 1M")
+	want := []v1alpha1.Test{ours, perftestTest("bw/host", "ib_write_bw -q 4 -D 4"), perftestTest("lat/host", "ib_read_lat"), bandwidth, larger, latency}
+	if diff := cmp.Diff(want, WithHostMemory([]v1alpha1.Test{bandwidth, larger, latency, ours})); diff != "" {
 		t.Error(diff)
 	}
 }

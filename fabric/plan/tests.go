@@ -2,6 +2,8 @@ package plan
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapltest/args"
@@ -28,20 +30,26 @@ func TestsOf(spec *v1alpha1.DaplTestSpec) ([]v1alpha1.Test, error) {
 // no other to be compared with. Only that tells a slow way to the GPU from a slow cable.
 func WithHostMemory(tests []v1alpha1.Test) []v1alpha1.Test {
 	var host, gpu []v1alpha1.Test
-	covered := map[v1alpha1.Traffic]bool{}
 	for _, test := range tests {
 		if load, _ := LoadOf(test); load.Memory == v1alpha1.MemoryGPU {
 			gpu = append(gpu, test)
 		} else {
-			host, covered[load.Traffic] = append(host, test), true
+			host = append(host, test)
 		}
 	}
 	for _, test := range gpu {
-		if load, _ := LoadOf(test); !covered[load.Traffic] {
-			covered[load.Traffic] = true
-			test.Name, test.Args = test.Name+"/host", perftest.FromHostMemory(test.Args) // no user's name has a slash
+		test.Name, test.Args = test.Name+"/host", perftest.FromHostMemory(test.Args) // no user's name has a slash
+		if !slices.ContainsFunc(host, func(other v1alpha1.Test) bool { return measureTheSame(test, other) }) {
 			host = append(host, test)
 		}
 	}
 	return append(host, gpu...)
+}
+
+func measureTheSame(a, b v1alpha1.Test) bool {
+	fillsLink := func(test v1alpha1.Test) bool {
+		load, _ := LoadOf(test)
+		return load.Traffic == v1alpha1.TrafficLineRate
+	}
+	return fillsLink(a) && fillsLink(b) || slices.Equal(strings.Fields(a.Args), strings.Fields(b.Args))
 }

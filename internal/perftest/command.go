@@ -71,6 +71,17 @@ func (c Command) Size() int64 {
 // Duration returns how long the traffic lasts, or zero if that goes by a number of iterations.
 func (c Command) Duration() time.Duration { return time.Duration(c.values["duration"]) * time.Second }
 
+// iterations is zero for a timed command.
+func (c Command) iterations() int64 {
+	switch {
+	case c.Duration() > 0:
+		return 0
+	case c.Verb == Write && !c.Latency:
+		return cmp.Or(c.values["iters"], 5000)
+	}
+	return cmp.Or(c.values["iters"], 1000)
+}
+
 // margin is the seconds at each end of the duration that are not measured.
 func (c Command) margin() int64 {
 	if margin, given := c.values["margin"]; given {
@@ -80,9 +91,9 @@ func (c Command) margin() int64 {
 }
 
 // BytesInFlight returns how much the queues of a timed write hold once it has warmed up, and how many there are.
-// It returns zeros for any other command.
+// It returns zeros for any other command, and for one that small packets or page faults hold back.
 func (c Command) BytesInFlight() (bytes, queues int64) {
-	if c.Verb != Write || c.Latency || c.margin() == 0 {
+	if c.Verb != Write || c.Latency || c.margin() == 0 || c.values["odp"] > 0 || cmp.Or(c.values["mtu"], 4096) < 1024 {
 		return 0, 0
 	}
 	queues = cmp.Or(c.values["qp"], 1)
@@ -112,7 +123,7 @@ var options = []option{
 	{name: "duration", letter: "D", min: 1, max: 3600},
 	{name: "margin", letter: "f", max: 1800},
 	{name: "mtu", letter: "m", min: 256, max: 4096},
-	{name: "qp-timeout", letter: "u", min: 1, max: 22},
+	{name: "qp-timeout", letter: "u", min: 12, max: 22},
 	{name: "inline_size", letter: "I", max: 1024, verbs: []Verb{Write, Send}},
 	{name: "outs", letter: "o", min: 1, max: 255, verbs: []Verb{Read, Atomic}},
 	{name: "rx-depth", letter: "r", min: 1, max: 16384, verbs: []Verb{Send}},
@@ -120,7 +131,6 @@ var options = []option{
 	{name: "tx-depth", letter: "t", min: 1, max: 15000, bandwidth: true},
 	{name: "post_list", letter: "l", min: 1, max: 1024, bandwidth: true},
 	{name: "cq-mod", letter: "Q", min: 1, max: 1024, bandwidth: true},
-	{name: "noPeak", letter: "N", bandwidth: true},
 	{name: "mr_per_qp", bandwidth: true},
 	{name: "perform_warm_up"},
 	{name: "disable_pcie_relaxed"},

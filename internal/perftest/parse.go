@@ -121,6 +121,7 @@ func (c *Command) flags() *pflag.FlagSet {
 	})
 	// These change only what perftest prints.
 	flags.BoolP("CPU-freq", "F", false, "")
+	flags.BoolP("noPeak", "N", false, "")
 	flags.Bool("report_gbits", false, "")
 	return flags
 }
@@ -151,8 +152,10 @@ func (c *Command) check() error {
 		return errors.New("-D must be more than twice -f")
 	case bits.OnesCount64(uint64(v["mtu"])) > 1:
 		return errors.New("-m must be 256, 512, 1024, 2048 or 4096")
-	case v["iters"]%list != 0 || list > cmp.Or(v["tx-depth"], 128):
+	case c.iterations()%list != 0 || list > cmp.Or(v["tx-depth"], 128):
 		return errors.New("-l must divide -n, and be at most -t")
+	case list > 1 && list%cmp.Or(v["cq-mod"], 1) != 0:
+		return errors.New("-Q must divide -l")
 	case c.Size()*cmp.Or(v["qp"], 1) > maxBuffer:
 		return errors.New("-s times -q is above the limit of 256 MiB")
 	case c.GPU == nil && v["use_cuda_dmabuf"] > 0:

@@ -15,7 +15,7 @@ func TestParse(t *testing.T) {
 		"\ufeff ib_write_bw\t-s1m --qp 4\r\n--duration=4\r\n":       bandwidth,
 		"ib_write_bw -F --report_gbits -c RC -D 4 -q4 --size 1024K": bandwidth,
 		"ib_send_lat -I 0": "ib_send_lat --inline_size=0",
-		"ib_read_bw -NF --use_cuda --use_cuda_dmabuf": "ib_read_bw --noPeak --use_cuda_dmabuf GPU -1",
+		"ib_read_bw -NF --use_cuda --use_cuda_dmabuf": "ib_read_bw --use_cuda_dmabuf GPU -1",
 		"ib_atomic_bw --use_cuda=0":                   "ib_atomic_bw GPU 0",
 	} {
 		c, err := Parse(text)
@@ -49,6 +49,8 @@ func TestParseRefuses(t *testing.T) {
 		"ib_write_bw -D 2 -f 1":         "more than twice",
 		"ib_write_bw -m 1500":           "-m must be",
 		"ib_write_bw -n 100 -l 16":      "must divide",
+		"ib_write_bw -l 16":             "must divide -n",
+		"ib_write_bw -l 4 -Q 3 -D 4":    "-Q must divide",
 		"ib_write_bw -c UC":             "only RC",
 		"ib_write_bw --use_cuda_dmabuf": "needs --use_cuda",
 		"ib_write_lat -q 2":             "ib_write_lat does not take it",

@@ -1,6 +1,7 @@
 package sysfs
 
 import (
+	"cmp"
 	"iter"
 	"net/netip"
 	"slices"
@@ -46,19 +47,20 @@ func (p Port) GIDAddresses() (addresses []netip.Addr, ok bool) {
 	return slices.Compact(addresses), p.Has("gids/0") // each RoCE version has an entry of its own
 }
 
-// RoCEGID finds the entry of a port's GID table with which to send RoCE v2 from an interface or, given none,
-// from any in this network namespace. It prefers IPv4, and takes no link-local address.
+// RoCEGID finds the entry of a port's GID table with which to send RoCE v2 from an interface or, given none, from
+// any in this network namespace. Like the provider it prefers IPv4, and then the interface that was made first.
 func (p Port) RoCEGID(netdev string) (index int, found bool) {
-	for gid := range p.gids() {
-		if netdev != "" && gid.netdev != netdev || p.Sub("gid_attrs", "types").Text(strconv.Itoa(gid.index)) != "RoCE v2" {
-			continue
-		}
-		if gid.address.Is4() {
-			return gid.index, true
-		}
-		if !found {
-			index, found = gid.index, true
-		}
+	usable := slices.DeleteFunc(slices.Collect(p.gids()), func(g gid) bool {
+		return netdev != "" && g.netdev != netdev || p.Sub("gid_attrs", "types").Text(strconv.Itoa(g.index)) != "RoCE v2"
+	})
+	if len(usable) == 0 {
+		return 0, false
 	}
-	return index, found
+	ifindex := func(g gid) int32 {
+		n, _ := p.device.root.Sub("sys", "class", "net", g.netdev).Number("ifindex")
+		return n
+	}
+	return slices.MinFunc(usable, func(a, b gid) int {
+		return cmp.Or(cmp.Compare(a.address.BitLen(), b.address.BitLen()), cmp.Compare(ifindex(a), ifindex(b)))
+	}).index, true
 }

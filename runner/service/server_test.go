@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -31,6 +32,8 @@ type fixture struct {
 	operator runnerapi.Identity
 	address  netip.AddrPort
 	ended    chan error
+	// stuckOn is the cause that a tool which hangs gives when it is stopped.
+	stuckOn cause.Cause
 }
 
 func listen(t *testing.T) (net.Listener, netip.AddrPort) {
@@ -65,7 +68,7 @@ func (f *fixture) hang(timeout time.Duration) (session *runnerapi.Session, stopp
 		close(running)
 		<-ctx.Done()
 		close(done)
-		return runnertest.Fail(cause.StageTransfer, cause.Canceled)
+		return runnertest.Fail(cause.StageTransfer, cmp.Or(f.stuckOn, cause.Canceled))
 	}
 	session, err := f.dial(f.operator, 1, trust)
 	must(f.t, err)
@@ -153,10 +156,14 @@ func TestJobsStopWithTheirSession(t *testing.T) {
 }
 
 func TestTimeoutGivesAVerdict(t *testing.T) {
-	_, _, result := start(t, time.Hour).hang(time.Millisecond)
-	err := await(t, "the call to end", result)
-	if failure, ok := errors.AsType[*runnerapi.Failure](err); !ok || failure.Cause != cause.Timeout {
-		t.Errorf("got %#v", err)
+	for stuckOn, want := range map[cause.Cause]cause.Cause{cause.Canceled: cause.Timeout, cause.PodNetwork: cause.PodNetwork} {
+		f := start(t, time.Hour)
+		f.stuckOn = stuckOn
+		_, _, result := f.hang(time.Millisecond)
+		err := await(t, "the call to end", result)
+		if failure, ok := errors.AsType[*runnerapi.Failure](err); !ok || failure.Cause != want {
+			t.Errorf("got %#v, want %s", err, want)
+		}
 	}
 }
 

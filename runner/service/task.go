@@ -100,7 +100,10 @@ func runClient(ctx context.Context, tool Tool, job runnerapi.Job, server netip.A
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		late := *asFailure(err)
-		late.Cause, late.Message = cause.Timeout, fmt.Sprintf("not finished within the test's timeout of %s: %s", job.Timeout, late.Message)
+		late.Message = fmt.Sprintf("not finished within the test's timeout of %s: %s", job.Timeout, late.Message)
+		if late.Cause != cause.PodNetwork && late.Cause != cause.GPUMemory { // which say that it was not waiting for the fabric
+			late.Cause = cause.Timeout
+		}
 		err = &late
 	}
 	return runnerapi.Reply{Failure: failureOf(err)}

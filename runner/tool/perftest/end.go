@@ -47,8 +47,15 @@ func (e *end) choosePath(root sysfs.Dir, adapter runnerapi.Adapter) (sysfs.Port,
 	e.roce = !e.iwarp && port.Text("link_layer") == "Ethernet"
 	e.address = adapter.PodIP
 	e.options = []string{"--CPU-freq", "--ib-dev=" + device.Name(), fmt.Sprint("--ib-port=", number)}
+	if !e.Latency {
+		e.options = append(e.options, "--noPeak") // which takes minutes to work out on many queue pairs
+	}
 	if port.State() == sysfs.StateDown {
 		return port, runnerapi.OpenFailure(cause.LinkDown, fmt.Errorf("%s port %d is DOWN; check its cable and switch port", device.Name(), number))
+	}
+	// An IPoIB interface stands for its partition.
+	if pkey, ok := root.Sub("sys", "class", "net", adapter.Interface).Number("pkey"); ok && params.PKey == nil {
+		params.PKey = new(uint16(pkey))
 	}
 	if e.iwarp {
 		err = e.useRDMACM(cmp.Or(adapter.Interface, port.Netdev()), params)
@@ -97,7 +104,7 @@ func (e *end) useSocket(port sysfs.Port, netdev string, params datconf.Params) e
 	if params.PKey != nil {
 		index, found := port.PKeyIndex(*params.PKey)
 		if !found {
-			return runnerapi.OpenFailure(cause.Unsupported, fmt.Errorf("the partition table of %s lacks the pool's pkey=%#04x", port.Device().Name(), *params.PKey))
+			return runnerapi.OpenFailure(cause.Unsupported, fmt.Errorf("the partition table of %s lacks pkey=%#04x", port.Device().Name(), *params.PKey))
 		}
 		e.options = append(e.options, fmt.Sprint("--pkey_index=", index))
 	}

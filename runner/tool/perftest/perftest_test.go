@@ -41,7 +41,7 @@ func prints(text string) string { return "cat <<'END'\n" + text + "\nEND\n" }
 func roce() sysfstest.Files {
 	files := sysfstest.Ethernet("eth1")
 	for i, gid := range [][3]string{
-		{"fe80::1", "RoCE v2", "eth1"}, {"::ffff:10.9.9.9", "RoCE v2", "otherpod"}, {"fd00::1", "RoCE v2", "eth1"},
+		{"fe80::1", "RoCE v2", "eth1"}, {"::ffff:10.9.9.9", "RoCE v2", "eth1.100"}, {"fd00::1", "RoCE v2", "eth1"},
 		{"::ffff:10.0.0.1", "IB/RoCE v1", "eth1"}, {"::ffff:10.0.0.1", "RoCE v2", "eth1"}, {"::ffff:10.1.0.1", "RoCE v2", "net1"},
 	} {
 		files[fmt.Sprint("gids/", i)], files[fmt.Sprint("gid_attrs/types/", i)], files[fmt.Sprint("gid_attrs/ndevs/", i)] = gid[0], gid[1], gid[2]
@@ -59,8 +59,10 @@ func newTool(t *testing.T) *Tool {
 		sysfstest.Device{Name: "roce0", Parent: "0000:00:03.0/0000:30:00.0", Ports: []sysfstest.Files{roce()}},
 		sysfstest.Device{Name: "bare0", Parent: "0000:00:02.0/0000:20:00.0", Ports: []sysfstest.Files{sysfstest.Ethernet("eth2")}},
 	)
-	tree.Write("sys/class/net/eth1/type", "1")
-	tree.Write("sys/class/net/net1/type", "1")
+	for netdev, index := range map[string]string{"eth1": "2", "eth1.100": "3", "net1": "4"} {
+		tree.Write("sys/class/net/"+netdev+"/ifindex", index)
+	}
+	tree.Write("sys/class/net/ipoib1/pkey", "0x8001")
 	tree.Write("sys/bus/pci/devices/.keep", "")
 	for minor, path := range []string{"0000:00:03.0/0000:32:00.0", "0000:00:01.0/0000:12:00.0", "0000:00:01.0/0000:13:00.0", "0000:00:03.0/0000:31:00.0"} {
 		address := filepath.Base(path)
@@ -88,6 +90,7 @@ func TestCommandLines(t *testing.T) {
 	for _, c := range []struct{ device, netdev, params, args, want string }{
 		{"ib0", "", "", "", ""},
 		{"ib0", "", "pkey=0x8001 sl=3 tos=8", "", "--gid-index=0 --tclass=8 --sl=3 --pkey_index=1"},
+		{"ib0", "ipoib1", "", "", "--pkey_index=1"},
 		{"roce0", "", "cm=rdma tos=106", "", "--gid-index=4 --tclass=106"},
 		{"roce0", "net1", "", "", "--gid-index=5"},
 		{"roce0", "", "gid=2", "", "--gid-index=2"},
@@ -100,7 +103,7 @@ func TestCommandLines(t *testing.T) {
 		job, log := newJob(c.device, c.params, "ib_write_bw -q 2 "+c.args)
 		job.Adapter.Interface = c.netdev
 		_, err := tool.Run(t.Context(), job, server)
-		want := strings.Fields(fmt.Sprintf("$ ib_write_bw --qp=2 --CPU-freq --ib-dev=%s --ib-port=1 %s --port=20000 127.0.0.1", c.device, c.want))
+		want := strings.Fields(fmt.Sprintf("$ ib_write_bw --qp=2 --CPU-freq --ib-dev=%s --ib-port=1 --noPeak %s --port=20000 127.0.0.1", c.device, c.want))
 		if got, _, _ := strings.Cut(log.String(), "\n"); got != strings.Join(want, " ") || err != nil {
 			t.Errorf("%+v ran %q, %v", c, got, err)
 		}
