@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/internal/display"
 )
 
 // Sizes in pixels.
@@ -49,7 +48,7 @@ type tip struct {
 }
 
 func (a *heatMaps) draw(name string, results []*v1alpha1.Result, findings []v1alpha1.Finding) *heatMap {
-	m := &heatMap{Name: name, Rows: (len(a.nodes) + a.Block - 1) / a.Block}
+	m := &heatMap{Name: name, Rows: divideUp(len(a.nodes), a.Block)}
 	m.Cell = min(max(idealWidth/m.Rows, minCell), maxCell)
 
 	shades, worst := make([]shade, m.Rows*m.Rows), make([]*v1alpha1.Result, m.Rows*m.Rows)
@@ -66,7 +65,7 @@ func (a *heatMaps) draw(name string, results []*v1alpha1.Result, findings []v1al
 			}
 		}
 	}
-	m.paint(shades, worst)
+	m.paint(shades, worst, a.tipsPerMap)
 
 	m.Labels = make([]label, m.Rows)
 	for row := range m.Labels {
@@ -84,10 +83,10 @@ func (a *heatMaps) draw(name string, results []*v1alpha1.Result, findings []v1al
 	return m
 }
 
-func (m *heatMap) paint(shades []shade, worst []*v1alpha1.Result) {
+func (m *heatMap) paint(shades []shade, worst []*v1alpha1.Result, tips int) {
 	var paths [failed + 1]strings.Builder
 	// Marks tell the two kinds of trouble apart without colour.
-	var marks strings.Builder
+	var crosses, triangles strings.Builder
 	for cell, s := range shades {
 		if s == blank {
 			continue
@@ -96,13 +95,13 @@ func (m *heatMap) paint(shades []shade, worst []*v1alpha1.Result) {
 		fmt.Fprintf(&paths[s], "M%d %dh1v1h-1z", x, y)
 		switch s {
 		case failed:
-			fmt.Fprintf(&marks, "M%d.3 %d.3l.4.4m0-.4l-.4.4", x, y)
+			fmt.Fprintf(&crosses, "M%d.3 %d.3l.4.4m0-.4l-.4.4", x, y)
 		case slow:
-			fmt.Fprintf(&marks, "M%d.25 %d.5h.5", x, y)
+			fmt.Fprintf(&triangles, "M%d.25 %d.3h.5l-.25.45z", x, y)
 		default:
 			continue
 		}
-		if r := worst[cell]; len(m.Tips) < maxTips {
+		if r := worst[cell]; len(m.Tips) < tips {
 			text := fmt.Sprintf("%s to %s, %s: %s\n%.200s", portName(r.Client), portName(r.Server), r.Test, r.Outcome, trouble(*r))
 			m.Tips = append(m.Tips, tip{x, y, text})
 		}
@@ -116,16 +115,11 @@ func (m *heatMap) paint(shades []shade, worst []*v1alpha1.Result) {
 			m.Layers = append(m.Layers, layer{shadeClasses[s], paths[s].String()})
 		}
 	}
-	m.Layers = append(m.Layers, layer{"grid", grid.String()}, layer{"marks", marks.String()})
+	m.Layers = append(m.Layers, layer{"grid", grid.String()}, layer{"marks", crosses.String()}, layer{"ink", triangles.String()})
 }
 
-// label names a row. Names are cut in the middle, since either end may be what tells nodes apart.
 func (a *heatMaps) label(row int) string {
-	name := []rune(display.Line(a.nodes[row*a.Block]))
-	text := string(name)
-	if len(name) > maxLabelRunes {
-		text = string(name[:maxLabelRunes*2/3-1]) + "…" + string(name[len(name)-maxLabelRunes/3:])
-	}
+	text := shorten(a.nodes[row*a.Block], maxLabelRunes)
 	if others := min(a.Block, len(a.nodes)-row*a.Block) - 1; others > 0 {
 		text += fmt.Sprintf(" +%d", others)
 	}

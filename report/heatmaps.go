@@ -2,85 +2,69 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-
-	"golang.org/x/text/collate"
-	"golang.org/x/text/language"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/display"
 )
 
-const (
-	// maxRows is the most rows of a heat map. With more nodes, neighbours share a row.
-	maxRows = 96
-	// maxMaps is the most heat maps. With more rails, all share one.
-	maxMaps = 32
-)
+// maxRows is the most rows of a heat map. With more nodes, neighbours share a row.
+const maxRows = 96
 
 // heatMaps is a report's heat maps, which all have the same rows and columns.
 type heatMaps struct {
 	Maps []*heatMap
 	// Block is the number of nodes in a row.
 	Block int
+	// Small is set if the maps are short enough to be shown at once.
+	Small bool
 	// Yardstick is the test whose bandwidth shades the runs that passed, and Median its usual rate.
 	Yardstick, Median string
 
 	nodes  []string
 	row    map[string]int
 	median int64
+	// tipsPerMap shares maxTips among the maps that have bad runs.
+	tipsPerMap int
 }
 
-func newHeatMaps(r *Report) *heatMaps {
-	a := &heatMaps{row: map[string]int{}}
+func newHeatMaps(r *Report, nodes []string) *heatMaps {
+	a := &heatMaps{Small: len(nodes) <= maxTableNodes, nodes: nodes, row: map[string]int{}}
 	for _, test := range r.Tests {
 		if median := test.BitsPerSecond.Median; median > a.median {
 			a.Yardstick, a.Median, a.median = test.Name, display.Rate(median), median
 		}
 	}
-	natural := collate.New(language.Und, collate.Numeric)
-	groups := map[string]string{}
 	rails := map[string][]*v1alpha1.Result{}
 	for i := range r.Results {
 		result := &r.Results[i]
-		groups[result.Client.Node] = max(groups[result.Client.Node], result.ClientPort.Group)
-		groups[result.Server.Node] = max(groups[result.Server.Node], result.ServerPort.Group)
-		rail := railName(result)
+		rail := railName(result.Client, result.ClientPort.Rail)
 		rails[rail] = append(rails[rail], result)
 	}
-	if len(rails) > maxMaps {
+	if len(rails) > maxRails {
 		rails = map[string][]*v1alpha1.Result{allPorts: slices.Concat(slices.Collect(maps.Values(rails))...)}
 	}
-	a.nodes = slices.SortedFunc(maps.Keys(groups), func(x, y string) int {
-		return cmp.Or(natural.CompareString(groups[x], groups[y]), natural.CompareString(x, y), cmp.Compare(x, y))
-	})
-	a.Block = max(1, (len(a.nodes)+maxRows-1)/maxRows)
+	a.Block = divideUp(len(a.nodes), maxRows)
 	for i, node := range a.nodes {
 		a.row[node] = i / a.Block
 	}
+	troubled := 0
+	for _, results := range rails {
+		if slices.ContainsFunc(results, func(result *v1alpha1.Result) bool { return a.shadeOf(result) >= slow }) {
+			troubled++
+		}
+	}
+	a.tipsPerMap = maxTips / max(troubled, 1)
 	for name, results := range rails {
 		a.Maps = append(a.Maps, a.draw(name, results, r.Findings))
 	}
+	natural := naturalOrder()
 	// Rails with trouble come first.
 	slices.SortFunc(a.Maps, func(x, y *heatMap) int {
-		return cmp.Or(cmp.Compare(min(y.Misses, 1), min(x.Misses, 1)), natural.CompareString(x.Name, y.Name), cmp.Compare(x.Name, y.Name))
+		return cmp.Or(cmp.Compare(min(y.Misses, 1), min(x.Misses, 1)), natural(x.Name, y.Name))
 	})
 	return a
-}
-
-const allPorts = "All ports"
-
-func railName(result *v1alpha1.Result) string {
-	switch client := result.Client; {
-	case result.ClientPort.Rail != nil:
-		return fmt.Sprint("Rail ", *result.ClientPort.Rail)
-	case client.Device == "":
-		return allPorts
-	default:
-		return fmt.Sprintf("%s:%d", client.Device, client.Port)
-	}
 }
 
 // shade is a cell's colour. A cell takes the highest of its runs'.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"html"
 	"os"
 	"os/exec"
@@ -14,7 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/fabric/plan"
+	"github.com/kubedapl/kubedapl/fabric/simulate"
 	"github.com/kubedapl/kubedapl/report"
 )
 
@@ -55,7 +58,19 @@ type layout struct {
 	// Foreign counts the elements that run or load something, apart from the probe.
 	Foreign int
 	Wide    bool
-	Maps    []struct {
+	// Dark is set if the page's background is, and Faint lists the texts whose contrast with theirs is below 4.5.
+	Dark  bool
+	Faint []string
+	// Banners are the marks of a rail's or the fabric's fault, and Bottom is where the overview ends.
+	Banners []string
+	Bottom  float64
+	Strips  []struct {
+		Caption string
+		// Failed lists the places of the nodes that are painted as failed, and Rings holds the tips of the rings.
+		Failed []int
+		Rings  []string
+	}
+	Maps []struct {
 		Caption string
 		Rows    []string
 		Blamed  []string
@@ -68,6 +83,22 @@ type layout struct {
 
 const probe = `<script>
 const box = e => e.getBoundingClientRect(), text = e => e.textContent;
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const bottom = box(document.querySelector('#overview')).bottom, banners = all('#overview .banner').map(text);
+const strips = all('.rail').map(rail => {
+  const {width, height} = rail.querySelector('svg').viewBox.baseVal, red = rail.querySelector('[fill="url(#failed)"]');
+  const isRed = i => red?.isPointInFill(new DOMPoint(Math.floor(i / height) + .5, i % height + .5));
+  return {caption: text(rail.firstElementChild).trim().replace(/\s+/g, ' '), rings: all('circle', rail).map(text),
+    failed: [...Array(width * height).keys()].filter(isRed)};
+});
+const light = colour => colour.match(/[\d.]+/g).slice(0, 3).map(v => ((v / 255 + .055) / 1.055) ** 2.4)
+  .reduce((sum, v, i) => sum + v * [.2126, .7152, .0722][i], .05);
+const behind = e => getComputedStyle(e).backgroundColor == 'rgba(0, 0, 0, 0)' ? behind(e.parentElement) : getComputedStyle(e).backgroundColor;
+const faint = all('h1, p, small, i, #overview th, #overview td, #overview b').filter(e => {
+  const a = light(getComputedStyle(e).color), b = light(behind(e));
+  return text(e) && Math.max(a / b, b / a) < 4.5;
+}).map(text);
+all('details').forEach(e => e.open = true);
 const maps = [...document.querySelectorAll('figure')].map(figure => {
   const labels = [...figure.querySelectorAll('text')], svg = figure.querySelector('svg'), red = figure.querySelector('.failed');
   const rows = labels.slice(0, labels.length / 2), columns = labels.slice(labels.length / 2), failed = [];
@@ -80,19 +111,20 @@ const maps = [...document.querySelectorAll('figure')].map(figure => {
     blamed: rows.filter(row => row.classList.contains('blamed')).map(text)};
 });
 document.body.textContent = JSON.stringify({title: document.title, verdict: text(document.body.firstElementChild), maps,
+  strips, banners, bottom, faint, dark: light(behind(document.body)) < .2,
   foreign: document.querySelectorAll('script, img, link, iframe, [src], [href]').length - 1,
   wide: document.documentElement.scrollWidth > innerWidth});
 </script>`
 
 // inspect lays the page out without its security policy, which would stop the probe and hide a lapse in escaping.
-func inspect(t *testing.T, r *report.Report) layout {
+func inspect(t *testing.T, r *report.Report, flags ...string) layout {
 	t.Helper()
 	page := render(t, r.WriteHTML)
 	policy := regexp.MustCompile(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'.*>`)
 	if !policy.MatchString(page) {
 		t.Error("the page has no security policy")
 	}
-	dom := chromium(t, policy.ReplaceAllString(page, "")+probe, "--window-size=1280,900", "--dump-dom")
+	dom := chromium(t, policy.ReplaceAllString(page, "")+probe, append(flags, "--window-size=1280,900", "--dump-dom")...)
 	_, body, _ := strings.Cut(dom, "<body>")
 	var seen layout
 	if err := json.NewDecoder(strings.NewReader(html.UnescapeString(body))).Decode(&seen); err != nil {
@@ -100,6 +132,9 @@ func inspect(t *testing.T, r *report.Report) layout {
 	}
 	if seen.Foreign != 0 || seen.Wide {
 		t.Errorf("the page has %d foreign elements; wider than the window: %t", seen.Foreign, seen.Wide)
+	}
+	if len(seen.Faint) > 0 {
+		t.Errorf("these are hard to read: %.300q", seen.Faint)
 	}
 	return seen
 }
@@ -123,7 +158,15 @@ func TestHeatMapsAreReadableAt64Nodes(t *testing.T) {
 }
 
 func TestNamesAndMessagesStayTextInABrowser(t *testing.T) {
-	seen := inspect(t, hostile(markup))
+	r := warn(hostile(markup), func(v1alpha1.PortRef) []v1alpha1.PortWarning {
+		return []v1alpha1.PortWarning{{Reason: markup, Message: markup}}
+	})
+	inspect(t, r)
+	// With more nodes, the strips name some of them.
+	for i := range maxTableNodes {
+		r.Results = append(r.Results, v1alpha1.Result{Client: v1alpha1.PortRef{Node: fmt.Sprint("<img src=x>", i)}, Server: r.Results[0].Server})
+	}
+	seen := inspect(t, r)
 	if seen.Verdict != "Failed: "+markup || seen.Title != "Failed: DaplTest "+markup {
 		t.Errorf("the verdict is %q, and the title %q", seen.Verdict, seen.Title)
 	}
@@ -131,7 +174,7 @@ func TestNamesAndMessagesStayTextInABrowser(t *testing.T) {
 
 func TestThePageStaysSmallAt1000Nodes(t *testing.T) {
 	page := render(t, simulated(t, 1000, 8, 3).WriteHTML)
-	if len(page) > 256<<10 || !strings.Contains(page, `class="blamed">gpu-1 &#43;10<`) {
+	if len(page) > 400<<10 || !strings.Contains(page, `class="blamed">gpu-1 &#43;10<`) {
 		t.Errorf("the page has %d bytes, or does not mark the block of gpu-7", len(page))
 	}
 }
@@ -141,7 +184,11 @@ func TestScreenshot(t *testing.T) {
 	if path == "" {
 		path = filepath.Join(t.TempDir(), "report.png")
 	}
-	chromium(t, render(t, simulated(t, 24, 2, plan.AllPeers).WriteHTML), "--window-size=1060,1260", "--hide-scrollbars", "--screenshot="+path)
+	r := tested(simulate.Config{Nodes: 8}, func(f *simulate.Fabric) {
+		badPorts(f)
+		slowRail(f)
+	})
+	chromium(t, render(t, warn(r, narrowPCIe(8)).WriteHTML), "--window-size=920,482", "--hide-scrollbars", "--screenshot="+path)
 	// A blank page of this size compresses to a few kilobytes.
 	if info, err := os.Stat(path); err != nil || info.Size() < 30<<10 {
 		t.Errorf("the page did not render under its security policy: %v, %v", info, err)
