@@ -34,7 +34,7 @@ func (p *plugin) bundleCommand() *cobra.Command {
 tests of this namespace and of kubedapl's, the operator's logs, and the sysfs and logs of some nodes.
 By default those are up to %d nodes in trouble, and one other of each of up to %d kinds.
 
-It holds no Secret, token, environment, label or annotation. It does hold the names of nodes, pods,
+It holds no Secret, token, pod environment or annotation. It does hold the names of nodes, pods,
 namespaces and images, IP addresses and GUIDs. The exit status is 1 if a part could not be collected.`, maxTroubledNodes, maxNodeKinds),
 		Example: `  kubectl dapl bundle
   kubectl dapl bundle gpu-17 gpu-18 -f ticket.zip

@@ -28,19 +28,20 @@ const maxWideFaults, maxFaults, maxUnknowns = 3, 6, 3
 func (p *plugin) statusCommand() *cobra.Command {
 	command := &cobra.Command{Use: "status", Short: "Say whether the fabric is all right, now", Args: cobra.NoArgs}
 	watch := command.Flags().BoolP("watch", "w", false, "show it again whenever it changes")
+	all := command.Flags().Bool("all", false, "list every fault, even if they fill more than a screen")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		c, err := p.connect()
 		if err != nil {
 			return err
 		}
 		if *watch {
-			return p.watchStatus(command.Context(), c)
+			return p.watchStatus(command.Context(), c, *all)
 		}
 		status, err := readStatus(command.Context(), c, time.Now())
 		if err != nil {
 			return err
 		}
-		return status.print(p.Out)
+		return status.print(p.Out, *all)
 	}
 	return command
 }
@@ -122,13 +123,16 @@ func (s *fabricStatus) verdict() (string, error) {
 }
 
 // print returns errTrouble or errNoVerdict unless all is well.
-func (s *fabricStatus) print(w io.Writer) error {
+func (s *fabricStatus) print(w io.Writer, all bool) error {
 	var text bytes.Buffer
 	say := func(format string, args ...any) { fmt.Fprintln(&text, display.Line(fmt.Sprintf(format, args...))) }
 	verdict, outcome := s.verdict()
 	say("%s", verdict)
 	s.printPools(&text)
 	section := func(title string, most int, lines []string) {
+		if all {
+			most = len(lines)
+		}
 		if len(lines) > 0 {
 			fmt.Fprintf(&text, "\n%s:\n", title)
 		}
@@ -136,7 +140,7 @@ func (s *fabricStatus) print(w io.Writer) error {
 			say("  %s", line)
 		}
 		if len(lines) > most {
-			say("  and %d more; see kubectl get rdmanodes,rdmapools -o yaml", len(lines)-most)
+			say("  and %d more; --all lists them", len(lines)-most)
 		}
 	}
 	var wide []string

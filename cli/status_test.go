@@ -67,6 +67,9 @@ func TestStatusAndHistory(t *testing.T) {
 	if strings.Count(out, "\n") > 24 || strings.Contains(out, "\x1b") {
 		t.Errorf("this is not one plain screen:\n%s", out)
 	}
+	if all := w.dapl(t, "status", "--all").want(exitTrouble, "UNHEALTHY:"); strings.Count(all, "(still offered") != 30 {
+		t.Errorf("want all 30 faults:\n%s", all)
+	}
 
 	w.dapl(t, "history", "n1").want(exitWell, "n1 has 1 flap, 1 fault and 2 measurements on record for 2 ports.",
 		"Fault Silent (the monitor; still open)", "100 Gb/s, 25% of its best", "Flap The link went down")

@@ -19,7 +19,7 @@ const clearScreen = "\x1b[H\x1b[2J"
 
 // watchStatus prints the status whenever it changes, until ctx ends. If the API server goes away,
 // the heartbeats stop, and the status says so.
-func (p *plugin) watchStatus(ctx context.Context, c *cluster) error {
+func (p *plugin) watchStatus(ctx context.Context, c *cluster, all bool) error {
 	// A cache would retry for ever what the user may not read.
 	if _, err := readStatus(ctx, c, time.Now()); err != nil {
 		return err
@@ -41,7 +41,7 @@ func (p *plugin) watchStatus(ctx context.Context, c *cluster) error {
 				return err
 			}
 			var text strings.Builder
-			if _ = status.print(&text); text.String() != shown { // the verdict is in the text
+			if _ = status.print(&text, all); text.String() != shown { // the verdict is in the text
 				shown = text.String()
 				p.showAgain(shown, status.now)
 			}

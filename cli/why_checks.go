@@ -165,7 +165,7 @@ const checkPlugin = "check that the pod of kubedapl-device-plugin on that node i
 func (s *podState) heartbeat() []obstacle {
 	for _, node := range s.nodes {
 		if node.Status.Stale(s.now) {
-			return blocked(checkPlugin, "the RDMANode of %s is stale: %s, so nothing is known of the ports of pod %s",
+			return blocked(checkPlugin, "node %s is stale: %s, so nothing is known of the ports of pod %s",
 				node.Name, node.Status.WhyStale(s.now), s.pod.Name)
 		}
 	}

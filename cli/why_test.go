@@ -146,7 +146,7 @@ func (w *fixture) testWhyReadsTheNode(t *testing.T) {
 	with("b", func(status *v1alpha1.RDMANodeStatus) {
 		status.HeartbeatTime = new(metav1.NewTime(time.Now().Add(-time.Hour)))
 	}, func() {
-		w.dapl(t, "why", "well").want(exitTrouble, "NOT READY: the RDMANode of b is stale", "no heartbeat for 60m")
+		w.dapl(t, "why", "well").want(exitTrouble, "NOT READY: node b is stale", "no heartbeat for 60m")
 	})
 	with("b", func(status *v1alpha1.RDMANodeStatus) {
 		status.Ports[0].Warnings = []v1alpha1.PortWarning{{Reason: v1alpha1.WarningPCIeDowngraded, Message: "x8, not x16"}}

@@ -91,7 +91,8 @@ func adviceOnFabric(f diagnose.Finding) string {
 	case f.Cause == cause.BelowExpectation:
 		return "Check that the expectation suits this hardware and this size of message."
 	case f.Fast > 0:
-		return "Check the switches' uplinks and routing, and the slowest nodes; if the fabric is oversubscribed by design, set expect.minLinkPercent."
+		return "Check the switches' uplinks and routing, and the slowest nodes; if the fabric is oversubscribed by design, " +
+			"lower the share that passes with --min-link-percent, or expect.minLinkPercent in a manifest."
 	}
 	return "Check what they share: rate limits, congestion control, the switches' uplinks, and the nodes' IOMMU, ACS and power settings."
 }

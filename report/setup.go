@@ -67,7 +67,7 @@ var setupWords = map[cause.Cause]struct {
 	},
 	cause.RunnerUnavailable: {
 		trouble: "No runner was available", wholeNode: true,
-		advice: "Fix the reason that the test's notTested list gives, and run the test again.",
+		advice: "Fix the reason that the report gives for not testing the node, and run the test again.",
 	},
 	cause.Canceled: {trouble: "Runs were canceled", advice: "Run the test again."},
 	cause.Internal: {trouble: "The runner met an error of its own", advice: "Read the runner's log, and run the test again."},

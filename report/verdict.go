@@ -28,7 +28,7 @@ func Verdict(d *diagnose.Diagnosis, planned int) (v1alpha1.Phase, string) {
 		return phase, passed + " and the rest did not take place"
 	case diagnose.ExpectUnchecked:
 		example := c.UncheckedExample
-		return phase, fmt.Sprintf("The expect of %s could not be checked, as in %s%s",
+		return phase, fmt.Sprintf("The expectations of %s could not be checked, as in %s%s",
 			display.Plural(c.Unchecked, "run"), runName(example), prefixed(": ", example.Message))
 	case diagnose.OnlyLoopback:
 		return phase, fmt.Sprintf("%s had no partner on another node, and loopback tests no cable: test again with a second node",

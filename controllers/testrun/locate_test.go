@@ -177,7 +177,7 @@ func (w *fixture) testBusyPort(t *testing.T) {
 	demanding := []v1alpha1.Test{{Name: "read", Args: "-T P RR 4096", Expect: v1alpha1.Expect{MinLinkPercent: 80}}}
 	test := w.apply(t, "default", "unchecked", v1alpha1.DaplTestSpec{Tests: demanding})
 	w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{Passed: 24})
-	if !strings.HasPrefix(test.Status.Summary, "The expect of 6 runs could not be checked") {
+	if !strings.HasPrefix(test.Status.Summary, "The expectations of 6 runs could not be checked") {
 		t.Errorf("the summary is %q", test.Status.Summary)
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	// archiveTimeout bounds the work on an archive, whose links could make a few files look like millions of ports.
-	archiveTimeout = 2 * time.Minute
+	archiveTimeout = 5 * time.Minute
 	// maxSettingsBytes is the size of a ConfigMap.
 	maxSettingsBytes = 1 << 20
 )

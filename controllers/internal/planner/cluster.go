@@ -78,7 +78,7 @@ func (c *Cluster) find(name string) (*corev1.Node, v1alpha1.NotTested) {
 func (c *Cluster) availablePorts(node *corev1.Node, pool string, spec *v1alpha1.DaplTestSpec) ([]plan.Port, v1alpha1.NotTested) {
 	ports := c.portsOf(node, pool)
 	if len(ports) == 0 && !c.hadPorts(node, pool) {
-		return nil, bounded.NotTested(node.Name, v1alpha1.NotTestedNoPorts, "the node has no port in the pool; see kubectl get rdmanode "+node.Name+" -o yaml")
+		return nil, bounded.NotTested(node.Name, v1alpha1.NotTestedNoPorts, "the node has no port in the pool; see kubectl dapl ports "+node.Name)
 	}
 	if reason, message := obstacle(node, Tolerations(node, pool, spec, c.settings.Tolerations)); reason != "" {
 		return nil, bounded.NotTested(node.Name, reason, message)
@@ -89,10 +89,10 @@ func (c *Cluster) availablePorts(node *corev1.Node, pool string, spec *v1alpha1.
 	}
 	if len(ports) == 0 {
 		return nil, bounded.NotTested(node.Name, v1alpha1.NotTestedNoPorts, "the node had ports in the pool and now shows none; "+
-			"see kubectl dapl ports "+node.Name+" or, if that is intended, leave it out with nodeSelector")
+			"see kubectl dapl ports "+node.Name+" or, if that is intended, leave it out with a node selector")
 	}
 	if pod := c.holder(ports); pod != "" && spec.BusyNodes == v1alpha1.BusyNodesSkip {
-		return nil, bounded.NotTested(node.Name, v1alpha1.NotTestedBusy, "pod "+pod+" holds a port; to test the node anyway, use busyNodes Test")
+		return nil, bounded.NotTested(node.Name, v1alpha1.NotTestedBusy, "pod "+pod+" holds a port; to test the node anyway, set busyNodes: Test in the test's manifest")
 	}
 	for i := range ports {
 		ports[i].Group = node.Labels[spec.TopologyKey]

@@ -51,7 +51,7 @@ func (c *Cluster) borrowPartners(p *Plan, spec *v1alpha1.DaplTestSpec, selector 
 		node, rails := ports[0].Node, railsOf(ports)
 		if lacking := usual.Difference(rails); len(lacking) > 0 {
 			p.leaveOut(bounded.NotTested(node, v1alpha1.NotTestedMissingRail, fmt.Sprintf("it has no port on rails %v, which most other nodes have; "+
-				"look for the adapter in its lspci and kernel log, or choose nodes like it with peerSelector", sets.List(lacking))), true)
+				"look for the adapter in its lspci and kernel log, or choose nodes like it with a peer selector", sets.List(lacking))), true)
 		} else if alone := rails.Difference(offered); len(alone) > 0 {
 			p.leaveOut(bounded.NotTested(node, v1alpha1.NotTestedNoPartner, fmt.Sprintf("no healthy partner has a port on rails %v", sets.List(alone))), true)
 		}

@@ -71,13 +71,13 @@ func (p *Plan) Config(port plan.Port, ownInterface string) (portconfig.Config, e
 func (p *Plan) WhyEmpty() string {
 	switch {
 	case len(p.Missed)+len(p.Excluded)+len(p.portless) == 0:
-		return "no node matches nodeSelector"
+		return "no node matches the node selector"
 	case p.Pool == "":
 		return "no node has an ib, roce or iwarp port; name a pool, or use pool soft to test without adapters"
 	case len(p.Missed)+len(p.Excluded) == 0:
 		return "no node has a port in pool " + p.Pool + "; kubectl get rdmanodes lists the pools"
 	}
-	return "no chosen node can run a test on pool " + p.Pool + "; notTested says why"
+	return "no chosen node can run a test on pool " + p.Pool + "; the report gives each one's reason"
 }
 
 // YetToReport names a node that p leaves out only because its device plugin has not reported, if there is one.

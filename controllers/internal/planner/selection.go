@@ -118,8 +118,8 @@ func (p *Plan) requirePartners() {
 	switch {
 	case !has(func(port plan.Port) bool { return port.Role != plan.PartnerOnly }):
 	case !has(func(port plan.Port) bool { return port.Role != plan.SubjectOnly }):
-		why = "no other node can be its partner, which must be available, match peerSelector, " +
-			"have only healthy ports and not have failed its last test; see kubectl get rdmanodes"
+		why = "no other node can be its partner, which must be available, match the peer selector, " +
+			"have only healthy ports and not have failed its last test; see kubectl dapl status"
 	case p.Cross && !has(func(port plan.Port) bool { return port.Rail != p.Ports[0].Rail }):
 		why = "the nodes have only one rail; use rails Same"
 	default:
