@@ -12,7 +12,6 @@ import (
 
 // A Limit is how far one resource went in mode L.
 type Limit struct {
-	Resource args.Resource
 	// Reached counts objects; or receives on one endpoint; or the bytes of the largest region.
 	Reached int
 	// Refusal is why there could be no more, or nil if the test stopped at its own maximum.
@@ -30,7 +29,7 @@ func FindLimit(ctx context.Context, open func() (*dapl.IA, error), cmd args.Comm
 			return Limit{}, err
 		}
 	}
-	limit := Limit{Resource: resource}
+	var limit Limit
 	switch resource {
 	case args.LimitRecvs:
 		limit.Reached, limit.Refusal = t.postRecvs(ctx, cmd.Maximum)

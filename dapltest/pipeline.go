@@ -188,7 +188,7 @@ func (p *pipeline) report(now time.Duration, done passStats) {
 // batchSize has a queue refilled long before it is empty.
 func batchSize(depth int) int { return max(min(batchRequests, depth/4), 1) }
 
-// fill posts as many whole batches as fit, up to most operations.
+// fill posts as many whole batches as fit, up to the remaining operations.
 func (p *pipeline) fill(now time.Duration, remaining int64) (posted int64, err error) {
 	limit, size := p.depth*len(p.queues), p.countedBatch
 	if p.window != nil {

@@ -37,10 +37,7 @@ func (w *worker) exchangeTables(ctx context.Context, i int) error {
 			return err
 		}
 	}
-	if err := w.post(regionsOut, one); err != nil {
-		return err
-	}
-	if err := w.await(ctx, regionsOut); err != nil {
+	if err := w.doOn(ctx, regionsOut, one); err != nil {
 		return err
 	}
 	if err := w.awaitAllBut(ctx, regionsIn, later); err != nil {

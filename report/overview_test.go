@@ -22,7 +22,7 @@ func tested(config simulate.Config, damage func(*simulate.Fabric)) *report.Repor
 	config.Rails, config.Noise, config.Spread = 8, 0.02, 0.01
 	f := simulate.New(config, 1)
 	damage(f)
-	r := &report.Report{Name: "simulated", Pool: "roce", Results: f.Run(f.Plan(plan.Options{Peers: simulate.DefaultPeers}))}
+	r := &report.Report{Name: "simulated", Pool: "roce", Results: f.Run(f.Plan(plan.Options{Peers: plan.DefaultPeers}))}
 	if f.Nodes <= maxTableNodes { // with more, retests take long
 		r.Results = f.Retest(r.Results).Results
 	}

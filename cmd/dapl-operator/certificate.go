@@ -19,14 +19,14 @@ import (
 // servingCertificate serves the webhooks' certificate straight from the watched Secret. A mounted
 // one would lag a minute or more behind its creation and each rotation.
 type servingCertificate struct {
-	opts    options
-	secrets client.Reader
+	namespace string
+	secrets   client.Reader
 	// last keeps the webhooks up while the Secret is empty or gone.
 	last atomic.Pointer[tls.Certificate]
 }
 
 func (c *servingCertificate) secret() client.ObjectKey {
-	return client.ObjectKey{Namespace: c.opts.namespace, Name: c.opts.webhookSecret}
+	return client.ObjectKey{Namespace: c.namespace, Name: webhookSecret}
 }
 
 func (c *servingCertificate) configure(config *tls.Config) {
@@ -71,12 +71,12 @@ func (c *servingCertificate) setup(ctx context.Context, mgr manager.Manager) err
 			CertDir:        dir,
 			CAName:         "kubedapl-ca",
 			CAOrganization: "kubedapl",
-			DNSName:        c.opts.webhookService + "." + c.opts.namespace + ".svc",
+			DNSName:        webhookService + "." + c.namespace + ".svc",
 			IsReady:        trusted,
 			Webhooks: []rotator.WebhookInfo{
-				{Type: rotator.Mutating, Name: c.opts.mutatingWebhook},
-				{Type: rotator.Mutating, Name: c.opts.lateWebhook},
-				{Type: rotator.Validating, Name: c.opts.validatingWebhook},
+				{Type: rotator.Mutating, Name: webhookConfiguration},
+				{Type: rotator.Mutating, Name: lateWebhookConfiguration},
+				{Type: rotator.Validating, Name: webhookConfiguration},
 			},
 		}),
 		mgr.AddReadyzCheck("certificate", func(*http.Request) error {

@@ -28,22 +28,13 @@ type options struct {
 	healthAddress  string
 	metricsAddress string
 	pprofAddress   string
-
-	webhookPort       int
-	webhookService    string
-	webhookSecret     string
-	mutatingWebhook   string
-	lateWebhook       string
-	validatingWebhook string
+	webhookPort    int
 
 	poolShares map[string]int
-
-	runnerKeySecret string
-	tests           testrun.Options
+	tests      testrun.Options
 
 	quarantinePercent int
 	monitor           monitor.Options
-	keyConfigMap      string
 	nodeHealth        nodehealth.Options
 	gateConfigMap     string
 }
@@ -58,12 +49,6 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 	flags.StringVar(&o.metricsAddress, "metrics-address", ":8080", "where to serve /metrics, or 0 for nowhere")
 	flags.StringVar(&o.pprofAddress, "pprof-address", "", "where to serve profiles under /debug/pprof/, to anyone who can connect (default: nowhere)")
 	flags.IntVar(&o.webhookPort, "webhook-port", 9443, "the webhooks' port")
-	flags.StringVar(&o.webhookService, "webhook-service", "kubedapl-webhook", "the Service in front of the webhooks")
-	flags.StringVar(&o.webhookSecret, "webhook-secret", "kubedapl-webhook-cert", "the Secret in which to keep the webhooks' certificate")
-	flags.StringVar(&o.mutatingWebhook, "mutating-webhook", "kubedapl", "the MutatingWebhookConfiguration that is to trust it")
-	flags.StringVar(&o.lateWebhook, "late-mutating-webhook", "zzz-kubedapl", "another, whose name sorts after those of other programs")
-	flags.StringVar(&o.validatingWebhook, "validating-webhook", "kubedapl", "the ValidatingWebhookConfiguration that is to trust it")
-	flags.StringVar(&o.runnerKeySecret, "runner-key-secret", "kubedapl-runner-key", "the Secret in which to keep the key that runners trust")
 	flags.StringVar(&o.tests.DefaultPool, "default-pool", "", "the pool of pods and tests that name none (default: that of ib, roce and iwarp with the most healthy bandwidth)")
 	flags.Func("pool", "a configured pool and its shares, as `NAME=SHARES`; repeat it for each", func(value string) (err error) {
 		name, shares, _ := strings.Cut(value, "=")
@@ -87,7 +72,6 @@ func parseFlags(argv []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.quarantinePercent, "quarantine-percent", 10, "the share of a pool's ports beyond which no more are quarantined or tainted")
 	flags.BoolVar(&o.monitor.Enabled, "monitor", false, "call the monitor's agents, and judge their probes")
 	flags.StringVar(&o.monitor.TopologyKey, "monitor-topology-key", "", "a node label whose values are groups, such as leaf switches")
-	flags.StringVar(&o.keyConfigMap, "public-key-config-map", "kubedapl-operator-key", "the ConfigMap in which to give the agents the key to trust")
 	flags.BoolVar(&o.nodeHealth.Taint, "taint-unhealthy", false, "taint the nodes that have a confirmed fault")
 	flags.StringVar(&o.gateConfigMap, "gate-config-map", "", "taint each node that is newer than this ConfigMap until it has passed a test")
 	if err := flags.Parse(argv); err != nil || o.version {

@@ -33,11 +33,20 @@ import (
 	"github.com/kubedapl/kubedapl/controllers/testwebhook"
 )
 
-const leaseName = "kubedapl-operator"
+// The chart fixes these names, and its roles let the operator write no others.
+const (
+	leaseName                = "kubedapl-operator"
+	webhookService           = "kubedapl-webhook"
+	webhookSecret            = "kubedapl-webhook-cert"
+	webhookConfiguration     = "kubedapl"
+	lateWebhookConfiguration = "zzz-kubedapl" // sorts after those of other programs
+	runnerKeySecret          = "kubedapl-runner-key"
+	publicKeyConfigMap       = "kubedapl-operator-key"
+)
 
 // run serves the webhooks and, while it is the leader, reconciles, until ctx ends.
 func run(ctx context.Context, cluster *rest.Config, opts options) error {
-	certificate := &servingCertificate{opts: opts}
+	certificate := &servingCertificate{namespace: opts.namespace}
 	mgr, err := newManager(cluster, opts, certificate.configure)
 	if err != nil {
 		return fmt.Errorf("create manager: %w", err)
@@ -49,7 +58,7 @@ func run(ctx context.Context, cluster *rest.Config, opts options) error {
 	err = errors.Join(
 		certificate.setup(ctx, mgr),
 		podwebhook.Setup(ctx, mgr, podwebhook.Pools{Default: opts.tests.DefaultPool, Shares: opts.poolShares}),
-		poddatconf.Setup(ctx, mgr),
+		poddatconf.Setup(mgr),
 		rdmanode.Setup(mgr),
 		testrun.Setup(ctx, mgr, opts.tests),
 		monitor.Setup(mgr, opts.monitor),
@@ -70,10 +79,10 @@ func (o *options) complete(ctx context.Context, mgr manager.Manager) error {
 	defer cancel()
 	updater := &quarantine.Updater{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Percent: o.quarantinePercent}
 	o.tests.Quarantine, o.nodeHealth.Quarantine = updater, updater
-	identity, err := loadIdentity(ctx, mgr, client.ObjectKey{Namespace: o.namespace, Name: o.runnerKeySecret})
+	identity, err := loadIdentity(ctx, mgr, client.ObjectKey{Namespace: o.namespace, Name: runnerKeySecret})
 	o.tests.Identity, o.monitor.Identity = identity, identity
 	if err == nil && o.monitor.Enabled {
-		err = publishKey(ctx, mgr, client.ObjectKey{Namespace: o.namespace, Name: o.keyConfigMap}, identity.Public())
+		err = publishKey(ctx, mgr, client.ObjectKey{Namespace: o.namespace, Name: publicKeyConfigMap}, identity.Public())
 	}
 	if err != nil || o.gateConfigMap == "" {
 		return err
@@ -102,7 +111,7 @@ func newManager(cluster *rest.Config, opts options, serving func(*tls.Config)) (
 				&corev1.Node{}:      {Transform: slimNode},
 				&corev1.Secret{}: {
 					Namespaces: map[string]cache.Config{opts.namespace: {}},
-					Field:      fields.OneTermEqualSelector("metadata.name", opts.webhookSecret),
+					Field:      fields.OneTermEqualSelector("metadata.name", webhookSecret),
 				},
 			},
 		},

@@ -35,7 +35,7 @@ const (
 
 // Setup adds the reconciler to mgr, whose cache needs only the Pods and ConfigMaps that have v1alpha1.LabelRole.
 // It runs on every replica, so that no pod waits for a crashed leader's lease to run out. It only ever creates.
-func Setup(_ context.Context, mgr manager.Manager) error {
+func Setup(mgr manager.Manager) error {
 	role := standby{mgr.Elected()}
 	return builder.ControllerManagedBy(mgr).
 		Named("pod-dat-conf").

@@ -127,7 +127,7 @@ func TestReconciler(t *testing.T) {
 		Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{&corev1.Pod{}: {Label: labelled}, &corev1.ConfigMap{}: {Label: labelled}}},
 	})
 	must(t, err)
-	must(t, Setup(t.Context(), mgr))
+	must(t, Setup(mgr))
 	testenv.Background(t, mgr.Start)
 	api := testenv.Client(t, rest)
 

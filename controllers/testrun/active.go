@@ -46,7 +46,7 @@ func (r *reconciler) load(ctx context.Context, test *v1alpha1.DaplTest) (*active
 		r.queue.Hold(test, j.Plan())
 	}
 	active := &activeTest{uid: test.UID, journal: j, runners: r.pods.NewSet()}
-	active.executor = &executor.Executor{Dialer: r.dialer, Verify: active.runners.Verify, Clock: r.clock, Ended: func() { r.wake(key) }}
+	active.executor = &executor.Executor{Dialer: r.dialer, Verify: active.runners.Verify, Clock: r.clock, Ended: func() { r.queue.Wake(key) }}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tests[key] = active

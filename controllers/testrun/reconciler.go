@@ -44,7 +44,6 @@ type reconciler struct {
 
 	// leading ends with this operator's leadership. Rounds outlast a reconcile, but not it.
 	leading context.Context
-	wake    func(types.NamespacedName)
 
 	// mu guards the map. An entry needs no lock, since one test is never reconciled twice at once.
 	mu    sync.Mutex

@@ -94,7 +94,6 @@ func Setup(ctx context.Context, mgr manager.Manager, opts Options) error {
 		WatchesRawSource(source.Func(func(ctx context.Context, q requestQueue) error {
 			r.leading = ctx
 			r.queue.Wake = func(test types.NamespacedName) { q.Add(reconcile.Request{NamespacedName: test}) }
-			r.wake = r.queue.Wake
 			return nil
 		})).
 		WithOptions(controller.Options{

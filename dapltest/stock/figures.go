@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // Figures are what stock dapltest measured.
@@ -33,7 +34,7 @@ func transactionFigures(cmd args.Command, output string) (Figures, error) {
 	}
 	rate := find(transactionRate, output)
 	if rate == nil || rate[0] == 0 {
-		return Figures{}, missing("transfer", "its statistics", output)
+		return Figures{}, missing(cause.StageTransfer, "its statistics", output)
 	}
 	iterationsPerSecond := rate[0] / float64(len(cmd.AllOps())*cmd.Connections())
 	return Figures{
@@ -45,7 +46,7 @@ func transactionFigures(cmd args.Command, output string) (Figures, error) {
 func performanceFigures(cmd args.Command, output string) (Figures, error) {
 	rate, latency := find(performanceRate, output), find(latencies, output)
 	if rate == nil || latency == nil {
-		return Figures{}, missing("transfer", "its statistics", output)
+		return Figures{}, missing(cause.StageTransfer, "its statistics", output)
 	}
 	return Figures{
 		BitsPerSecond: int64(8 * rate[0] * float64(cmd.Memory())),

@@ -4,19 +4,21 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
 // ErrEarlyDisconnect is the [*Failure] of a client of mode P whose last send was flushed, with
 // nothing else wrong. The server disconnects on getting that message, which can overtake its
 // acknowledgement. The client then prints no figures, but may run again: a server that did not get
 // the message reports that itself.
-var ErrEarlyDisconnect error = &Failure{"disconnect", "Internal", "its server disconnected before its last send had completed; use mode T, or kubedapl's dapltest"}
+var ErrEarlyDisconnect error = &Failure{cause.StageDisconnect, cause.Internal, "its server disconnected before its last send had completed; use mode T, or kubedapl's dapltest"}
 
 // ErrThreadStartRace is the [*Failure] of a client of mode T in which one thread missed the start.
 // The threads poll one counter every 10 ms until it is zero, and those that finish reuse it and can
 // leave it negative. The late thread then closes its connections, so the server reports a failure
 // too.
-var ErrThreadStartRace error = &Failure{"exchange", "Unsupported", "some of its threads finished before others had started; give it more iterations, or use kubedapl's dapltest"}
+var ErrThreadStartRace error = &Failure{cause.StageExchange, cause.Unsupported, "some of its threads finished before others had started; give it more iterations, or use kubedapl's dapltest"}
 
 const raceTries = 4
 

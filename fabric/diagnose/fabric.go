@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/chunk"
 )
@@ -81,9 +82,7 @@ func newFabric(results []v1alpha1.Result, keep func(*v1alpha1.Result) bool) *fab
 		f.runs, f.retests = append(f.runs, r), max(f.retests, r.Retest)
 		f.lineRate, f.burnIn = f.lineRate || r.traffic == v1alpha1.TrafficLineRate, f.burnIn || r.Repeats > 0
 	}
-	f.ports = slices.SortedFunc(maps.Values(byRef), func(a, b *port) int {
-		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Device, b.Device), cmp.Compare(a.Port, b.Port))
-	})
+	f.ports = slices.SortedFunc(maps.Values(byRef), func(a, b *port) int { return plan.ComparePorts(a.PortRef, b.PortRef) })
 	for i, p := range f.ports {
 		p.index, f.rails[p.rail] = i, append(f.rails[p.rail], p)
 	}

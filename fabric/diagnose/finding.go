@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
@@ -145,8 +146,7 @@ func risenCounters(ports []*port, runs []*run) []Counter {
 		counters = append(counters, counter)
 	}
 	slices.SortFunc(counters, func(a, b Counter) int {
-		return cmp.Or(cmp.Compare(b.Increase, a.Increase), cmp.Compare(a.Name, b.Name),
-			cmp.Compare(a.Port.Node, b.Port.Node), cmp.Compare(a.Port.Device, b.Port.Device), cmp.Compare(a.Port.Port, b.Port.Port))
+		return cmp.Or(cmp.Compare(b.Increase, a.Increase), cmp.Compare(a.Name, b.Name), plan.ComparePorts(a.Port, b.Port))
 	})
 	return counters
 }

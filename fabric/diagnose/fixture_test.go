@@ -58,7 +58,7 @@ func quiet(nodes, rails int) *simulate.Fabric {
 }
 
 func planned(f *simulate.Fabric) []v1alpha1.Result {
-	return f.Run(f.Plan(plan.Options{Peers: simulate.DefaultPeers}))
+	return f.Run(f.Plan(plan.Options{Peers: plan.DefaultPeers}))
 }
 
 func edit(results []v1alpha1.Result, change func(*v1alpha1.Result)) []v1alpha1.Result {

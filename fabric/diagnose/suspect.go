@@ -71,7 +71,7 @@ func (f *fabric) noteSuspects(locators []*locator) {
 	}
 	for _, p := range f.ports {
 		if p.suspected {
-			f.suspects = append(f.suspects, suspect{port: p, odds: odds[p] - math.Log(float64(len(f.ports))), wantsReference: true})
+			f.suspects = append(f.suspects, suspect{port: p, odds: odds[p] - logOf(len(f.ports)), wantsReference: true})
 		} else if p.fault != nil && !p.fault.located && !p.fault.confirmed {
 			f.suspects = append(f.suspects, suspect{port: p, odds: math.Inf(1), wantsReference: true})
 		}

@@ -123,7 +123,7 @@ type NodeVerdict struct {
 	Full bool
 	// Finding is why the node did not pass, if one says.
 	Finding *Finding
-	// Failed holds the ports that did, and Confirmed is set if the finding about one of them is.
+	// Failed holds the ports that failed. Confirmed is set if the finding about one of them is confirmed.
 	Failed    []v1alpha1.PortRef
 	Confirmed bool
 }

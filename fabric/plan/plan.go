@@ -16,6 +16,9 @@ import (
 // MaxResults is the most results that one plan may call for. It admits the quick suite on 5,000 nodes of eight ports.
 const MaxResults = 500_000
 
+// DefaultPeers is the number of partners that a test gives each port unless it is told otherwise.
+const DefaultPeers = 3
+
 // AllPeers asks Rounds to pair every port with every other on its rail.
 const AllPeers = math.MaxInt32
 
@@ -114,7 +117,7 @@ type Options struct {
 //
 // Without groups and roles a plan has at most Peers+1 rounds. It does not depend on the order of ports.
 func Rounds(ports []Port, opts Options) ([]Round, error) {
-	ports = slices.SortedFunc(slices.Values(ports), comparePorts)
+	ports = slices.SortedFunc(slices.Values(ports), func(a, b Port) int { return ComparePorts(a.PortRef, b.PortRef) })
 	choose := alongRails
 	if opts.Cross {
 		choose = acrossRails
@@ -226,6 +229,7 @@ func railsOf(ports []Port) []int32 {
 	return slices.Sorted(maps.Keys(rails))
 }
 
-func comparePorts(a, b Port) int {
+// ComparePorts orders ports by node, device and number.
+func ComparePorts(a, b v1alpha1.PortRef) int {
 	return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Device, b.Device), cmp.Compare(a.Port, b.Port))
 }

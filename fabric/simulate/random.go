@@ -109,7 +109,7 @@ func (f *Fabric) randomPart(kind Kind) []v1alpha1.PortRef {
 		if slices.ContainsFunc(f.Faults, func(other *Fault) bool { return other.Defect == Missing }) {
 			return nil
 		}
-		pairs := slices.Concat(f.Plan(plan.Options{Peers: DefaultPeers})...)
+		pairs := slices.Concat(f.Plan(plan.Options{Peers: plan.DefaultPeers})...)
 		pair := pairs[f.random.IntN(len(pairs))]
 		return []v1alpha1.PortRef{pair.A.PortRef, pair.B.PortRef}
 	case kind.Defect == Missing && slices.ContainsFunc(f.Faults, func(other *Fault) bool { return other.Place == InPath }):

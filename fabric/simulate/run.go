@@ -13,9 +13,6 @@ var quick = []struct {
 	traffic v1alpha1.Traffic
 }{{"validate", v1alpha1.TrafficLarge}, {"bandwidth", v1alpha1.TrafficLineRate}, {"latency", v1alpha1.TrafficSmall}}
 
-// DefaultPeers is the number of partners that a test gives each port unless it is told otherwise.
-const DefaultPeers = 3
-
 // Plan pairs the fabric's ports. It panics if the plan is too large.
 func (f *Fabric) Plan(opts plan.Options) []plan.Round {
 	opts.Tests = len(quick)
@@ -49,7 +46,7 @@ func (f *Fabric) Retest(results []v1alpha1.Result) *diagnose.Diagnosis {
 
 // Test runs a test with default settings. It also returns the number of planned results.
 func (f *Fabric) Test() (d *diagnose.Diagnosis, planned int) {
-	results := f.Run(f.Plan(plan.Options{Peers: DefaultPeers}))
+	results := f.Run(f.Plan(plan.Options{Peers: plan.DefaultPeers}))
 	return f.Retest(results), len(results)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/internal/podgrant"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 	"github.com/kubedapl/kubedapl/internal/portconfig"
 )
 
@@ -69,7 +70,7 @@ func addresses(pod *corev1.Pod, ports []v1alpha1.Port) []Problem {
 	var bare []v1alpha1.Port
 	for _, port := range ports {
 		noAddress := func(warning v1alpha1.PortWarning) bool { return warning.Reason == v1alpha1.WarningNoAddress }
-		if usesRDMACM(pod, port) && slices.ContainsFunc(port.Warnings, noAddress) {
+		if (asksForCMA(pod) || usesRDMACM(port)) && slices.ContainsFunc(port.Warnings, noAddress) {
 			bare = append(bare, port)
 		}
 	}
@@ -88,15 +89,21 @@ func LacksInterface(pod *corev1.Pod, port v1alpha1.Port) bool {
 	if pod.Spec.HostNetwork || hasInterfaces(pod) {
 		return false
 	}
-	return port.Transport == v1alpha1.TransportRoCE || port.Transport == v1alpha1.TransportIWARP || usesRDMACM(pod, port)
+	return asksForCMA(pod) || NeedsAddress(port)
+}
+
+// NeedsAddress reports whether connecting takes an address on the port itself, as with RoCE, iWARP and rdma_cm.
+func NeedsAddress(port v1alpha1.Port) bool {
+	return port.Transport == v1alpha1.TransportRoCE || port.Transport == v1alpha1.TransportIWARP || usesRDMACM(port)
 }
 
 func hasInterfaces(pod *corev1.Pod) bool { return annotation(pod, v1alpha1.AnnotationInterfaces) != "" }
 
-func usesRDMACM(pod *corev1.Pod, port v1alpha1.Port) bool {
-	if datconf.Provider(annotation(pod, v1alpha1.AnnotationProvider)) == datconf.CMA {
-		return true
-	}
+func asksForCMA(pod *corev1.Pod) bool {
+	return datconf.Provider(annotation(pod, v1alpha1.AnnotationProvider)) == datconf.CMA
+}
+
+func usesRDMACM(port v1alpha1.Port) bool {
 	config, err := portconfig.Resolve(port, "")
 	return err == nil && config.Params.CM == datconf.CMRDMA
 }
@@ -111,8 +118,8 @@ func memlock(pod *corev1.Pod, node *v1alpha1.RDMANodeStatus) []Problem {
 		return nil
 	}
 	var limited []string
-	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		hasRDMA := slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == v1alpha1.DatConfVolume })
+	for _, container := range podrequest.Containers(pod) {
+		hasRDMA := podrequest.MountIndex(container) >= 0
 		claims := slices.ContainsFunc(podgrant.OfClaims(pod, node), func(g v1alpha1.Grant) bool { return g.Container == container.Name })
 		if (hasRDMA || claims) && !hasIPCLock(&pod.Spec, container.SecurityContext) {
 			limited = append(limited, container.Name)

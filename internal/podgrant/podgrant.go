@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/podrequest"
 )
 
 // Find returns the grant of each of the pod's containers that has one from a pool. node is the status of its RDMANode.
@@ -21,13 +22,13 @@ func Find(ctx context.Context, api client.Reader, pod *corev1.Pod, node *v1alpha
 			named = append(named, grant)
 		}
 	}
-	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+	for _, container := range podrequest.Containers(pod) {
 		candidates := slices.DeleteFunc(slices.Clone(named), func(g v1alpha1.Grant) bool { return g.Container != container.Name })
 		if i := slices.IndexFunc(candidates, func(g v1alpha1.Grant) bool { return g.PodUID == pod.UID }); i >= 0 {
 			grants = append(grants, candidates[i])
 			continue
 		}
-		if !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v1alpha1.DatConfVolume }) {
+		if podrequest.MountIndex(container) < 0 {
 			continue
 		}
 		ahead := &v1alpha1.RDMAGrant{}

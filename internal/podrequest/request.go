@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/dapl/datconf"
 )
 
 // Amount is how many ports a pod asks for.
@@ -55,9 +56,8 @@ type Request struct {
 }
 
 const (
-	defaultPath = "/etc/dat.conf"
-	maxItems    = 64
-	maxPath     = 1024
+	maxItems = 64
+	maxPath  = 1024
 )
 
 var (
@@ -160,7 +160,7 @@ func (p *parser) list(key string, form *regexp.Regexp, what string) []string {
 func (p *parser) path() string {
 	value := p.value(v1alpha1.AnnotationDatConfPath)
 	if value == "" {
-		return defaultPath
+		return datconf.DefaultPath
 	}
 	if len(value) > maxPath || !filePath.MatchString(value) || path.Clean(value) != value {
 		p.refuse(v1alpha1.AnnotationDatConfPath,

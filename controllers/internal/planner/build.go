@@ -11,12 +11,10 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
-	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/chunk"
+	"github.com/kubedapl/kubedapl/internal/podcheck"
 )
-
-const defaultPeers = 3
 
 // Plan returns the plan that a test would have if it started now. It has no ports if nothing can run.
 func (c *Cluster) Plan(spec *v1alpha1.DaplTestSpec) (p *Plan, err error) {
@@ -31,7 +29,7 @@ func (c *Cluster) Plan(spec *v1alpha1.DaplTestSpec) (p *Plan, err error) {
 	if p.Pool == "" {
 		p.Pool = c.survey.DefaultPool()
 	}
-	if peers := cmp.Or(spec.Peers, new(intstr.FromInt32(defaultPeers))); peers.Type == intstr.Int {
+	if peers := cmp.Or(spec.Peers, new(intstr.FromInt32(plan.DefaultPeers))); peers.Type == intstr.Int {
 		p.Peers = peers.IntValue()
 	}
 	if spec.Duration != nil {
@@ -54,15 +52,12 @@ func (c *Cluster) Plan(spec *v1alpha1.DaplTestSpec) (p *Plan, err error) {
 	return p, nil
 }
 
-// needsHostNetwork settles network Auto. RoCE, iWARP and rdma_cm need an address on the port itself.
+// needsHostNetwork settles network Auto.
 func (p *Plan) needsHostNetwork(spec *v1alpha1.DaplTestSpec) bool {
 	if spec.Network != v1alpha1.NetworkAuto {
 		return spec.Network == v1alpha1.NetworkHost
 	}
-	needsAddress := func(port plan.Port) bool {
-		config, _ := p.Config(port, "") // its runs will report an error
-		return port.Transport == v1alpha1.TransportRoCE || port.Transport == v1alpha1.TransportIWARP || config.Params.CM == datconf.CMRDMA
-	}
+	needsAddress := func(port plan.Port) bool { return podcheck.NeedsAddress(asListed(port)) }
 	return len(spec.Runner.Interfaces) == 0 && (spec.Provider == v1alpha1.ProviderCMA || slices.ContainsFunc(p.Ports, needsAddress))
 }
 

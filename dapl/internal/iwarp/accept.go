@@ -49,12 +49,8 @@ func (r *request) reply(privateData []byte) *wire.Startup {
 	}
 }
 
-// consumerReject begins the private data of a rejection that a DAT program
-// chose, as it does with the stock cma provider.
-const consumerReject = "\x02\x00\x02\x00"
-
 func (r *request) Reject(privateData []byte) error {
-	r.reject(append([]byte(consumerReject), privateData...))
+	r.reject(append([]byte(transport.RejectHeader), privateData...))
 	return nil
 }
 

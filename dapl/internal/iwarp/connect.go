@@ -112,7 +112,7 @@ func replyFailure(reply *wire.Startup, err error) *transport.ConnEvent {
 	case err != nil:
 		err = fmt.Errorf("wait for the MPA reply: %w; check that an iWARP server owns the port and is below its connection limit", err)
 	case reply.Rejected && len(reply.PrivateData) > 0:
-		return &transport.ConnEvent{Kind: transport.PeerRejected, PrivateData: bytes.TrimPrefix(reply.PrivateData, []byte(consumerReject))}
+		return &transport.ConnEvent{Kind: transport.PeerRejected, PrivateData: bytes.TrimPrefix(reply.PrivateData, []byte(transport.RejectHeader))}
 	case reply.Rejected:
 		err = errors.New("the peer's iWARP stack rejected the request; check its backlog and MPA settings")
 	case reply.Markers:

@@ -36,7 +36,7 @@ type receiver struct {
 
 	mu     sync.Mutex
 	buffer *frameBuffer // borrowed while it holds anything
-	unread []byte       // in store
+	unread []byte       // in buffer
 
 	frame struct {
 		open    bool

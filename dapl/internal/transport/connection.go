@@ -90,6 +90,10 @@ type ConnRequest interface {
 	Reject(privateData []byte) error
 }
 
+// RejectHeader (DAT 2.0, provider 2.0) starts the private data of a consumer's rejection, as with the
+// stock cma provider. Without it, that would look like the kernel's answer for a process that died.
+const RejectHeader = "\x02\x00\x02\x00"
+
 // Port is the TCP or rdma_cm port of a qualifier. Qualifiers have 64 bits;
 // large ones fold into the upper ports just as the stock cma provider folds
 // them, so that the two find each other.

@@ -73,7 +73,7 @@ func (r *cmRequest) PrivateData() []byte { return r.request.data }
 func (r *cmRequest) Reject(privateData []byte) error {
 	defer r.close()
 	// This fails only if the peer has given up, and then no rejection is needed.
-	_ = r.id.reject(slices.Concat(rejectHeader, privateData))
+	_ = r.id.reject(append([]byte(transport.RejectHeader), privateData...))
 	return nil
 }
 

@@ -18,11 +18,6 @@ const (
 	rejectDataSize  = 108
 )
 
-// rejectHeader (DAT 2.0, provider 2.0) starts the private data of a consumer's
-// rejection. Without it, that would look like the kernel's answer for a
-// process that died.
-var rejectHeader = []byte{2, 0, 2, 0}
-
 // InfiniBand reject reasons. On iWARP the status is a negative errno instead.
 const (
 	reasonTimeout        = 4
@@ -41,7 +36,7 @@ func rejection(status int, data []byte) transport.ConnEvent {
 	}
 	switch {
 	case byConsumer:
-		data = bytes.TrimPrefix(data, rejectHeader)
+		data = bytes.TrimPrefix(data, []byte(transport.RejectHeader))
 		if padded {
 			data = data[:min(len(data), rejectDataSize)]
 		}
