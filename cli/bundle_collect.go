@@ -137,7 +137,7 @@ func (c *cluster) listPages(ctx context.Context, list client.ObjectList, visit f
 			return err
 		}
 		list.SetContinue("")
-		if err := c.List(ctx, list, append(options, client.Limit(objectsPerPage), client.Continue(next))...); err != nil {
+		if err := c.List(ctx, list, append([]client.ListOption{client.Limit(objectsPerPage), client.Continue(next)}, options...)...); err != nil {
 			return err
 		}
 		visit()

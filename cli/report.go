@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +100,10 @@ func (c *cluster) test(ctx context.Context, names []string) (*v1alpha1.DaplTest,
 
 func (p *plugin) compare(r, earlier *report.Report) error {
 	well, err := r.WriteComparison(p.Out, earlier)
-	if err == nil && !well {
+	switch {
+	case errors.Is(err, report.ErrNotComparable):
+		return errNoVerdict
+	case err == nil && !well:
 		return errTrouble
 	}
 	return err
@@ -108,14 +112,10 @@ func (p *plugin) compare(r, earlier *report.Report) error {
 // gather collects what the operator has stored of a test, and judges nothing.
 func (c *cluster) gather(ctx context.Context, test *v1alpha1.DaplTest) (*report.Report, error) {
 	var parts []v1alpha1.DaplTestReport
-	for next, more := "", true; more; more = next != "" {
-		var page v1alpha1.DaplTestReportList
-		err := c.List(ctx, &page, client.InNamespace(test.Namespace),
-			client.MatchingLabels{v1alpha1.LabelTestUID: string(test.UID)}, client.Limit(reportsPerPage), client.Continue(next))
-		if err != nil {
-			return nil, fmt.Errorf("list the reports of test %s: %w", test.Name, err)
-		}
-		parts, next = append(parts, page.Items...), page.Continue
+	var page v1alpha1.DaplTestReportList
+	if err := c.listPages(ctx, &page, func() { parts = append(parts, page.Items...) },
+		client.InNamespace(test.Namespace), client.MatchingLabels{v1alpha1.LabelTestUID: string(test.UID)}, client.Limit(reportsPerPage)); err != nil {
+		return nil, fmt.Errorf("list the reports of test %s: %w", test.Name, err)
 	}
 	slices.SortStableFunc(parts, func(a, b v1alpha1.DaplTestReport) int { return cmp.Compare(a.Round, b.Round) })
 	status := test.Status

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -24,9 +25,23 @@ const (
 
 // standing is the best that a port did in one test's planned runs. A bad partner does not lower it.
 type standing struct {
-	name               string
-	ran, worked        bool
-	bandwidth, latency int64
+	name string
+	// works says, for each test that the port ran, whether any of those runs completed.
+	works              map[string]bool
+	asClient, asServer int64
+	latency            int64
+	// missing is set if the port had no runs, and its node was found to lack one.
+	missing bool
+}
+
+// bandwidth is that of the port's slower direction.
+func (s standing) bandwidth() int64 {
+	return min(cmp.Or(s.asClient, s.asServer), cmp.Or(s.asServer, s.asClient))
+}
+
+// failing lists the tests of which every run failed.
+func (s standing) failing() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.works)), func(test string) bool { return s.works[test] })
 }
 
 // A trend is how a port has changed. The worst is the least.
@@ -60,11 +75,16 @@ func (r *Report) standings(bySlot bool) map[subject]standing {
 			}
 			s := ports[key]
 			s.name = portName(port) + either(result.Memory == v1alpha1.MemoryGPU, " from GPU memory", "")
-			s.ran, s.worked = true, s.worked || result.Outcome != v1alpha1.OutcomeFailed
+			if s.works == nil {
+				s.works = map[string]bool{}
+			}
+			s.works[result.Test] = s.works[result.Test] || result.Outcome != v1alpha1.OutcomeFailed
 			switch latency := result.LatencyNanoseconds.P50; {
 			case result.ClientPort.Busy || result.ServerPort.Busy || result.ClientPort.Throttled || result.ServerPort.Throttled:
+			case diagnose.TrafficOf(result) == v1alpha1.TrafficLineRate && port == result.Client:
+				s.asClient = max(s.asClient, result.BitsPerSecond)
 			case diagnose.TrafficOf(result) == v1alpha1.TrafficLineRate:
-				s.bandwidth = max(s.bandwidth, result.BitsPerSecond)
+				s.asServer = max(s.asServer, result.BitsPerSecond)
 			case diagnose.TrafficOf(result) == v1alpha1.TrafficSmall && latency > 0:
 				s.latency = min(cmp.Or(s.latency, latency), latency)
 			}
@@ -83,38 +103,60 @@ func exceeds(a, b int64, margin float64) bool { return b > 0 && float64(a) > flo
 
 func trendOf(before, after standing) trend {
 	declined := func(from, to standing) bool {
-		return from.worked && !to.worked || exceeds(from.bandwidth, to.bandwidth, bandwidthMargin) || exceeds(to.latency, from.latency, latencyMargin)
+		return to.missing || slices.ContainsFunc(to.failing(), func(test string) bool { return from.works[test] }) ||
+			exceeds(from.bandwidth(), to.bandwidth(), bandwidthMargin) || exceeds(to.latency, from.latency, latencyMargin)
 	}
 	switch {
-	case !before.ran || !after.ran:
-		return untested
 	case declined(before, after):
 		return worse
 	case declined(after, before):
 		return better
+	case len(before.works) == 0 || len(after.works) == 0:
+		return untested
 	}
 	return same
 }
 
 func (s standing) String() string {
+	failing := s.failing()
+	switch {
+	case s.missing:
+		return "missing"
+	case len(s.works) == 0:
+		return "not tested"
+	case len(failing) == len(s.works):
+		return "every run failed"
+	case len(failing) > 0:
+		return "fails " + display.Line(strings.Join(failing, ", "))
+	}
 	var figures []string
-	if s.bandwidth > 0 {
-		figures = append(figures, display.Rate(s.bandwidth))
+	if s.bandwidth() > 0 {
+		figures = append(figures, display.Rate(s.bandwidth()))
 	}
 	if s.latency > 0 {
 		figures = append(figures, display.Latency(s.latency))
 	}
-	switch {
-	case !s.ran:
-		return "not tested"
-	case !s.worked:
-		return "every run failed"
-	}
 	return cmp.Or(strings.Join(figures, ", "), "works")
 }
 
-// WriteComparison lists the ports that have changed since an earlier test, and reports whether all is well: some
-// port is in both, and none has become worse.
+// addMissing adds to r's standings the ports that only another test has, on nodes that r found to lack some.
+func (r *Report) addMissing(own, other map[subject]standing) {
+	lacking := map[string]bool{}
+	for _, f := range r.Findings {
+		lacking[f.Node] = lacking[f.Node] || f.Kind == v1alpha1.FindingPortMissing
+	}
+	for key, s := range other {
+		if _, present := own[key]; !present && lacking[key.Node] {
+			own[key] = standing{name: s.name, missing: true}
+		}
+	}
+}
+
+// ErrNotComparable means that two tests have no port in common.
+var ErrNotComparable = errors.New("the tests have no port in common")
+
+// WriteComparison lists the ports that have changed since an earlier test, and reports whether none has
+// become worse.
 func (r *Report) WriteComparison(w io.Writer, earlier *Report) (well bool, err error) {
 	type row struct {
 		name          string
@@ -123,6 +165,8 @@ func (r *Report) WriteComparison(w io.Writer, earlier *Report) (well bool, err e
 	}
 	bySlot := r.hasSlots() && earlier.hasSlots()
 	before, after := earlier.standings(bySlot), r.standings(bySlot)
+	r.addMissing(after, before)
+	earlier.addMissing(before, after)
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	var rows []row
@@ -153,5 +197,8 @@ func (r *Report) WriteComparison(w io.Writer, earlier *Report) (well bool, err e
 	if len(rows) > comparedRows {
 		fmt.Fprintf(out, "... and %d more\n", len(rows)-comparedRows)
 	}
-	return common > 0 && count[worse] == 0, out.Flush()
+	if err = out.Flush(); err == nil && common == 0 {
+		err = ErrNotComparable
+	}
+	return err == nil && count[worse] == 0, err
 }

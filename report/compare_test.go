@@ -1,6 +1,9 @@
 package report
 
 import (
+	"errors"
+	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -8,13 +11,13 @@ import (
 )
 
 func TestComparison(t *testing.T) {
-	// ring pairs nodes a, b and c. A run goes at the rate of its slower end, in Gb/s.
+	// ring pairs nodes a, b and c, both ways. A run goes at the rate of its slower end, in Gb/s.
 	ring := func(device string, rates map[string]int64) *Report {
 		r := &Report{}
 		port := func(node string) v1alpha1.PortRef {
 			return v1alpha1.PortRef{Node: node, Device: device, Port: 1, Slot: "0000:18:00.0-p1"}
 		}
-		for _, pair := range []string{"ab", "bc", "ca"} {
+		for _, pair := range []string{"ab", "ba", "bc", "cb", "ca", "ac"} {
 			client, server := pair[:1], pair[1:]
 			r.Results = append(r.Results, v1alpha1.Result{
 				Client: port(client), Server: port(server), Test: "bandwidth", Outcome: v1alpha1.OutcomePassed, BitsPerSecond: min(rates[client], rates[server]) * 1e9,
@@ -27,6 +30,23 @@ func TestComparison(t *testing.T) {
 	for i := range busy.Results {
 		busy.Results[i].ClientPort.Busy = true
 	}
+	withB := func(change func(*v1alpha1.Result)) *Report {
+		r := &Report{Results: slices.Clone(before.Results)}
+		for i, result := range r.Results {
+			r.Results = append(r.Results, v1alpha1.Result{Client: result.Client, Server: result.Server, Test: "latency", Outcome: v1alpha1.OutcomePassed})
+			if result.Client.Node == "b" || result.Server.Node == "b" {
+				change(&r.Results[i])
+			}
+		}
+		return r
+	}
+	dropsLarge := withB(func(r *v1alpha1.Result) { r.Outcome, r.BitsPerSecond = v1alpha1.OutcomeFailed, 0 })
+	sendsSlowly := withB(func(r *v1alpha1.Result) {
+		if r.Client.Node == "b" {
+			r.BitsPerSecond = 100e9
+		}
+	})
+	lost := &Report{Results: before.Results[4:], Findings: []v1alpha1.Finding{{Kind: v1alpha1.FindingPortMissing, Node: "b"}}}
 	for name, c := range map[string]struct {
 		after *Report
 		well  bool
@@ -35,13 +55,19 @@ func TestComparison(t *testing.T) {
 		"noise and a new name": {ring("mlx5_4", map[string]int64{"a": 380, "b": 395, "c": 385}), true, "NO WORSE: of 3 ports in both tests, 0 worse, 0 better and 3 the same"},
 		"partners are spared":  {ring("mlx5_0", map[string]int64{"a": 390, "b": 200, "c": 390}), false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 200 Gb/s"},
 		"other traffic":        {busy, true, "0 worse"},
-		"nothing in common":    {&Report{}, false, "NOT COMPARABLE"},
+		"one test fails":       {dropsLarge, false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s fails bandwidth"},
+		"one direction":        {sendsSlowly, false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 100 Gb/s"},
+		"a lost adapter":       {lost, false, "b mlx5_0:1 worse 390 Gb/s missing"},
+		"a node left out":      {&Report{Results: lost.Results}, true, "b mlx5_0:1 - 390 Gb/s not tested"},
 	} {
 		var out strings.Builder
 		well, err := c.after.WriteComparison(&out, before)
 		if err != nil || well != c.well || !strings.Contains(strings.Join(strings.Fields(out.String()), " "), c.want) {
 			t.Errorf("%s: got %t, %v and\n%s", name, well, err, &out)
 		}
+	}
+	if _, err := new(Report).WriteComparison(io.Discard, before); !errors.Is(err, ErrNotComparable) {
+		t.Errorf("with nothing in common, got %v", err)
 	}
 }
 
