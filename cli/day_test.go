@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testing/testenv"
 )
 
@@ -79,7 +82,7 @@ func (w *fixture) testRunFromAFile(t *testing.T) {
 }
 
 func (w *fixture) testRerunAndCancel(t *testing.T) {
-	w.dapl(t, "rerun", "well", "--failed").want(exitError, "error: test well: every run that it stored passed")
+	w.dapl(t, "rerun", "well", "--failed").want(exitError, "error: test well: none of its runs failed")
 	w.dapl(t, "cancel", "well").want(exitWell, "Test well had already ended")
 	w.dapl(t, "report", "faulty", "--since", "well").want(exitTrouble, "WORSE: of 3 ports in both tests, 1 worse", "c mlx5_0:1 worse works every run failed")
 	w.dapl(t, "report", "well", "--since", "faulty").want(exitWell, "NO WORSE:", "1 better")
@@ -88,7 +91,7 @@ func (w *fixture) testRerunAndCancel(t *testing.T) {
 	rerun := w.dapl(t, "rerun", "faulty", "--failed")
 	rerun.awaitProgress("Created DaplTest rerun-")
 	test := w.created(t, rerun, strings.Fields(rerun.errOut.String())[2])
-	if s := test.Spec; len(s.Pairs) != 3 || s.Suite != "latency" || s.NodeSelector != nil {
+	if s := test.Spec; len(s.Pairs) != 3 || s.Suite != "latency" || s.NodeSelector != nil || !slices.Contains(s.Runner.Tolerations, tolerateCordon) {
 		t.Errorf("the spec is %+v", s)
 	}
 
@@ -111,5 +114,15 @@ func (w *fixture) testCompletion(t *testing.T) {
 		"quarantine a mlx5_0:1 ": "mlx5_1:1 :4", "history b": "b :4",
 	} {
 		start(t, "", append([]string{"__complete", "--kubeconfig", w.kubeconfig}, strings.Split(words, " ")...)...).want(exitWell, want)
+	}
+}
+
+func TestBusyPairsAreNotRerun(t *testing.T) {
+	results := []v1alpha1.Result{{Client: v1alpha1.PortRef{Node: "bad"}, Outcome: v1alpha1.OutcomeFailed}}
+	for i := range 2 * maxPairs {
+		results = append(results, v1alpha1.Result{Client: v1alpha1.PortRef{Node: strconv.Itoa(i)}, Outcome: v1alpha1.OutcomeNotRun, Cause: cause.Busy})
+	}
+	if pairs, err := troubledPairs(results); err != nil || len(pairs) != 1 || pairs[0].Client.Node != "bad" {
+		t.Errorf("got %d pairs and %v", len(pairs), err)
 	}
 }
