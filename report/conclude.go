@@ -16,7 +16,10 @@ func (r *Report) Conclude() {
 	r.Results, r.Counts, r.Tests, r.Findings = d.Results, d.Summary.Counts, d.Summary.Tests, nil
 	r.Planned = max(r.Planned, int32(total(r.Counts)))
 	if r.Phase == v1alpha1.PhaseQueued || r.Phase == v1alpha1.PhaseRunning {
-		return // half a plan would show faults that are not there, such as ports that have yet to appear
+		return // later rounds and retests may clear a suspect
+	}
+	if int(r.Planned) > total(r.Counts) {
+		d.AllowForUnfinishedPlan()
 	}
 	r.Findings = Findings(d)
 	// Only the operator knows of what left no result, such as a node that was never planned.

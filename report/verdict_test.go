@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/fabric/simulate"
 	"github.com/kubedapl/kubedapl/report"
 )
@@ -107,5 +109,18 @@ func TestAReportOfTheFirstReleaseKeepsItsVerdict(t *testing.T) {
 	r.Results = r.Results[1:]
 	if r.Conclude(); r.Slow == 0 {
 		t.Errorf("results that were edited kept their verdict: %s", r.Summary)
+	}
+}
+
+func TestAPortThatWasDueInALaterRoundIsNotMissing(t *testing.T) {
+	f := simulate.New(simulate.Config{Nodes: 8, Rails: 2}, 1)
+	results := slices.DeleteFunc(f.Run(f.Plan(plan.Options{Peers: 1})), func(r v1alpha1.Result) bool {
+		return r.Client == f.Port(0, 1) || r.Server == f.Port(0, 1)
+	})
+	for planned, want := range map[int]v1alpha1.Phase{len(results): v1alpha1.PhaseFailed, 3 * len(results): v1alpha1.PhaseIncomplete} {
+		r := &report.Report{Planned: int32(planned), Results: results}
+		if r.Conclude(); r.Phase != want {
+			t.Errorf("with %d of %d results, got %s: %s", len(results), planned, r.Phase, r.Summary)
+		}
 	}
 }

@@ -30,6 +30,7 @@ func TestFaultLocation(t *testing.T) {
 	t.Run("silent port", w.testSilentPort)
 	t.Run("cut path", w.testCutPath)
 	t.Run("slow port", w.testSlowPort)
+	t.Run("slow runs show at once", w.testSlowRunsShowAtOnce)
 	t.Run("busy port", w.testBusyPort)
 	t.Run("a new operator carries on with the retests", w.testLeaderChangeInRetests)
 	t.Run("burn-in", w.testBurnIn)
@@ -167,6 +168,22 @@ func (w *fixture) testSlowPort(t *testing.T) {
 	wantFindings(t, test, "Port n4 mlx5_0:1 is slow")
 	if got := test.Status.Findings[0].Evidence; !strings.HasSuffix(got, "Port n4 mlx5_0:1 has the warning PCIeDowngraded: Gen3 x4 instead of Gen5 x16.") {
 		t.Errorf("the evidence is %q", got)
+	}
+}
+
+func (w *fixture) testSlowRunsShowAtOnce(t *testing.T) {
+	fabric, _ := hangingWhile(func(run runnertest.Run) bool { return run.Job.Round.Number == 2 })
+	hold, slow := fabric.Behave, slowOnN4().Behave
+	fabric.Behave = func(ctx context.Context, run runnertest.Run) runnertest.Outcome {
+		hold(ctx, run)
+		return slow(ctx, run)
+	}
+	w.start(t, fabric)
+	fillsLink := []v1alpha1.Test{{Name: "write", Args: "-T P --duration 1s --warmup 500ms --endpoints 4 RW 1048576"}}
+	test := w.apply(t, "default", "slow-so-far", v1alpha1.DaplTestSpec{Tests: fillsLink})
+	w.await(t, test, func(s *v1alpha1.DaplTestStatus) bool { return s.Passed > 0 })
+	if s := test.Status; s.Phase != v1alpha1.PhaseRunning || s.Counts != (v1alpha1.Counts{Passed: 6, Slow: 2}) || len(s.Failures) != 2 {
+		t.Errorf("after one round, the status is %+v", s)
 	}
 }
 

@@ -51,6 +51,8 @@ type Journal struct {
 
 	summary    diagnose.Summary
 	summarized int
+	// slowSoFar counts the results that are stored as passed, and that summary's diagnosis found slow.
+	slowSoFar int32
 	// diagnosis is nil when results have been added since it was made.
 	diagnosis *diagnose.Diagnosis
 }
@@ -87,13 +89,19 @@ func (j *Journal) MayRepeat() bool {
 // hasTrouble reports whether a stored result of a planned round failed or was slow.
 func (j *Journal) hasTrouble() bool { return j.counts.Failed+j.counts.Slow > 0 }
 
-// Summary condenses the planned results so far. Its counts are exact. The rest is worked out again
-// only when the results have grown by an eighth, which keeps the cost of many rounds linear.
+// Summary condenses the planned results so far, and counts each of them. The rest, such as which runs are slow, is
+// worked out again only when the results have grown by an eighth, which keeps the cost of many rounds linear.
 func (j *Journal) Summary() *diagnose.Summary {
 	if j.done > j.summarized+j.summarized/8 {
-		j.summary, j.summarized = diagnose.Summarize(j.results[:j.done]), j.done
+		diagnosis := j.diagnosis
+		if diagnosis == nil {
+			diagnosis = diagnose.InPlace(j.results) // not kept, as the next round needs the memory
+		}
+		j.summary, j.summarized, j.slowSoFar = diagnosis.Summary, j.done, diagnosis.Summary.Slow-j.counts.Slow
 	}
 	j.summary.Counts = j.counts
+	j.summary.Passed -= j.slowSoFar
+	j.summary.Slow += j.slowSoFar
 	return &j.summary
 }
 
@@ -101,6 +109,9 @@ func (j *Journal) Summary() *diagnose.Summary {
 func (j *Journal) Diagnosis() *diagnose.Diagnosis {
 	if j.diagnosis == nil {
 		j.diagnosis = diagnose.InPlace(j.results) // they are most of the operator's memory
+		if j.done < j.planned {
+			j.diagnosis.AllowForUnfinishedPlan()
+		}
 	}
 	return j.diagnosis
 }
