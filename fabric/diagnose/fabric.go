@@ -22,6 +22,8 @@ type fabric struct {
 	trials []*trial
 	// railTrials holds the trials with an end on each rail.
 	railTrials map[int32][]*trial
+	// host has the runs from host memory, if this fabric has those from GPU memory.
+	host *fabric
 	// retests is the number of the last extra round.
 	retests int32
 	// lineRate is set if some test should fill the link, and burnIn if runs were repeated.

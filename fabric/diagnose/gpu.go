@@ -52,6 +52,7 @@ func (f *fabric) gpuPaths(results []v1alpha1.Result) *fabric {
 	gpu := newFabric(results, func(result *v1alpha1.Result) bool {
 		return fromGPU(result) && explanation(result) == nil
 	})
+	gpu.host = f
 	gpu.diagnose()
 
 	unproven := func(p *port) bool {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/fabric/diagnose"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/fabric/simulate"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/report"
@@ -125,5 +126,24 @@ func TestOneFailureFromGPUMemoryIsInconclusive(t *testing.T) {
 	})
 	if f := d.Findings; len(f) != 1 || f[0].Kind != v1alpha1.FindingInconclusive {
 		t.Errorf("found %s", brief(f))
+	}
+}
+
+func TestAGPUTestThatIsNotHeldToTheLinkIsHeldToItsTwin(t *testing.T) {
+	for share, want := range map[int64]int{25: 1, 85: 0} {
+		results := planned(quiet(8, 4))
+		for _, r := range results {
+			if r.Traffic == v1alpha1.TrafficLineRate {
+				r.Test, r.Traffic = plan.HostTwin("read"), v1alpha1.TrafficLarge
+				gpu := r
+				gpu.Test, gpu.Memory, gpu.BitsPerSecond = "read", v1alpha1.MemoryGPU, r.BitsPerSecond/100*share
+				results = append(results, r, gpu)
+			}
+		}
+		d := diagnose.Diagnose(results)
+		if f := d.Findings; len(f) != want || want > 0 && (f[0].Kind != v1alpha1.FindingGPUPath || len(f[0].Ports) != 32) {
+			t.Errorf("at %d%% of host memory's rate on every port, found %q", share, brief(f))
+		}
+		t.Log(report.Findings(d))
 	}
 }

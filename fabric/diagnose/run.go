@@ -19,6 +19,8 @@ type run struct {
 	shared bool
 	// timed is set if the run's speed is the fabric's own, with no job or throttling in the way.
 	timed bool
+	// againstHost is set if the run is from GPU memory, and usual from host memory.
+	againstHost bool
 	// usual is the rate of like runs, or zero if there is nothing to compare.
 	usual float64
 	// tolerance is the share of usual below which the run lags.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/display"
 )
@@ -40,14 +41,16 @@ func (r *run) class() class {
 	return class{r.Test, r.Transport, r.client.software || r.server.software, r.capacity()}
 }
 
+func (r *run) rated() bool { return r.timed && r.rate() > 0 && r.client.Node != r.server.Node }
+
 // compareRates gives each run the usual rate of its class.
 func (f *fabric) compareRates() {
-	rated := filter(f.runs, func(r *run) bool { return r.timed && r.rate() > 0 && r.client.Node != r.server.Node })
-	for _, runs := range groupBy(rated, (*run).class) {
-		c, attainable := runs[0].class(), attainableRate(runs)
+	for _, runs := range groupBy(filter(f.runs, (*run).rated), (*run).class) {
+		c, like := runs[0].class(), f.references(runs)
+		attainable := attainableRate(like)
 		tolerance := c.tolerance(runs[0].traffic, attainable)
 		var rates []float64
-		for _, r := range runs {
+		for _, r := range like {
 			if r.rate() >= attainable*min(tolerance, fastTolerance) {
 				rates = append(rates, r.rate())
 			}
@@ -56,6 +59,7 @@ func (f *fabric) compareRates() {
 		for _, r := range runs {
 			// A bond exceeds its link's rate, which other ports cannot.
 			r.usual, r.tolerance = lowest(usual, min(r.client.peak, r.server.peak)), tolerance
+			r.againstHost = like[0].Memory != r.Memory
 		}
 	}
 	f.typical = map[int32]float64{}
@@ -70,6 +74,20 @@ func (f *fabric) compareRates() {
 		const luck = 1.03
 		f.typical[rail] = max(min(median(best), 1), median(best)/luck)
 	}
+}
+
+// references returns the runs that set the usual rate of a class. For a test from GPU memory that is not held to the
+// link, those are its twin's: otherwise it would pass wherever all nodes are equally slow.
+func (f *fabric) references(runs []*run) []*run {
+	if f.host == nil || runs[0].traffic == v1alpha1.TrafficLineRate {
+		return runs
+	}
+	twin := runs[0].class()
+	twin.test = plan.HostTwin(twin.test)
+	if twins := filter(f.host.runs, func(r *run) bool { return r.rated() && r.class() == twin }); len(twins) > 0 {
+		return twins
+	}
+	return runs
 }
 
 // sharesOfUsual gives the rates of some runs of trials as shares of the usual rate.
@@ -145,6 +163,9 @@ func (f *fabric) markSlow() {
 		default:
 			r.Cause = cause.BelowPeers
 			r.Message = fmt.Sprintf("reached %s where like ports reach %s", display.Rate(r.BitsPerSecond), display.Rate(int64(r.usual)))
+			if r.againstHost {
+				r.Message += " from host memory"
+			}
 		}
 		r.Outcome = v1alpha1.OutcomeSlow
 	}

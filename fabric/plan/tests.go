@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/dapltest/args"
@@ -26,8 +25,11 @@ func TestsOf(spec *v1alpha1.DaplTestSpec) ([]v1alpha1.Test, error) {
 	return tests, err
 }
 
-// WithHostMemory puts the tests from GPU memory last, and adds the same test from host memory for each that has
-// no other to be compared with. Only that tells a slow way to the GPU from a slow cable.
+// HostTwin names the test that does from host memory what test does from GPU memory. No user's name has a slash.
+func HostTwin(test string) string { return test + "/host" }
+
+// WithHostMemory puts the tests from GPU memory last, and adds the twin of each. Only that tells a slow way to
+// the GPU from a slow cable. Tests that fill the link are held to its rate, so one of those serves for all.
 func WithHostMemory(tests []v1alpha1.Test) []v1alpha1.Test {
 	var host, gpu []v1alpha1.Test
 	for _, test := range tests {
@@ -38,18 +40,15 @@ func WithHostMemory(tests []v1alpha1.Test) []v1alpha1.Test {
 		}
 	}
 	for _, test := range gpu {
-		test.Name, test.Args = test.Name+"/host", perftest.FromHostMemory(test.Args) // no user's name has a slash
-		if !slices.ContainsFunc(host, func(other v1alpha1.Test) bool { return measureTheSame(test, other) }) {
+		test.Name, test.Args = HostTwin(test.Name), perftest.FromHostMemory(test.Args)
+		if !fillsLink(test) || !slices.ContainsFunc(host, fillsLink) {
 			host = append(host, test)
 		}
 	}
 	return append(host, gpu...)
 }
 
-func measureTheSame(a, b v1alpha1.Test) bool {
-	fillsLink := func(test v1alpha1.Test) bool {
-		load, _ := LoadOf(test)
-		return load.Traffic == v1alpha1.TrafficLineRate
-	}
-	return fillsLink(a) && fillsLink(b) || slices.Equal(strings.Fields(a.Args), strings.Fields(b.Args))
+func fillsLink(test v1alpha1.Test) bool {
+	load, _ := LoadOf(test)
+	return load.Traffic == v1alpha1.TrafficLineRate
 }
