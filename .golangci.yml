@@ -63,6 +63,7 @@ linters:
             - github.com/kubedapl/kubedapl/dapl/
             - github.com/kubedapl/kubedapl/dapltest
             - github.com/kubedapl/kubedapl/internal/cause
+            - github.com/kubedapl/kubedapl/internal/numa
           deny: [{pkg: github.com/kubedapl/kubedapl/, desc: "dapltest builds on dapl"}]
         runner:
           files: ["${config-path}/runner/**", "!$test"]

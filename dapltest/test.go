@@ -11,8 +11,8 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl"
 	"github.com/kubedapl/kubedapl/dapltest/args"
-	"github.com/kubedapl/kubedapl/dapltest/internal/numa"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/numa"
 )
 
 // A test is one end of a transaction or performance test.

@@ -7,7 +7,7 @@ metadata:
 spec:
   pool: roce
   tests:
-  # Timed, on several queue pairs and with 16 MiB in flight, so it is held to the link's rate.
+  # Timed, on several queue pairs and with 32 MiB in flight, so it is held to the link's rate.
   - name: write
     tool: perftest
     args: ib_write_bw -s 65536 -q 4 -D 4

@@ -5,6 +5,7 @@ package perftest
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -70,6 +71,15 @@ func (c Command) Size() int64 {
 
 // Duration returns how long the traffic lasts, or zero if that goes by a number of iterations.
 func (c Command) Duration() time.Duration { return time.Duration(c.values["duration"]) * time.Second }
+
+// Longest returns how long the traffic may take on a path that works. Adapters give up on a dead one by
+// themselves, but rxe resends for ever.
+func (c Command) Longest() time.Duration {
+	const leastBytesPerSecond, mostSecondsPerMessage = 1e6, 0.01
+	messages := float64(c.iterations() * cmp.Or(c.values["qp"], 1))
+	seconds := messages * (float64(c.Size())/leastBytesPerSecond + mostSecondsPerMessage)
+	return c.Duration() + time.Duration(min(seconds, math.MaxInt32))*time.Second
+}
 
 // iterations is zero for a timed command.
 func (c Command) iterations() int64 {

@@ -58,7 +58,7 @@ func Parse(text string) (Command, error) {
 		return Command{}, fmt.Errorf("%.100s; docs/perftest.md lists the options that a DaplTest takes", err)
 	}
 	if flags.NArg() > 0 {
-		return Command{}, fmt.Errorf("%.40q is not an option: the operator chooses the server, and a GPU is given as --use_cuda=N", flags.Arg(0))
+		return Command{}, fmt.Errorf("%.40q is not an option: the operator chooses the server and, after a bare --use_cuda, the GPU beside each port", flags.Arg(0))
 	}
 	return c, c.check()
 }

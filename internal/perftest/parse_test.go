@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestParse(t *testing.T) {
@@ -38,7 +39,7 @@ func TestParseRefuses(t *testing.T) {
 		"ib_write_bw --tclass=106":      "--tclass: this comes from the pool's params",
 		"ib_write_bw -a":                "a test for each size",
 		"ib_write_bw 10.0.0.1":          "the operator chooses the server",
-		"ib_write_bw --use_cuda 0":      "--use_cuda=N",
+		"ib_write_bw --use_cuda 0":      "a bare --use_cuda",
 		"ib_write_bw --mmap=/etc/x":     "unknown flag: --mmap",
 		"ib_write_bw -s":                "needs an argument",
 		"ib_write_bw -s 1G":             "from 1 to 67108864",
@@ -84,5 +85,15 @@ func TestWordsParseToTheSameCommand(t *testing.T) {
 	}
 	if accepted < 500 {
 		t.Errorf("only %d command lines were accepted", accepted)
+	}
+}
+
+func TestLongest(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"ib_write_bw -D 4": 4 * time.Second, "ib_write_bw -n 50 -q 2": 7 * time.Second, "ib_read_lat": 10 * time.Second,
+	} {
+		if c, err := Parse(text); err != nil || c.Longest() != want {
+			t.Errorf("%s: got %v, %v; want %v", text, c.Longest(), err, want)
+		}
 	}
 }

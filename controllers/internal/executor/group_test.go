@@ -252,6 +252,23 @@ func TestALostCallIsTriedAgainOnANewConnection(t *testing.T) {
 	}
 }
 
+func TestARunThatLosesARaceIsRepeatedAFewTimes(t *testing.T) {
+	t.Parallel()
+	for races, want := range map[int32]v1alpha1.Outcome{raceTries - 1: v1alpha1.OutcomePassed, raceTries: v1alpha1.OutcomeFailed} {
+		f := newFixture(t)
+		var tries atomic.Int32
+		f.Behave = func(_ context.Context, run runnertest.Run) runnertest.Outcome {
+			if run.Client == "a" && tries.Add(1) <= races {
+				return runnertest.Outcome{ClientErr: &runnerapi.Failure{Stage: cause.StageExchange, Cause: cause.Refused, Race: true}}
+			}
+			return runnertest.Pass()
+		}
+		if got := f.run().Results[0]; got.Outcome != want {
+			t.Errorf("after %d races, got %+v", races, got)
+		}
+	}
+}
+
 func wantWithoutB(t *testing.T, outcome journal.Outcome, why, message string) {
 	t.Helper()
 	wantOutcome(t, outcome, "a latency NotRun "+why+" Server", "a bandwidth NotRun "+why+" Server",

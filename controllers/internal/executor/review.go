@@ -58,7 +58,7 @@ func (r *Round) Review(runners map[string]runnerpod.Runner, now time.Time, notic
 	return RunAgain
 }
 
-// interrupted reports whether the pair lacks results only for want of a runner. Running it
+// interrupted reports whether the pair lacks results only because a runner was absent. Running it
 // again replaces all of its results, so one that has shown trouble is left as it is.
 func (p *pairRun) interrupted() bool {
 	canceled := func(r v1alpha1.Result) bool { return r.Cause == cause.Canceled }

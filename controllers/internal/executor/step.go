@@ -46,6 +46,8 @@ func (g *group) newRun(lane *lane, test *parsedTest) *run {
 
 func (r *run) failed() bool { return r.client.reply.Failure != nil || r.server.reply.Failure != nil }
 
+func (r *run) raced() bool { return r.client.reply.Failure != nil && r.client.reply.Failure.Race }
+
 // lost reports whether a call to either runner has failed, so that what the other saw says nothing about the fabric.
 func (r *run) lost() bool {
 	return !r.refused && (r.client.peer.err != nil || r.server.peer.err != nil)

@@ -12,6 +12,8 @@ import (
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
+const raceTries = 4
+
 // A lane is one direction of a pair, and its results so far.
 type lane struct {
 	plan.Direction
@@ -46,7 +48,7 @@ func (g *group) runTests(ctx context.Context, pairs []*pairRun) {
 }
 
 // runTest runs test on all lanes at once, unless their earlier results leave no point. A run whose
-// runner's connection is lost is tried once more, on a new one.
+// runner's connection is lost is tried once more, on a new one. So is one whose tool lost a race, up to raceTries.
 func (g *group) runTest(ctx context.Context, test *parsedTest, lanes []*lane) {
 	add := func(lane *lane, result v1alpha1.Result) {
 		result.Retest = g.Retest
@@ -64,7 +66,7 @@ func (g *group) runTest(ctx context.Context, test *parsedTest, lanes []*lane) {
 			due = append(due, lane)
 		}
 	}
-	for retry := true; len(due) > 0; retry = false {
+	for try, redial := 1, true; len(due) > 0; try++ {
 		var runs []*run
 		for _, lane := range due {
 			if result, prevented := g.prevented(ctx, lane, test); prevented {
@@ -76,13 +78,15 @@ func (g *group) runTest(ctx context.Context, test *parsedTest, lanes []*lane) {
 		step(ctx, runs)
 		due = nil
 		for _, run := range runs {
-			if run.lost() {
+			if run.lost() || run.raced() && try < raceTries {
 				due = append(due, run.lane)
 			} else {
 				add(run.lane, resultOf(run.replies(), run.lane.Direction, test))
 			}
 		}
-		g.reconnect(ctx, retry)
+		lost := slices.ContainsFunc(runs, (*run).lost)
+		g.reconnect(ctx, redial)
+		redial = redial && !lost
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/numa"
 	"github.com/kubedapl/kubedapl/internal/perftest"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
@@ -30,6 +31,8 @@ type end struct {
 	roce, iwarp bool
 	// address is where a server listens.
 	address netip.Addr
+	// node has the processors beside the adapter. From the other socket, a good port can miss its line rate.
+	node numa.Node
 }
 
 // choosePath sets the options that select the adapter's port, and the pool's settings on it.
@@ -45,7 +48,7 @@ func (e *end) choosePath(root sysfs.Dir, adapter runnerapi.Adapter) (sysfs.Port,
 	port := device.Port(number)
 	e.iwarp = device.Label("node_type") == "RNIC"
 	e.roce = !e.iwarp && port.Text("link_layer") == "Ethernet"
-	e.address = adapter.PodIP
+	e.address, e.node = adapter.PodIP, numa.Of(string(root.Sub("sys")), device.Name())
 	e.options = []string{"--CPU-freq", "--ib-dev=" + device.Name(), fmt.Sprint("--ib-port=", number)}
 	if !e.Latency {
 		e.options = append(e.options, "--noPeak") // which takes minutes to work out on many queue pairs

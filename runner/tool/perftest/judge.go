@@ -18,6 +18,8 @@ type sign struct {
 	only func(*end) bool
 	// byPeer is set if it shows only that the other end has gone.
 	byPeer bool
+	// race is set if it shows only that the client was too early.
+	race bool
 }
 
 func line(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?m)^.*(?:` + pattern + `).*$`) }
@@ -49,6 +51,8 @@ var signs = []sign{
 	{pattern: line(`Failed status \d+:`), stage: cause.StageTransfer, cause: cause.Internal},
 	// This is where the kernel asks for the peer's MAC address.
 	{pattern: line(`Failed to modify QP \S+ to RTR`), stage: cause.StageResolve, cause: cause.Unreachable, only: onRoCE},
+	// With rdma_cm, the server listens for the data connections only after telling its client to make them. The client's own retry crashes.
+	{pattern: line(`Failed to connect through RDMA CM|RDMA_CM_EVENT_REJECTED`), stage: cause.StageConnect, cause: cause.Refused, only: onIWARP, race: true},
 	{pattern: noListener, stage: cause.StageConnect, cause: cause.Refused, only: onIWARP},
 	{pattern: noListener, stage: cause.StageConnect, cause: cause.PodNetwork},
 	{pattern: line(`times ADDR_ERROR|[Uu]nexpected CM event|CM event error`), stage: cause.StageConnect, cause: cause.Unreachable, only: onIWARP},
@@ -66,7 +70,7 @@ func (e *end) judge(p *process) error {
 	output := p.output.String()
 	for _, s := range signs {
 		if said := s.pattern.FindString(output); said != "" && (s.only == nil || s.only(e)) {
-			return &runnerapi.Failure{Stage: s.stage, Cause: s.cause, Message: e.Program() + ": " + said, CausedByPeer: s.byPeer}
+			return &runnerapi.Failure{Stage: s.stage, Cause: s.cause, Message: e.Program() + ": " + said, CausedByPeer: s.byPeer, Race: s.race}
 		}
 	}
 	failure := &runnerapi.Failure{Stage: cause.StageConnect, Message: e.Program() + " did not connect in time"}

@@ -71,7 +71,7 @@ func (t *Tool) Run(ctx context.Context, job runnerapi.Job, server netip.AddrPort
 			return runnerapi.Measurement{}, err
 		}
 		// perftest has no deadlines of its own, and spins for ever on a peer that has gone silent.
-		if !p.await(p.connected, e.connectTimeout()) || e.Duration() > 0 && !p.await(p.exited, e.Duration()+runnerapi.Grace) {
+		if !p.await(p.connected, e.connectTimeout()) || !p.await(p.exited, e.Longest()+runnerapi.Grace) {
 			p.kill()
 		}
 		<-p.exited

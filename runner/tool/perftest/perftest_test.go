@@ -7,9 +7,12 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/testing/sysfstest"
@@ -185,5 +188,33 @@ func TestServerMovesOnFromAPortInUse(t *testing.T) {
 	commands := strings.Split(log.String(), "$ ")[1:]
 	if port := fmt.Sprint("--port=", at.Port()); len(commands) != 2 || strings.Contains(commands[0], port) || !strings.Contains(commands[1], port) {
 		t.Errorf("it listened on %v after %q", at, commands)
+	}
+}
+
+func TestTheProgramRunsBesideItsAdapter(t *testing.T) {
+	install(t, "grep Cpus_allowed_list /proc/self/status\n"+prints(bandwidth))
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		t.Fatal(err)
+	}
+	cpu := 0
+	for !allowed.IsSet(cpu) {
+		cpu++
+	}
+	tree := sysfstest.New(t, sysfstest.Device{Name: "ib0", Parent: "0000:10:00.0", Ports: []sysfstest.Files{sysfstest.IB()}})
+	tree.Write("sys/class/infiniband/ib0/device/numa_node", "1")
+	tree.Write("sys/devices/system/node/node1/cpulist", strconv.Itoa(cpu))
+	job, log := newJob("ib0", "", "ib_write_bw")
+	_, err := (&Tool{Root: sysfs.Dir(tree.Root)}).Run(t.Context(), job, server)
+	if want := fmt.Sprintf("Cpus_allowed_list: %d\n", cpu); err != nil || !strings.Contains(log.String(), want) {
+		t.Errorf("got %v, and want %q in:\n%s", err, want, log)
+	}
+}
+
+func TestARefusedDataConnectionIsARace(t *testing.T) {
+	p := &process{err: errors.New("signal: segmentation fault")}
+	p.output.WriteString("Failed to connect through RDMA CM.\nERRNO: Connection refused.\nFailed to handle RDMA CM event.\n")
+	if failure, ok := errors.AsType[*runnerapi.Failure]((&end{iwarp: true}).judge(p)); !ok || !failure.Race || failure.Cause != cause.Refused {
+		t.Errorf("got %#v", failure)
 	}
 }

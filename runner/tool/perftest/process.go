@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -34,7 +35,11 @@ func (e *end) start(ctx context.Context, more ...string) (*process, error) {
 	ctx, kill := context.WithCancel(ctx)
 	command := exec.CommandContext(ctx, e.Program(), e.words(more)...)
 	fmt.Fprintln(e.log, "$", strings.Join(command.Args, " "))
-	terminal, err := pty.Start(command)
+	var terminal *os.File
+	err := e.node.Run(func() (err error) { // a child inherits its thread's affinity
+		terminal, err = pty.Start(command)
+		return err
+	})
 	if err != nil {
 		kill()
 		return nil, runnerapi.OpenFailure(cause.Unsupported, fmt.Errorf("start %s, which the runner's image must have on its PATH: %w", e.Program(), err))
