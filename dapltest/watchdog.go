@@ -58,8 +58,7 @@ func (w *watchdog) run(ctx context.Context, tick time.Duration) {
 		}
 		idle += tick
 		if timeout := time.Duration(w.timeout.Load()); idle >= timeout {
-			w.abort(causeErrorf(cause.Timeout, "nothing moved for %v; check both links and that the peer is running, "+
-				"or raise --timeout if the path is that slow", timeout))
+			w.abort(causeErrorf(cause.Timeout, "nothing moved for %v; check both links and that the peer is running", timeout))
 		}
 	})
 }

@@ -35,7 +35,7 @@ func selectorsCondition(inv inventory.Inventory) metav1.Condition {
 		return condition(v1alpha1.ConditionSelectorsMatch, true, "Matched", "Every selector and quarantine entry matches a port.")
 	}
 	return condition(v1alpha1.ConditionSelectorsMatch, false, "NoPort",
-		"No port of this node falls under: "+strings.Join(inv.Unmatched, ", ")+". If one should, compare it with status.ports and status.skipped.")
+		"No port of this node falls under: "+strings.Join(inv.Unmatched, ", ")+". If one should, compare it with the ports and skipped devices in kubectl describe rdmanode.")
 }
 
 // memlockCondition takes the reason why NRI lifts no limits, or nil.

@@ -61,7 +61,7 @@ func (o *observer) observe(now time.Time) (inventory.Inventory, error) {
 			inv.Unmatched = append(inv.Unmatched, fmt.Sprintf("the quarantine of %s port %d", entry.Device, entry.Port))
 			continue
 		}
-		ports[i].Withhold("in spec.quarantine: " + entry.Reason)
+		ports[i].Withhold("quarantined: " + entry.Reason)
 	}
 	return inv, nil
 }

@@ -192,7 +192,7 @@ func TestRDMANodeFollowsTheNode(t *testing.T) {
 			}
 		}
 		return errors.Join(err, differs([]string{
-			"PortUnhealthy: mlx5_0 port 1 (pool ib) is kept from new pods: in spec.quarantine: bent pin",
+			"PortUnhealthy: mlx5_0 port 1 (pool ib) is kept from new pods: quarantined: bent pin",
 			"PortHealthy: mlx5_0 port 1 (pool ib) is offered again",
 		}, got))
 	})

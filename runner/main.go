@@ -58,7 +58,7 @@ func Main(ctx context.Context, argv []string, stderr io.Writer) int {
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(*address, *port))
 	if err != nil {
-		fmt.Fprintf(stderr, "dapltest runner: %v; free the port, or move it with the operator's --runner-port\n", err)
+		fmt.Fprintf(stderr, "dapltest runner: %v; free the port, or move it with the chart's runner.port\n", err)
 		return 1
 	}
 	server.Log.Info("waiting for the operator", "address", listener.Addr())

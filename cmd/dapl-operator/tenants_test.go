@@ -132,7 +132,7 @@ func (i *installation) runnerOf(t *testing.T, name, spec string) (test client.Ob
 	return test, &pods.Items[0]
 }
 
-// intrusions tries each way to run other code in a pod. An exec that is admitted still fails, for want of a node.
+// intrusions tries each way to run other code in a pod. An exec that is admitted still fails, as there is no node.
 func (i *installation) intrusions(t *testing.T, user string, pod *corev1.Pod) map[string]error {
 	c := i.as(t, user)
 	clientset, err := kubernetes.NewForConfig(i.configOf(user))

@@ -51,7 +51,7 @@ func compareWith(expect v1alpha1.Expect, result *v1alpha1.Result) (missed, unkno
 		least := link / 100 * percent
 		result.ExpectedBitsPerSecond = max(result.ExpectedBitsPerSecond, least)
 		if link <= 0 {
-			unknown = append(unknown, "a port reports no link rate to hold minLinkPercent against; use minBitsPerSecond")
+			unknown = append(unknown, "a port reports no link rate; expect a bandwidth, not a share of the link")
 		} else if rate < least {
 			missed = append(missed, fmt.Sprintf("%s is %d%% of the %s link, below the expected %d%%",
 				display.Rate(rate), rate*100/link, display.Rate(link), percent))
@@ -59,7 +59,7 @@ func compareWith(expect v1alpha1.Expect, result *v1alpha1.Result) (missed, unkno
 	}
 	if most := expect.MaxLatency; most != nil {
 		if latency := result.LatencyNanoseconds.P50; latency == 0 {
-			unknown = append(unknown, "the run was too short to measure a latency; raise -i")
+			unknown = append(unknown, "the run measured no latency; give the test more iterations, or expect a bandwidth")
 		} else if time.Duration(latency) > most.Duration {
 			missed = append(missed, fmt.Sprintf("median latency %s is above the expected %s", display.Latency(latency), most.Duration))
 		}

@@ -34,11 +34,11 @@ func TestJudge(t *testing.T) {
 		},
 		"no link rate": {
 			expect: share, bits: 80e9,
-			cause: cause.Unchecked, message: "a port reports no link rate to hold minLinkPercent against; use minBitsPerSecond",
+			cause: cause.Unchecked, message: "a port reports no link rate; expect a bandwidth, not a share of the link",
 		},
 		"latency just met":  {expect: latency, p50: 10_000},
 		"latency missed":    {expect: latency, p50: 1_500_000, cause: cause.BelowExpectation, message: "median latency 1.5 ms is above the expected 10µs"},
-		"latency not known": {expect: latency, cause: cause.Unchecked, message: "the run was too short to measure a latency; raise -i"},
+		"latency not known": {expect: latency, cause: cause.Unchecked, message: "the run measured no latency; give the test more iterations, or expect a bandwidth"},
 		"met though busy":   {expect: rate, server: v1alpha1.PortFacts{Busy: true}, bits: 91e9},
 		"missed while busy": {
 			expect: rate, server: v1alpha1.PortFacts{Busy: true}, bits: 1e9,

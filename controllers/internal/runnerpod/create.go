@@ -47,7 +47,7 @@ func (m *Manager) accountSecrets(ctx context.Context, namespace string) ([]corev
 	return account.ImagePullSecrets, nil
 }
 
-// addDemandedLimits adds the limits for want of which a runner was refused, and reports whether there were any: a ResourceQuota
+// addDemandedLimits adds the limits without which a runner was refused, and reports whether there were any: a ResourceQuota
 // may demand one, or a LimitRange's default be below the request. These leave a processor for each port, so nothing is throttled.
 func addDemandedLimits(resources corev1.ResourceRequirements, ports int, refusal error) (added bool) {
 	if !apierrors.IsForbidden(refusal) && !apierrors.IsInvalid(refusal) {
