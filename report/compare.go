@@ -19,6 +19,8 @@ const (
 	// A port's best figures are steady to a few percent, and its latency less so than its bandwidth.
 	bandwidthMargin = 0.05
 	latencyMargin   = 0.2
+	// A software port's figures follow the load on its processors.
+	softwareMargin = 1
 
 	comparedRows = 50
 )
@@ -30,6 +32,7 @@ type standing struct {
 	works              map[string]bool
 	asClient, asServer int64
 	latency            int64
+	software           bool
 	// missing is set if the port had no runs, and its node was found to lack one.
 	missing bool
 }
@@ -75,6 +78,7 @@ func (r *Report) standings(bySlot bool) map[subject]standing {
 			}
 			s := ports[key]
 			s.name = portName(port) + either(result.Memory == v1alpha1.MemoryGPU, " from GPU memory", "")
+			s.software = s.software || result.ClientPort.Software || result.ServerPort.Software
 			if s.works == nil {
 				s.works = map[string]bool{}
 			}
@@ -102,9 +106,13 @@ func (r *Report) hasSlots() bool {
 func exceeds(a, b int64, margin float64) bool { return b > 0 && float64(a) > float64(b)*(1+margin) }
 
 func trendOf(before, after standing) trend {
+	bandwidth, latency := bandwidthMargin, latencyMargin
+	if before.software || after.software {
+		bandwidth, latency = softwareMargin, softwareMargin
+	}
 	declined := func(from, to standing) bool {
 		return to.missing || slices.ContainsFunc(to.failing(), func(test string) bool { return from.works[test] }) ||
-			exceeds(from.bandwidth(), to.bandwidth(), bandwidthMargin) || exceeds(to.latency, from.latency, latencyMargin)
+			exceeds(from.bandwidth(), to.bandwidth(), bandwidth) || exceeds(to.latency, from.latency, latency)
 	}
 	switch {
 	case declined(before, after):

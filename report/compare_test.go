@@ -30,6 +30,10 @@ func TestComparison(t *testing.T) {
 	for i := range busy.Results {
 		busy.Results[i].ClientPort.Busy = true
 	}
+	software := ring("mlx5_0", map[string]int64{"a": 300, "b": 300, "c": 300})
+	for i := range software.Results {
+		software.Results[i].ClientPort.Software = true
+	}
 	withB := func(change func(*v1alpha1.Result)) *Report {
 		r := &Report{Results: slices.Clone(before.Results)}
 		for i, result := range r.Results {
@@ -54,6 +58,7 @@ func TestComparison(t *testing.T) {
 	}{
 		"noise and a new name": {ring("mlx5_4", map[string]int64{"a": 380, "b": 395, "c": 385}), true, "NO WORSE: of 3 ports in both tests, 0 worse, 0 better and 3 the same"},
 		"partners are spared":  {ring("mlx5_0", map[string]int64{"a": 390, "b": 200, "c": 390}), false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 200 Gb/s"},
+		"software varies":      {software, true, "0 worse"},
 		"other traffic":        {busy, true, "0 worse"},
 		"one test fails":       {dropsLarge, false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s fails bandwidth"},
 		"one direction":        {sendsSlowly, false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 100 Gb/s"},

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/fabric/diagnose"
@@ -86,6 +87,9 @@ func quote(r *v1alpha1.Result) string {
 		return ""
 	}
 	what := prefixed(": ", fmt.Sprintf("%.*s", maxQuotedRunes, r.Message))
+	if utf8.RuneCountInString(r.Message) > maxQuotedRunes {
+		what += " [...]"
+	}
 	if r.Outcome == v1alpha1.OutcomeFailed {
 		what = prefixed(" failed", prefixed(" at stage ", string(r.Stage))+prefixed(" with ", string(r.Cause))+what)
 	}

@@ -116,3 +116,17 @@ func TestLargestReportFits(t *testing.T) {
 		t.Errorf("%d bytes, %v", len(encoded), err)
 	}
 }
+
+func TestAFailureThatThePeerPassesOnIsGivenOnce(t *testing.T) {
+	for server, want := range map[string]string{
+		"the client reports: nothing moved": "client on a: nothing moved",
+		"the link is down":                  "client on a: nothing moved; server on b: the link is down",
+	} {
+		got := resultOf(replies{
+			runnerapi.Reply{Failure: &runnerapi.Failure{Message: "nothing moved"}}, runnerapi.Reply{Failure: &runnerapi.Failure{Message: server}},
+		}, pairOn("a", "b", 0).Directions()[0], &parsedTest{})
+		if got.Message != want {
+			t.Errorf("got %q, want %q", got.Message, want)
+		}
+	}
+}
