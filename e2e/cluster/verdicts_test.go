@@ -103,27 +103,7 @@ func TestAThrottledRunnerIsSetup(t *testing.T) {
 }
 
 func TestATestUsesItsPoolsTrafficClass(t *testing.T) {
-	setPools := func(ctx context.Context, pools, params string) error {
-		if err := setValues(ctx, "--set-json=pools="+pools); err != nil {
-			return err
-		}
-		for _, g := range cluster.Guests {
-			if err := lab.Poll(ctx, waitTimeout, g.Name+" to have params "+params, func(ctx context.Context) error {
-				port, err := getPort(ctx, g, lab.RoCE)
-				if err == nil && port.Params != params {
-					err = fmt.Errorf("it has %q", port.Params)
-				}
-				return err
-			}); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	undo(t, func(ctx context.Context) error { return setPools(ctx, "[]", "") })
-	if err := setPools(t.Context(), `[{"name": "roce", "selector": {"transports": ["roce"]}, "params": "tos=106"}]`, "tos=106"); err != nil {
-		t.Fatal(err)
-	}
+	setRoCEParams(t, "tos=106")
 	ns := newNamespace(t, privileged)
 	p := ns.newPod(t, cluster.Guests[0], lab.RoCE.Name, "auto")
 	ns.awaitPods(t)
@@ -167,4 +147,30 @@ func TestAPortIsBusyByItsTrafficNotItsHolder(t *testing.T) {
 	}
 	wantText(t, r.Status.Summary, "ports was not judged, as they or their partners were busy")
 	ns.kubectl(t, "delete", "pods", server.name, client.name)
+}
+
+// setRoCEParams gives pool roce its params until the test ends, and waits until every node has them.
+func setRoCEParams(t *testing.T, params string) {
+	t.Helper()
+	setPools := func(ctx context.Context, pools, params string) error {
+		if err := setValues(ctx, "--set-json=pools="+pools); err != nil {
+			return err
+		}
+		for _, g := range cluster.Guests {
+			if err := lab.Poll(ctx, waitTimeout, g.Name+" to have params "+params, func(ctx context.Context) error {
+				port, err := getPort(ctx, g, lab.RoCE)
+				if err == nil && port.Params != params {
+					err = fmt.Errorf("it has %q", port.Params)
+				}
+				return err
+			}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	undo(t, func(ctx context.Context) error { return setPools(ctx, "[]", "") })
+	if err := setPools(t.Context(), fmt.Sprintf(`[{"name": "roce", "params": %q}]`, params), params); err != nil {
+		t.Fatal(err)
+	}
 }

@@ -4,11 +4,9 @@
 ARG BASE_IMAGE=debian:bookworm-slim
 FROM ${BASE_IMAGE}
 # NetPIPE is the MPI program. mpirun starts ranks with ssh, which needs a named user.
-# The purge only saves space, by 39 MB that the recipes do not use. Leave it out if you add packages.
 RUN apt-get update && \
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         libfabric-bin netpipe-openmpi openmpi-bin openssh-server perftest ucx-utils && \
-    dpkg --purge --force-depends libhwloc-plugins libxml2 libicu72 && \
     apt-get clean && \
     rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_* && \
     useradd --uid 1000 --create-home --password '*' user

@@ -19,7 +19,7 @@ func e2e(ctx context.Context, args []string) error {
 		tags += ",soak"
 	}
 	// The limit leaves room for filling an empty cache.
-	cmd := exec.CommandContext(ctx, "go", append([]string{"test", "-vet=off", "-tags=" + tags, "-p=1", "-count=1", "-v", "-timeout=75m", "-run=" + *only}, flags.Args()...)...)
+	cmd := exec.CommandContext(ctx, "go", append([]string{"test", "-vet=off", "-tags=" + tags, "-p=1", "-count=1", "-v", "-timeout=2h", "-run=" + *only}, flags.Args()...)...)
 	var results testResults
 	cmd.Stdout, cmd.Stderr = results.watch(os.Stdout), os.Stderr
 	if err := cmd.Run(); err != nil {
