@@ -43,7 +43,7 @@ func TestPerftestLocatesASilentPort(t *testing.T) {
 	}
 	r := newNamespace(t, privileged).runDaplTest(t, "{pool: roce, recordVerdicts: false, "+perftests(shortWrite)+"}")
 	r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPortFault, "Port node3 rxe0:1 fails with every partner")
-	if log := r.Status.Failures[0].Log; !strings.Contains(log, "Failed") {
+	if log := r.Status.Failures[0].Log; !strings.Contains(log, "remote address") {
 		t.Errorf("the first failure has the log %q", log)
 	}
 }

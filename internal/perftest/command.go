@@ -123,7 +123,7 @@ type option struct {
 func (o option) isSwitch() bool { return o.max == 0 }
 
 func (o option) appliesTo(c Command) bool {
-	return !(o.bandwidth && c.Latency) && (o.verbs == nil || slices.Contains(o.verbs, c.Verb))
+	return (!o.bandwidth || !c.Latency) && (o.verbs == nil || slices.Contains(o.verbs, c.Verb))
 }
 
 // options have perftest's limits, or lower ones that bound a runner's memory.

@@ -55,7 +55,7 @@ func Parse(text string) (Command, error) {
 		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 			return Command{}, fmt.Errorf("%s: %w", spelling(invalid.GetFlag()), invalid.Unwrap())
 		}
-		return Command{}, fmt.Errorf("%.100s; docs/perftest.md lists the options that a DaplTest takes", err)
+		return Command{}, fmt.Errorf("%.100s; docs/perftest.md lists the options that a DaplTest takes", err.Error())
 	}
 	if flags.NArg() > 0 {
 		return Command{}, fmt.Errorf("%.40q is not an option: the operator chooses the server and, after a bare --use_cuda, the GPU beside each port", flags.Arg(0))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -67,13 +68,14 @@ func TestParseRefuses(t *testing.T) {
 func TestWordsParseToTheSameCommand(t *testing.T) {
 	random, accepted := rand.New(rand.NewPCG(1, 2)), 0
 	for range 2000 {
-		text := fmt.Sprintf("ib_%s_%s", []Verb{Write, Read, Send, Atomic}[random.IntN(4)], []string{"bw", "lat"}[random.IntN(2)])
+		words := []string{fmt.Sprintf("ib_%s_%s", []Verb{Write, Read, Send, Atomic}[random.IntN(4)], []string{"bw", "lat"}[random.IntN(2)])}
 		for range random.IntN(4) {
 			o := options[random.IntN(len(options))]
-			if text += " --" + o.name; !o.isSwitch() {
-				text += fmt.Sprint(" ", random.Int64N(o.max+2))
+			if words = append(words, "--"+o.name); !o.isSwitch() {
+				words = append(words, strconv.FormatInt(random.Int64N(o.max+2), 10))
 			}
 		}
+		text := strings.Join(words, " ")
 		first, err := Parse(text)
 		if err != nil {
 			continue

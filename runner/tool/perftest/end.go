@@ -29,6 +29,7 @@ type end struct {
 	log         io.Writer
 	options     []string
 	roce, iwarp bool
+	software    bool
 	// address is where a server listens.
 	address netip.Addr
 	// node has the processors beside the adapter. From the other socket, a good port can miss its line rate.
@@ -48,10 +49,16 @@ func (e *end) choosePath(root sysfs.Dir, adapter runnerapi.Adapter) (sysfs.Port,
 	port := device.Port(number)
 	e.iwarp = device.Label("node_type") == "RNIC"
 	e.roce = !e.iwarp && port.Text("link_layer") == "Ethernet"
+	e.software = device.Software()
 	e.address, e.node = adapter.PodIP, numa.Of(string(root.Sub("sys")), device.Name())
 	e.options = []string{"--CPU-freq", "--ib-dev=" + device.Name(), fmt.Sprint("--ib-port=", number)}
 	if !e.Latency {
 		e.options = append(e.options, "--noPeak") // which takes minutes to work out on many queue pairs
+	}
+	if e.roce && e.software {
+		// rxe resends for ever, and Linux 6.12 panics if a queue pair is destroyed while its packets keep waiting for ARP.
+		// Resending after 4.3 s lets ARP fail, which takes 3.
+		e.options = append(e.options, "--qp-timeout=20")
 	}
 	if port.State() == sysfs.StateDown {
 		return port, runnerapi.OpenFailure(cause.LinkDown, fmt.Errorf("%s port %d is DOWN; check its cable and switch port", device.Name(), number))

@@ -83,7 +83,8 @@ func (e *end) judge(p *process) error {
 	case e.GPU != nil && strings.Contains(output, "CUDA"):
 		failure.Stage, failure.Cause = cause.StageOpen, cause.GPUMemory
 	case e.iwarp:
-		failure.Cause = cause.Timeout
+		// On siw, a few in a hundred of perftest's connections stall on a healthy link.
+		failure.Cause, failure.Race = cause.Timeout, e.software
 	default:
 		failure.Cause = cause.PodNetwork
 	}
