@@ -210,30 +210,39 @@ func TestTheLargestPlansFitInOneReport(t *testing.T) {
 	}
 }
 
-// A test that is running during an upgrade ends, since the earlier release measured in another way.
-func TestAnEarlierReleasesTestIsNotContinued(t *testing.T) {
+// openSample reads the test that a release stored.
+func openSample(t *testing.T, release string) (*v1alpha1.DaplTest, *Journal, error) {
+	t.Helper()
 	read := func(file string, into client.Object) client.Object {
 		text, err := os.ReadFile(file)
 		must(t, err)
 		must(t, yaml.UnmarshalStrict(text, into))
 		return into
 	}
-	releases, err := filepath.Glob(testenv.Path("api", "v1alpha1", "testdata", "*"))
-	if err != nil || len(releases) == 0 {
-		t.Fatalf("found %d releases: %v", len(releases), err)
+	folder, test := testenv.Path("api", "v1alpha1", "testdata", release), &v1alpha1.DaplTest{}
+	read(filepath.Join(folder, "dapltest.yaml"), test)
+	files, err := filepath.Glob(filepath.Join(folder, "dapltestreport-*.yaml"))
+	must(t, err)
+	var reports []client.Object
+	for _, file := range files {
+		reports = append(reports, read(file, &v1alpha1.DaplTestReport{}))
 	}
-	for _, release := range releases {
-		test := &v1alpha1.DaplTest{}
-		read(filepath.Join(release, "dapltest.yaml"), test)
-		files, err := filepath.Glob(filepath.Join(release, "dapltestreport-*.yaml"))
-		must(t, err)
-		var reports []client.Object
-		for _, file := range files {
-			reports = append(reports, read(file, &v1alpha1.DaplTestReport{}))
-		}
-		store, _ := newStore(reports...)
-		if _, err := store.Open(t.Context(), test); !errors.Is(err, ErrBroken) || !strings.Contains(err.Error(), "another version of the operator") {
-			t.Errorf("%s: got %v", release, err)
-		}
+	store, _ := newStore(reports...)
+	j, err := store.Open(t.Context(), test)
+	return test, j, err
+}
+
+// A test that is running during an upgrade from it ends, since it measured in another way.
+func TestTheFirstReleasesTestIsNotContinued(t *testing.T) {
+	if _, _, err := openSample(t, "0.1.0"); !errors.Is(err, ErrBroken) || !strings.Contains(err.Error(), "another version of the operator") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAReleasedJournalOpensWhole(t *testing.T) {
+	test, j, err := openSample(t, "0.2.0")
+	must(t, err)
+	if planned, retests := j.Results(); planned != int(test.Status.Planned) || retests != int(test.Status.Retests) || j.Summary().Counts != test.Status.Counts {
+		t.Errorf("got %d planned results, %d of retests and %+v", planned, retests, j.Summary().Counts)
 	}
 }
