@@ -16,6 +16,8 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LAB_KVM,LAB_KUBE
 LAB := $(AS_ROOT) bin/lab
 with-versions = assets=$$(bin/lab bin $(1)) && KUBEBUILDER_ASSETS=$$assets PATH=$$assets:$$PATH
 WITH_KUBERNETES := $(call with-versions,)
+# These packages share no memory between goroutines, so the race detector would only slow their simulations.
+SEQUENTIAL := ./fabric/... ./report
 # The packages that install the chart or its CRDs, and so depend on the API server's version.
 INSTALL_TESTS := go test -race -vet=off ./api/... ./charts ./cmd/dapl-operator
 RELEASE_TEST := go test -race -vet=off -run='^TestRelease$$' ./charts
@@ -65,7 +67,8 @@ test: test-fast test-lab ## Run the tests, with and without guests
 test-fast: bin/lab ## Run the tests that need no guests
 	@hack/install-packages.sh build test
 	hack/check-without-cgo.sh
-	$(WITH_KUBERNETES) go test -race -vet=off -timeout=20m ./...
+	go test -vet=off $(SEQUENTIAL)
+	$(WITH_KUBERNETES) go test -race -vet=off -timeout=20m $$(go list ./... | grep -vxF "$$(go list $(SEQUENTIAL))")
 	$(call with-versions,-kubernetes=1.30.3 -helm=3.15.4) $(INSTALL_TESTS)
 	$(call with-versions,-kubernetes=1.30.3) $(RELEASE_TEST)
 	$(call with-versions,-helm=3.19.0) $(RELEASE_TEST)
