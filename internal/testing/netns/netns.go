@@ -61,5 +61,25 @@ func Configure() error {
 		return err
 	}
 	addr := &netlink.Addr{IPNet: &net.IPNet{IP: net.ParseIP(Addr), Mask: net.CIDRMask(30, 32)}}
-	return errors.Join(netlink.AddrAdd(pair, addr), netlink.LinkSetUp(pair), netlink.LinkSetUp(peer), netlink.LinkSetUp(lo))
+	return errors.Join(netlink.AddrAdd(pair, addr), netlink.LinkSetUp(pair), netlink.LinkSetUp(peer), netlink.LinkSetUp(lo), reserveStockPorts())
+}
+
+// reserveStockPorts keeps outgoing connections off the fixed ports of stock uDAPL's programs, which lie in the
+// ephemeral range. A socket that is only bound does that, and lets another with SO_REUSEADDR listen there.
+func reserveStockPorts() error {
+	const limitTest, dtest, count = 43414, 45248, 128
+	var ports []int
+	for i := range count {
+		ports = append(ports, limitTest+i, dtest+i)
+	}
+	for _, port := range ports {
+		socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+		if err == nil {
+			err = errors.Join(syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1), syscall.Bind(socket, &syscall.SockaddrInet4{Port: port}))
+		}
+		if err != nil {
+			return fmt.Errorf("reserve TCP port %d: %w", port, err)
+		}
+	}
+	return nil
 }
