@@ -26,8 +26,7 @@ import (
 
 const (
 	// parallelNodes bounds the load on the API server, and the memory for parts that are on their way.
-	parallelNodes  = 16
-	objectsPerPage = 250
+	parallelNodes = 16
 	// pluginName is that of the device plugin's ConfigMap and ClusterRoleBinding.
 	pluginName = "kubedapl-device-plugin"
 )
@@ -127,23 +126,6 @@ func (b *collector) part(ctx context.Context, name string, add func(name string)
 	defer b.mu.Unlock()
 	b.missing = append(b.missing, bundle.Missing{Part: name, Why: fmt.Sprintf("%.1000s", display.Line(err.Error()))})
 	return false
-}
-
-// listPages calls visit each time that it has read another page into list.
-func (c *cluster) listPages(ctx context.Context, list client.ObjectList, visit func(), options ...client.ListOption) error {
-	for next, more := "", true; more; more = next != "" {
-		// Decoding into the last page's items would mix the two.
-		if err := meta.SetList(list, nil); err != nil {
-			return err
-		}
-		list.SetContinue("")
-		if err := c.List(ctx, list, append([]client.ListOption{client.Limit(objectsPerPage), client.Continue(next)}, options...)...); err != nil {
-			return err
-		}
-		visit()
-		next = list.GetContinue()
-	}
-	return nil
 }
 
 func (b *collector) addRDMANodes(ctx context.Context) []v1alpha1.RDMANode {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,14 +98,15 @@ func (c *cluster) test(ctx context.Context, names []string) (*v1alpha1.DaplTest,
 }
 
 func (p *plugin) compare(r, earlier *report.Report) error {
-	well, err := r.WriteComparison(p.Out, earlier)
-	switch {
-	case errors.Is(err, report.ErrNotComparable):
+	switch verdict, err := r.WriteComparison(p.Out, earlier); {
+	case err != nil:
+		return err
+	case verdict == report.NotComparable:
 		return errNoVerdict
-	case err == nil && !well:
+	case verdict == report.Worse:
 		return errTrouble
 	}
-	return err
+	return nil
 }
 
 // gather collects what the operator has stored of a test, and judges nothing.

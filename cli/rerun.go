@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
 )
 
 // maxPairs is the most that a test can list.
@@ -73,8 +73,7 @@ func troubledPairs(results []v1alpha1.Result) ([]v1alpha1.Pair, error) {
 	listed := map[v1alpha1.Pair]bool{}
 	for _, result := range results {
 		pair := v1alpha1.Pair{Client: v1alpha1.PairEnd(result.Client), Server: v1alpha1.PairEnd(result.Server)}
-		busy := result.Cause == cause.Busy || result.Cause == cause.Unchecked // a job on the port is no trouble
-		if result.Outcome != v1alpha1.OutcomePassed && !busy && result.Retest == 0 && !listed[pair] {
+		if result.Outcome != v1alpha1.OutcomePassed && !diagnose.SkippedAsBusy(&result) && result.Retest == 0 && !listed[pair] {
 			pairs = append(pairs, pair)
 			listed[pair], listed[v1alpha1.Pair{Client: pair.Server, Server: pair.Client}] = true, true
 		}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -160,12 +159,19 @@ func (r *Report) addMissing(own, other map[subject]standing) {
 	}
 }
 
-// ErrNotComparable means that two tests have no port in common.
-var ErrNotComparable = errors.New("the tests have no port in common")
+// A Comparison is the verdict on a test's ports beside those of an earlier test.
+type Comparison string
 
-// WriteComparison lists the ports that have changed since an earlier test, and reports whether none has
-// become worse.
-func (r *Report) WriteComparison(w io.Writer, earlier *Report) (well bool, err error) {
+// The comparisons.
+const (
+	NoWorse Comparison = "NO WORSE"
+	Worse   Comparison = "WORSE"
+	// NotComparable means that the tests have no port in common.
+	NotComparable Comparison = "NOT COMPARABLE"
+)
+
+// WriteComparison lists the ports that have changed since an earlier test.
+func (r *Report) WriteComparison(w io.Writer, earlier *Report) (Comparison, error) {
 	type row struct {
 		name          string
 		trend         trend
@@ -187,11 +193,11 @@ func (r *Report) WriteComparison(w io.Writer, earlier *Report) (well bool, err e
 	}
 	slices.SortFunc(rows, func(a, b row) int { return cmp.Or(cmp.Compare(a.trend, b.trend), cmp.Compare(a.name, b.name)) })
 
-	common, verdict := len(all)-count[untested], "NO WORSE"
+	common, verdict := len(all)-count[untested], NoWorse
 	if common == 0 {
-		verdict = "NOT COMPARABLE"
+		verdict = NotComparable
 	} else if count[worse] > 0 {
-		verdict = "WORSE"
+		verdict = Worse
 	}
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "%s: of %s in both tests, %d worse, %d better and %d the same; %d in only one.\n",
@@ -205,8 +211,5 @@ func (r *Report) WriteComparison(w io.Writer, earlier *Report) (well bool, err e
 	if len(rows) > comparedRows {
 		fmt.Fprintf(out, "... and %d more\n", len(rows)-comparedRows)
 	}
-	if err = out.Flush(); err == nil && common == 0 {
-		err = ErrNotComparable
-	}
-	return err == nil && count[worse] == 0, err
+	return verdict, out.Flush()
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -52,27 +51,27 @@ func TestComparison(t *testing.T) {
 	})
 	lost := &Report{Results: before.Results[4:], Findings: []v1alpha1.Finding{{Kind: v1alpha1.FindingPortMissing, Node: "b"}}}
 	for name, c := range map[string]struct {
-		after *Report
-		well  bool
-		want  string
+		after   *Report
+		verdict Comparison
+		want    string
 	}{
-		"noise and a new name": {ring("mlx5_4", map[string]int64{"a": 380, "b": 395, "c": 385}), true, "NO WORSE: of 3 ports in both tests, 0 worse, 0 better and 3 the same"},
-		"partners are spared":  {ring("mlx5_0", map[string]int64{"a": 390, "b": 200, "c": 390}), false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 200 Gb/s"},
-		"software varies":      {software, true, "0 worse"},
-		"other traffic":        {busy, true, "0 worse"},
-		"one test fails":       {dropsLarge, false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s fails bandwidth"},
-		"one direction":        {sendsSlowly, false, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 100 Gb/s"},
-		"a lost adapter":       {lost, false, "b mlx5_0:1 worse 390 Gb/s missing"},
-		"a node left out":      {&Report{Results: lost.Results}, true, "b mlx5_0:1 - 390 Gb/s not tested"},
+		"noise and a new name": {ring("mlx5_4", map[string]int64{"a": 380, "b": 395, "c": 385}), NoWorse, "NO WORSE: of 3 ports in both tests, 0 worse, 0 better and 3 the same"},
+		"partners are spared":  {ring("mlx5_0", map[string]int64{"a": 390, "b": 200, "c": 390}), Worse, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 200 Gb/s"},
+		"software varies":      {software, NoWorse, "0 worse"},
+		"other traffic":        {busy, NoWorse, "0 worse"},
+		"one test fails":       {dropsLarge, Worse, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s fails bandwidth"},
+		"one direction":        {sendsSlowly, Worse, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 100 Gb/s"},
+		"a lost adapter":       {lost, Worse, "b mlx5_0:1 worse 390 Gb/s missing"},
+		"a node left out":      {&Report{Results: lost.Results}, NoWorse, "b mlx5_0:1 - 390 Gb/s not tested"},
 	} {
 		var out strings.Builder
-		well, err := c.after.WriteComparison(&out, before)
-		if err != nil || well != c.well || !strings.Contains(strings.Join(strings.Fields(out.String()), " "), c.want) {
-			t.Errorf("%s: got %t, %v and\n%s", name, well, err, &out)
+		verdict, err := c.after.WriteComparison(&out, before)
+		if err != nil || verdict != c.verdict || !strings.Contains(strings.Join(strings.Fields(out.String()), " "), c.want) {
+			t.Errorf("%s: got %s, %v and\n%s", name, verdict, err, &out)
 		}
 	}
-	if _, err := new(Report).WriteComparison(io.Discard, before); !errors.Is(err, ErrNotComparable) {
-		t.Errorf("with nothing in common, got %v", err)
+	if verdict, err := new(Report).WriteComparison(io.Discard, before); verdict != NotComparable || err != nil {
+		t.Errorf("with nothing in common, got %s and %v", verdict, err)
 	}
 }
 
@@ -86,7 +85,7 @@ func TestHostMemoryDoesNotHideASlowerGPUPath(t *testing.T) {
 		return &Report{Results: []v1alpha1.Result{host, gpu}}
 	}
 	var out strings.Builder
-	if well, err := reaching(100e9).WriteComparison(&out, reaching(380e9)); well || err != nil || !strings.Contains(out.String(), "a from GPU memory") {
-		t.Errorf("got %t, %v and\n%s", well, err, &out)
+	if verdict, err := reaching(100e9).WriteComparison(&out, reaching(380e9)); verdict != Worse || err != nil || !strings.Contains(out.String(), "a from GPU memory") {
+		t.Errorf("got %s, %v and\n%s", verdict, err, &out)
 	}
 }

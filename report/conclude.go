@@ -12,18 +12,14 @@ func (r *Report) Conclude() {
 	if r.judgedByEarlierRules() {
 		return
 	}
-	d := diagnose.Diagnose(r.Results)
-	r.Results, r.Counts, r.Tests, r.Findings = d.Results, d.Summary.Counts, d.Summary.Tests, nil
-	r.Planned = max(r.Planned, int32(total(r.Counts)))
+	d := diagnose.InPlace(r.Results, int(r.Planned))
+	r.Planned, r.Counts, r.Tests, r.Findings = int32(d.Planned), d.Summary.Counts, d.Summary.Tests, nil
 	if r.Phase == v1alpha1.PhaseQueued || r.Phase == v1alpha1.PhaseRunning {
 		return // later rounds and retests may clear a suspect
 	}
-	if int(r.Planned) > total(r.Counts) {
-		d.AllowForUnfinishedPlan()
-	}
 	r.Findings = Findings(d)
 	// Only the operator knows of what left no result, such as a node that was never planned.
-	phase, sentence := Verdict(d, int(r.Planned))
+	phase, sentence := Verdict(d)
 	if r.Phase != v1alpha1.PhaseIncomplete || r.Summary == "" || phase == v1alpha1.PhaseFailed || len(r.Findings) > 0 {
 		r.Phase, r.Summary = phase, sentence+"."
 	}

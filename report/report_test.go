@@ -58,14 +58,13 @@ func simulated(t *testing.T, nodes, rails, peers int) *report.Report {
 	for _, round := range rounds {
 		run(round, 0)
 	}
-	planned := len(results)
 	for {
 		diagnosis := diagnose.Diagnose(results)
 		round, number := diagnosis.Retest(ports)
 		if len(round) == 0 {
-			phase, sentence := report.Verdict(diagnosis, planned)
+			phase, sentence := report.Verdict(diagnosis)
 			return &report.Report{
-				Phase: phase, Summary: sentence + ".", Name: "simulated", Pool: "ib", Planned: int32(planned), Counts: diagnosis.Summary.Counts,
+				Phase: phase, Summary: sentence + ".", Name: "simulated", Pool: "ib", Planned: int32(diagnosis.Planned), Counts: diagnosis.Summary.Counts,
 				Findings: report.Findings(diagnosis), Tests: diagnosis.Summary.Tests, Results: diagnosis.Results,
 			}
 		}

@@ -9,12 +9,12 @@ import (
 	"github.com/kubedapl/kubedapl/internal/display"
 )
 
-// Verdict judges a test that has ended, given how many results it planned apart from retests. Its
-// sentence, which has no full stop, says what is broken and what to do, or how good the fabric is.
-func Verdict(d *diagnose.Diagnosis, planned int) (v1alpha1.Phase, string) {
-	phase, reason := d.Verdict(planned)
+// Verdict judges a test that has ended. Its sentence, which has no full stop, says what is broken and
+// what to do, or how good the fabric is.
+func Verdict(d *diagnose.Diagnosis) (v1alpha1.Phase, string) {
+	phase, reason := d.Verdict()
 	c := d.Coverage
-	passed := fmt.Sprintf("%d of %s passed", d.Summary.Passed, display.Plural(planned, "run"))
+	passed := fmt.Sprintf("%d of %s passed", d.Summary.Passed, display.Plural(d.Planned, "run"))
 	switch reason {
 	case diagnose.HasFindings:
 		sentence := headline(d.Findings[0])

@@ -76,7 +76,7 @@ func TestEveryFindingHasItsWords(t *testing.T) {
 			continue
 		}
 		f.BreakAtRandom()
-		d, _ := f.Test()
+		d := f.Test()
 		for _, finding := range report.Findings(d) {
 			for _, text := range []string{finding.Summary, finding.Evidence, finding.Advice} {
 				if text == "" || malformed.MatchString(text) {

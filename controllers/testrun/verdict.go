@@ -22,7 +22,7 @@ func verdict(test *v1alpha1.DaplTest, j *journal.Journal, end *ending) v1alpha1.
 	status.Findings, status.FindingCount = bounded.List(end.findings, maxFindings), int32(len(diagnosis.Findings))
 	status.Quarantined = bounded.List(done.Quarantined, maxQuarantined)
 
-	phase, sentence := report.Verdict(diagnosis, j.Planned())
+	phase, sentence := report.Verdict(diagnosis)
 	clauses, reason := []string{sentence}, string(phase)
 	if missed := len(p.Missed) + len(j.Skipped()); missed > 0 && phase != v1alpha1.PhaseFailed {
 		phase, reason = v1alpha1.PhaseIncomplete, reasonNodesNotTested

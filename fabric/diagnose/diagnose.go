@@ -16,6 +16,8 @@ type Diagnosis struct {
 	Findings []Finding
 	// Results holds the results in their order. Those that fell short because of a finding are Slow.
 	Results []v1alpha1.Result
+	// Planned counts the results that the test was to have, apart from retests.
+	Planned int
 	// Summary condenses the planned results, leaving out the retests.
 	Summary Summary
 	// Coverage says how much of the fabric the results speak for.
@@ -25,16 +27,21 @@ type Diagnosis struct {
 	fabric, gpu *fabric
 }
 
-// Diagnose locates the faults that explain results, which it does not change. The findings do not
-// depend on the order of results, and diagnosing a Diagnosis's own Results gives the same again.
-func Diagnose(results []v1alpha1.Result) *Diagnosis { return InPlace(slices.Clone(results)) }
+// Diagnose locates the faults that explain the results of a whole plan, which it does not change. The findings
+// do not depend on the order of results, and diagnosing a Diagnosis's own Results gives the same again.
+func Diagnose(results []v1alpha1.Result) *Diagnosis { return InPlace(slices.Clone(results), 0) }
 
-// InPlace is [Diagnose] without the copy: it marks the slow ones among results themselves.
-func InPlace(results []v1alpha1.Result) *Diagnosis {
-	d := &Diagnosis{Results: results}
-	for i := range d.Results {
-		reset(&d.Results[i])
+// InPlace is [Diagnose] for a test that planned at least so many results, and may have stopped short of them.
+// It marks the slow ones among results themselves.
+func InPlace(results []v1alpha1.Result, planned int) *Diagnosis {
+	done := 0
+	for i := range results {
+		reset(&results[i])
+		if results[i].Retest == 0 {
+			done++
+		}
 	}
+	d := &Diagnosis{Results: results, Planned: max(planned, done)}
 	d.fabric = newFabric(results, func(result *v1alpha1.Result) bool { return !fromGPU(result) })
 	d.fabric.diagnose()
 	d.Coverage = d.fabric.coverage()
@@ -44,7 +51,10 @@ func InPlace(results []v1alpha1.Result) *Diagnosis {
 		d.Coverage.add(d.gpu.coverage())
 	}
 	for _, fault := range faults {
-		d.Findings = append(d.Findings, *fault.finding)
+		// A port that has no result may have been due in a later round.
+		if fault.kind != v1alpha1.FindingPortMissing || done == d.Planned {
+			d.Findings = append(d.Findings, *fault.finding)
+		}
 	}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return compareSeverity(a.Kind, b.Kind) })
 	d.Summary = Summarize(d.Results)

@@ -88,7 +88,7 @@ func TestHealthyFabricsPass(t *testing.T) {
 		return simulate.New(simulate.Config{Nodes: nodes, Rails: rails, Noise: 0.005, Older: 0.3, OlderSlots: 0.1}, 2)
 	}, func(t *testing.T, d *diagnose.Diagnosis, _ bool) {
 		wantFindings(t, d, "")
-		if phase, _ := d.Verdict(int(d.Summary.Passed)); phase != v1alpha1.PhasePassed || d.Coverage.Percent < 90 {
+		if phase, _ := d.Verdict(); phase != v1alpha1.PhasePassed || d.Coverage.Percent < 90 {
 			t.Errorf("got %s with %+v", phase, d.Coverage)
 		}
 	})
@@ -113,7 +113,7 @@ func TestMostNodesSlowBlamesNoFastOne(t *testing.T) {
 		f.Break(simulate.InNode, simulate.Slow, 0.5, f.Select(func(node, _, _ int) bool { return node < slow })...)
 		return f
 	}, func(t *testing.T, d *diagnose.Diagnosis, _ bool) {
-		if phase, _ := d.Verdict(1); phase != v1alpha1.PhaseFailed {
+		if phase, _ := d.Verdict(); phase != v1alpha1.PhaseFailed {
 			t.Errorf("got %s", phase)
 		}
 		wantNoNodeFailed(t, d, func(name string) bool { return name < simulate.NodeName(slow) })
@@ -139,12 +139,12 @@ func TestLossEverywhereIsOneFindingAndHidesNoDeadPort(t *testing.T) {
 	for _, loss := range []float64{0.05, 0.1} {
 		for _, nodes := range []int{12, 48, 100} {
 			f := simulate.New(simulate.Config{Nodes: nodes, Rails: 4, Loss: loss}, 3)
-			d, _ := f.Test()
+			d := f.Test()
 			wantFindings(t, d, "FabricFault")
 			wantNoNodeFailed(t, d, none)
 
 			f.Break(simulate.InPort, simulate.Dead, 1, f.Port(5, 2))
-			d, _ = f.Test()
+			d = f.Test()
 			if wantFindings(t, d, "FabricFault; PortFault 5 mlx5_2"); !d.Findings[1].Confirmed {
 				t.Errorf("the dead port of %d nodes at %g loss is not confirmed", nodes, loss)
 			}
@@ -169,7 +169,7 @@ func TestALeafThatIsCutOffIsOneFinding(t *testing.T) {
 		for _, defect := range []simulate.Defect{simulate.Dead, simulate.SmallMTU, simulate.Slow} {
 			f := simulate.New(simulate.Config{Nodes: 48, Rails: 2, LeafSize: 8, Shuffled: true, Labelled: labelled, Noise: 0.005}, 1)
 			fault := f.Break(simulate.InLeaf, defect, 0.5, f.Select(func(_, leaf, rail int) bool { return leaf == 2 && rail == 0 })...)
-			d, _ := f.Test()
+			d := f.Test()
 			if len(d.Findings) != 1 || !fault.NamedBy(d.Findings[0]) || !slices.Equal(d.Findings[0].Ports, fault.Ports) || (d.Findings[0].Group == "leaf-2") != labelled {
 				t.Errorf("defect %d, labelled %t: found %s", defect, labelled, brief(d.Findings))
 			}
@@ -216,7 +216,7 @@ func TestThreeNoisyNodes(t *testing.T) {
 					if chosen {
 						f.Choose(1)
 					}
-					d, _ := f.Test()
+					d := f.Test()
 					wantFindings(t, d, c.want)
 					rounds := d.Results[len(d.Results)-1].Retest
 					if c.want != "" && !d.Findings[0].Confirmed || c.place == simulate.InPort && c.defect != simulate.SlowSender && rounds > 4 {

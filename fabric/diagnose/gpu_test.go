@@ -72,7 +72,7 @@ func TestGPUMemoryIsNoEvidenceAboutAPort(t *testing.T) {
 			if got := report.Findings(d)[0].Summary; c.summary != "" && got != c.summary {
 				t.Errorf("got %q, want %q", got, c.summary)
 			}
-			if phase, _ := d.Verdict(runs); phase != v1alpha1.PhaseFailed {
+			if phase, _ := d.Verdict(); phase != v1alpha1.PhaseFailed {
 				t.Errorf("the test is %s", phase)
 			}
 			if cleared := len(d.ClearedPorts()); cleared != nodes*rails || d.NodeVerdicts()[target.Node].Phase != v1alpha1.PhasePassed {
@@ -84,7 +84,7 @@ func TestGPUMemoryIsNoEvidenceAboutAPort(t *testing.T) {
 
 func TestHealthyGPUPathsPass(t *testing.T) {
 	d, runs := withGPU(quiet(8, 4), func(*v1alpha1.Result) {})
-	if phase, _ := d.Verdict(runs); phase != v1alpha1.PhasePassed || len(d.Results) != runs {
+	if phase, _ := d.Verdict(); phase != v1alpha1.PhasePassed || len(d.Results) != runs {
 		t.Errorf("got %s after %d of %d runs: %s", phase, len(d.Results), runs, brief(d.Findings))
 	}
 }
@@ -144,6 +144,5 @@ func TestAGPUTestThatIsNotHeldToTheLinkIsHeldToItsTwin(t *testing.T) {
 		if f := d.Findings; len(f) != want || want > 0 && (f[0].Kind != v1alpha1.FindingGPUPath || len(f[0].Ports) != 32) {
 			t.Errorf("at %d%% of host memory's rate on every port, found %q", share, brief(f))
 		}
-		t.Log(report.Findings(d))
 	}
 }

@@ -36,6 +36,11 @@ func Judge(result *v1alpha1.Result, expect v1alpha1.Expect) {
 	}
 }
 
+// SkippedAsBusy reports whether a run was left out because a port carried other traffic.
+func SkippedAsBusy(result *v1alpha1.Result) bool {
+	return result.Outcome == v1alpha1.OutcomeNotRun && (result.Cause == cause.Busy || result.Cause == cause.Unchecked)
+}
+
 // compareWith describes the expectations that result missed, and those for which it lacks a figure.
 // It notes the expected bandwidth in result.
 func compareWith(expect v1alpha1.Expect, result *v1alpha1.Result) (missed, unknown []string) {

@@ -6,11 +6,6 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// AllowForUnfinishedPlan drops the findings of missing ports, since a port may have been due in a later round.
-func (d *Diagnosis) AllowForUnfinishedPlan() {
-	d.Findings = slices.DeleteFunc(d.Findings, func(f Finding) bool { return f.Kind == v1alpha1.FindingPortMissing })
-}
-
 // blameMissingPorts finds the nodes that lack a rail which most of the other nodes have.
 func (f *fabric) blameMissingPorts() {
 	nodes := filter(f.nodes, func(ports []*port) bool { return ports[0].rail != unknownRail })

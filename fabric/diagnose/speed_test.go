@@ -18,7 +18,7 @@ func TestAPortThatIsOftenFarTooSlowIsNamed(t *testing.T) {
 			if chosen {
 				f.Choose(3)
 			}
-			d, _ := f.Test()
+			d := f.Test()
 			wantFindings(t, d, "PortSlow BelowLineRate 3 mlx5_1")
 		}
 	}
@@ -28,7 +28,7 @@ func TestRunsThatCollapseEverywhereAreOneFinding(t *testing.T) {
 	for _, size := range sizes[1:] {
 		f := quiet(size.nodes, size.rails)
 		f.Break(simulate.InRail, simulate.Dipping, 0.1, f.Select(func(_, _, _ int) bool { return true })...)
-		d, _ := f.Test()
+		d := f.Test()
 		wantFindings(t, d, "FabricFault BelowLineRate")
 		wantNoNodeFailed(t, d, none)
 	}
@@ -42,7 +42,7 @@ func TestOneCollapsedRunPassesAndTwoDoNot(t *testing.T) {
 				r.BitsPerSecond, collapses = r.BitsPerSecond/20, collapses-1
 			}
 		})
-		if phase, _ := f.Retest(results).Verdict(len(results)); phase != want {
+		if phase, _ := f.Retest(results).Verdict(); phase != want {
 			t.Errorf("got %s, want %s", phase, want)
 		}
 	}
@@ -65,8 +65,8 @@ func TestTwoLeavesThatBarelyReachEachOther(t *testing.T) {
 	for _, nodes := range []int{8, 12, 32, 64} {
 		f := simulate.New(simulate.Config{Nodes: nodes, Rails: 2, LeafSize: nodes / 2, Noise: 0.005}, 1)
 		fault := f.Break(simulate.InLeaf, simulate.Slow, 0.95, f.Select(func(_, leaf, rail int) bool { return leaf == 0 && rail == 0 })...)
-		d, planned := f.Test()
-		if phase, _ := d.Verdict(planned); phase != v1alpha1.PhaseFailed || slices.ContainsFunc(d.Findings, f.BlamesHealthy) {
+		d := f.Test()
+		if phase, _ := d.Verdict(); phase != v1alpha1.PhaseFailed || slices.ContainsFunc(d.Findings, f.BlamesHealthy) {
 			t.Errorf("%d nodes: %s with %s, for %v", nodes, phase, brief(d.Findings), fault.Ports[0])
 		}
 	}
@@ -76,7 +76,7 @@ func TestALargeSlowLeafBlamesNoPort(t *testing.T) {
 	for seed := range uint64(12) {
 		f := simulate.New(simulate.Config{Nodes: 96 + 32*int(seed%3), Rails: 1, LeafSize: 32, Shuffled: seed%2 == 0, Noise: 0.01}, seed)
 		f.Break(simulate.InLeaf, simulate.Slow, 0.5, f.Select(func(_, leaf, _ int) bool { return leaf == 1 })...)
-		if d, _ := f.Test(); len(d.Findings) == 0 || slices.ContainsFunc(d.Findings, f.BlamesHealthy) {
+		if d := f.Test(); len(d.Findings) == 0 || slices.ContainsFunc(d.Findings, f.BlamesHealthy) {
 			t.Errorf("seed %d: found %s", seed, brief(d.Findings))
 		}
 	}
@@ -105,7 +105,7 @@ func TestLinksAndSlotsAreComparedWithLikePorts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := quiet(16, 4)
 			f.Break(simulate.InPort, c.defect, c.cost, f.Select(c.where)...)
-			d, _ := f.Test()
+			d := f.Test()
 			wantFindings(t, d, c.want)
 		})
 	}
@@ -115,7 +115,7 @@ func TestChosenNodesDoNotExcuseEachOthersLinks(t *testing.T) {
 	f := quiet(5, 2)
 	f.Break(simulate.InNode, simulate.LowLinkRate, 0.75, f.Select(func(node, _, _ int) bool { return node < 2 })...)
 	f.Choose(0, 1)
-	d, _ := f.Test()
+	d := f.Test()
 	wantFindings(t, d, "NodeFault LinkRate 0; NodeFault LinkRate 1")
 }
 
@@ -123,7 +123,7 @@ func TestSlowerPartnersGiveNoFullPass(t *testing.T) {
 	f := quiet(4, 1)
 	f.Break(simulate.InNode, simulate.LowLinkRate, 0.75, f.Select(func(node, _, _ int) bool { return node > 0 })...)
 	f.Choose(0)
-	d, _ := f.Test()
+	d := f.Test()
 	if got, want := nodeVerdicts(d), "0 Passed, 1 Passed*, 2 Passed*, 3 Passed*"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -136,7 +136,7 @@ func TestAChosenNodeThatIsSlowIsNamed(t *testing.T) {
 			f.Break(simulate.InNode, simulate.Slow, cost, f.Select(func(node, _, _ int) bool { return node == 0 })...)
 			f.Choose(0)
 			t.Run(fmt.Sprint(rails, cost), func(t *testing.T) {
-				d, _ := f.Test()
+				d := f.Test()
 				wantFindings(t, d, "NodeFault BelowLineRate 0")
 			})
 		}
@@ -148,7 +148,7 @@ func TestManySlowNodesAreEachNamed(t *testing.T) {
 		f := quiet(c.nodes, 2)
 		isSlow := func(node, _, _ int) bool { return node*7%c.nodes < c.slow }
 		f.Break(simulate.InNode, simulate.Slow, 0.5, f.Select(isSlow)...)
-		d, _ := f.Test()
+		d := f.Test()
 		if got := strings.Count(brief(d.Findings), "NodeFault"); got != c.slow || slices.ContainsFunc(d.Findings, f.BlamesHealthy) {
 			t.Errorf("%+v: %d are named: %.300s", c, got, brief(d.Findings))
 		}
@@ -172,7 +172,7 @@ func TestOnlyFaultsThatComeAndGoAreIntermittent(t *testing.T) {
 	} {
 		f := simulate.New(simulate.Config{Nodes: 32, Rails: 1, LeafSize: 8, Labelled: true, Noise: 0.005}, 1)
 		f.Break(c.place, c.defect, c.cost, f.Select(c.where)...)
-		if d, _ := f.Test(); len(d.Findings) != 1 || d.Findings[0].Intermittent != c.want {
+		if d := f.Test(); len(d.Findings) != 1 || d.Findings[0].Intermittent != c.want {
 			t.Errorf("%s: found %+v", name, d.Findings)
 		}
 	}

@@ -25,8 +25,8 @@ const (
 	TooBusy
 )
 
-// Verdict judges a test that has ended, given how many results it planned apart from retests.
-func (d *Diagnosis) Verdict(planned int) (v1alpha1.Phase, Reason) {
+// Verdict judges a test that has ended.
+func (d *Diagnosis) Verdict() (v1alpha1.Phase, Reason) {
 	c := d.Coverage
 	blames := slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Kind != v1alpha1.FindingSetup })
 	switch {
@@ -34,11 +34,11 @@ func (d *Diagnosis) Verdict(planned int) (v1alpha1.Phase, Reason) {
 		return v1alpha1.PhaseFailed, HasFindings
 	case len(d.Findings) > 0:
 		return v1alpha1.PhaseIncomplete, HasFindings
-	case planned == 0:
+	case d.Planned == 0:
 		return v1alpha1.PhaseIncomplete, NothingRun
 	case c.Unchecked > 0:
 		return v1alpha1.PhaseIncomplete, ExpectUnchecked
-	case int(d.Summary.Passed)+c.Skipped != planned:
+	case int(d.Summary.Passed)+c.Skipped != d.Planned:
 		return v1alpha1.PhaseIncomplete, RunsMissing
 	case c.Loopback > 0 && !c.Soft:
 		return v1alpha1.PhaseIncomplete, OnlyLoopback

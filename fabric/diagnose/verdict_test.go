@@ -27,7 +27,7 @@ func TestOnlyTheFaultyNodesFail(t *testing.T) {
 	f := quiet(4, 2)
 	f.Break(simulate.InPort, simulate.Dead, 1, f.Port(1, 1))
 	f.Break(simulate.InPort, simulate.Missing, 1, f.Port(2, 0))
-	d, _ := f.Test()
+	d := f.Test()
 	wantFindings(t, d, "PortFault 1 mlx5_1; PortMissing 2 mlx5_1")
 	if got, want := nodeVerdicts(d), "0 Passed*, 1 Failed, 2 Failed, 3 Passed*"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -41,7 +41,7 @@ func TestAChosenNodeBorrowsFewPartnersAndShowsWhatItLacks(t *testing.T) {
 	f := quiet(100, 4)
 	f.Choose(0)
 	f.Break(simulate.InPort, simulate.Missing, 1, f.Port(0, 1))
-	d, _ := f.Test()
+	d := f.Test()
 	if wantFindings(t, d, "PortMissing 0"); len(d.Results) > 4*3*6 || !slices.Equal(d.Findings[0].Rails, []int32{1}) {
 		t.Errorf("got %d results and %+v", len(d.Results), d.Findings[0])
 	}
@@ -105,7 +105,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := diagnose.Diagnose(c.results)
-			if phase, reason := d.Verdict(len(c.results)); phase != c.phase || reason != c.reason || nodeVerdicts(d) != c.nodes {
+			if phase, reason := d.Verdict(); phase != c.phase || reason != c.reason || nodeVerdicts(d) != c.nodes {
 				t.Errorf("got %s for reason %d and nodes %q, want %s, %d and %q", phase, reason, nodeVerdicts(d), c.phase, c.reason, c.nodes)
 			}
 			if got, want := len(d.ClearedPorts()), strings.Count(c.nodes, "*"); got != want {
@@ -117,7 +117,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestAnIdlePortWithBusyPartnersGetsAnIdleOne(t *testing.T) {
 	f := simulate.New(simulate.Config{Nodes: 64, Rails: 2, Busy: 0.7}, 1)
-	d, _ := f.Test()
+	d := f.Test()
 	cleared := d.ClearedPorts()
 	for _, port := range f.Ports {
 		if !f.IsBusy(port.PortRef) && !cleared[port.PortRef] {

@@ -87,7 +87,7 @@ func locate(trials []trial) *diagnose.Diagnosis {
 			}
 		}
 	}
-	return diagnose.InPlace(results)
+	return diagnose.InPlace(results, len(results))
 }
 
 func (p *pair) result(size int, outcome v1alpha1.Outcome) v1alpha1.Result {

@@ -134,8 +134,8 @@ func score(t *testing.T, scores *table, seed uint64, loss float64) {
 	count := func(row string, holds bool) { scores.count(row, loss, holds) }
 	f := simulate.Random(seed, loss)
 	f.BreakAtRandom()
-	d, planned := f.Test()
-	phase, _ := d.Verdict(planned)
+	d := f.Test()
+	phase, _ := d.Verdict()
 	naive := simulate.NaiveBlame(d.Results)
 	oversubscribed := f.Oversubscription > 1 && f.Nodes > f.LeafSize
 	log := func(what string) {

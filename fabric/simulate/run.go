@@ -44,10 +44,9 @@ func (f *Fabric) Retest(results []v1alpha1.Result) *diagnose.Diagnosis {
 	}
 }
 
-// Test runs a test with default settings. It also returns the number of planned results.
-func (f *Fabric) Test() (d *diagnose.Diagnosis, planned int) {
-	results := f.Run(f.Plan(plan.Options{Peers: plan.DefaultPeers}))
-	return f.Retest(results), len(results)
+// Test runs a test with default settings.
+func (f *Fabric) Test() *diagnose.Diagnosis {
+	return f.Retest(f.Run(f.Plan(plan.Options{Peers: plan.DefaultPeers})))
 }
 
 // RunRound runs all pairs at once, first in one direction and then in the other.

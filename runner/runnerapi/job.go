@@ -96,6 +96,8 @@ type Failure struct {
 	Log string `json:"log,omitempty"`
 	// CausedByPeer is set when all that this end saw was the other end going away.
 	CausedByPeer bool `json:"causedByPeer,omitempty"`
+	// Echo is set when Message only passes on what the other end reported.
+	Echo bool `json:"echo,omitempty"`
 	// Race is set when the tool lost a race between its own two ends, so that both should start again.
 	Race bool `json:"race,omitempty"`
 }

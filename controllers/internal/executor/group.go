@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
 )
 
 // busyPause is how long a burn-in leaves a busy port alone, which also lets its runner judge it afresh.
@@ -76,8 +77,8 @@ func (g *group) burnIn(ctx context.Context, pairs []*pairRun) {
 				if g.StopAtTrouble && showsTrouble(result) {
 					g.stopRepeating()
 				}
-				busy = busy || skippedAsBusy(result)
-				wrong = wrong || result.Outcome != v1alpha1.OutcomePassed && !skippedAsBusy(result)
+				busy = busy || diagnose.SkippedAsBusy(&result)
+				wrong = wrong || result.Outcome != v1alpha1.OutcomePassed && !diagnose.SkippedAsBusy(&result)
 			}
 			if wrong {
 				going = slices.DeleteFunc(going, func(other *pairRun) bool { return other == pair })
@@ -114,9 +115,4 @@ func (g *group) awaitDue(pairs []*pairRun, resume map[*pairRun]time.Time) []*pai
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(pairs), func(pair *pairRun) bool { return resume[pair].After(now) })
-}
-
-// skippedAsBusy holds whether or not the test has an expect, which changes the cause.
-func skippedAsBusy(r v1alpha1.Result) bool {
-	return r.Outcome == v1alpha1.OutcomeNotRun && (r.ClientPort.Busy || r.ServerPort.Busy)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
@@ -64,19 +63,19 @@ func firstFailure(direction plan.Direction, got replies) (*runnerapi.Failure, v1
 	case server == nil:
 		return client, v1alpha1.RoleClient
 	case !server.CausedByPeer && (client.CausedByPeer || server.Stage == cause.StageOpen && client.Stage != cause.StageOpen):
-		server.Message += addition(client.Message, got.server.Failure.Message)
+		server.Message += addition(client)
 		return server, v1alpha1.RoleServer
 	}
-	client.Message += addition(server.Message, got.client.Failure.Message)
+	client.Message += addition(server)
 	return client, v1alpha1.RoleClient
 }
 
 // addition is what the other end adds to a message: nothing, if it only passes that on.
-func addition(other, message string) string {
-	if strings.HasSuffix(other, " reports: "+message) {
+func addition(other *runnerapi.Failure) string {
+	if other.Echo {
 		return ""
 	}
-	return "; " + other
+	return "; " + other.Message
 }
 
 func located(role string, port plan.Port, failure *runnerapi.Failure) *runnerapi.Failure {

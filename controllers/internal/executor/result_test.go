@@ -118,12 +118,12 @@ func TestLargestReportFits(t *testing.T) {
 }
 
 func TestAFailureThatThePeerPassesOnIsGivenOnce(t *testing.T) {
-	for server, want := range map[string]string{
-		"the client reports: nothing moved": "client on a: nothing moved",
-		"the link is down":                  "client on a: nothing moved; server on b: the link is down",
+	for server, want := range map[runnerapi.Failure]string{
+		{Message: "the client reports: nothing moved", CausedByPeer: true, Echo: true}: "client on a: nothing moved",
+		{Message: "the link is down"}: "client on a: nothing moved; server on b: the link is down",
 	} {
 		got := resultOf(replies{
-			runnerapi.Reply{Failure: &runnerapi.Failure{Message: "nothing moved"}}, runnerapi.Reply{Failure: &runnerapi.Failure{Message: server}},
+			runnerapi.Reply{Failure: &runnerapi.Failure{Message: "nothing moved"}}, runnerapi.Reply{Failure: &server},
 		}, pairOn("a", "b", 0).Directions()[0], &parsedTest{})
 		if got.Message != want {
 			t.Errorf("got %q, want %q", got.Message, want)

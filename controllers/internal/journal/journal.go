@@ -95,7 +95,7 @@ func (j *Journal) Summary() *diagnose.Summary {
 	if j.done > j.summarized+j.summarized/8 {
 		diagnosis := j.diagnosis
 		if diagnosis == nil {
-			diagnosis = diagnose.InPlace(j.results) // not kept, as the next round needs the memory
+			diagnosis = diagnose.InPlace(j.results, j.planned) // not kept, as the next round needs the memory
 		}
 		j.summary, j.summarized, j.slowSoFar = diagnosis.Summary, j.done, diagnosis.Summary.Slow-j.counts.Slow
 	}
@@ -108,10 +108,7 @@ func (j *Journal) Summary() *diagnose.Summary {
 // Diagnosis returns what the stored results say.
 func (j *Journal) Diagnosis() *diagnose.Diagnosis {
 	if j.diagnosis == nil {
-		j.diagnosis = diagnose.InPlace(j.results) // they are most of the operator's memory
-		if j.done < j.planned {
-			j.diagnosis.AllowForUnfinishedPlan()
-		}
+		j.diagnosis = diagnose.InPlace(j.results, j.planned) // they are most of the operator's memory
 	}
 	return j.diagnosis
 }

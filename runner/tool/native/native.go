@@ -46,7 +46,7 @@ func (Tool) Run(ctx context.Context, job runnerapi.Job, server netip.AddrPort) (
 // describe turns the engine's failure into the protocol's.
 func describe(err error) error {
 	if failure, ok := errors.AsType[*dapltest.Failure](err); ok {
-		return &runnerapi.Failure{Stage: failure.Stage, Cause: failure.Cause, Message: failure.Err.Error(), CausedByPeer: failure.Remote}
+		return &runnerapi.Failure{Stage: failure.Stage, Cause: failure.Cause, Message: failure.Err.Error(), CausedByPeer: failure.Remote, Echo: failure.Remote}
 	}
 	return err
 }

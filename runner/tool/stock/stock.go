@@ -95,6 +95,7 @@ func run(ctx context.Context, job runnerapi.Job, cmd args.Command, server netip.
 		return runnerapi.Measurement{}, err
 	}
 	cmd.IA, cmd.Server, cmd.Port = iaName, server.Addr().String(), int(server.Port())
+	// Only the client starts again, unlike after a Race, so that the server can still report a message that it never got.
 	figures, err := stockoutput.Retry(stockoutput.ErrEarlyDisconnect, func() (stockoutput.Figures, error) { return setup.client(ctx, cmd) })
 	if err != nil {
 		return runnerapi.Measurement{}, err
