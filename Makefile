@@ -69,8 +69,8 @@ test-fast: bin/lab ## Run the tests that need no guests
 	hack/check-without-cgo.sh
 	go test -vet=off $(SEQUENTIAL)
 	$(WITH_KUBERNETES) go test -race -vet=off -timeout=20m $$(go list ./... | grep -vxF "$$(go list $(SEQUENTIAL))")
-	$(call with-versions,-kubernetes=1.30.3 -helm=3.15.4) $(INSTALL_TESTS)
-	$(call with-versions,-kubernetes=1.30.3) $(RELEASE_TEST)
+	$(call with-versions,-kubernetes=oldest -helm=oldest) $(INSTALL_TESTS)
+	$(call with-versions,-kubernetes=oldest) $(RELEASE_TEST)
 	$(call with-versions,-helm=3.19.0) $(RELEASE_TEST)
 
 test-lab: deps bin/lab ## Run the tests that need guests

@@ -61,12 +61,8 @@ func (b *collector) addSnapshot(ctx context.Context, node string, pods []podFact
 	if err == nil {
 		return addErr
 	}
-	said := strings.TrimPrefix(strings.TrimSpace(string(stderr.bytes())), "Error: ")
-	switch {
-	case strings.HasPrefix(said, "unknown "): // a command or a flag
-		return fmt.Errorf("the device plugin in pod %s is too old to take a snapshot; upgrade the chart", pod.Name)
-	case said != "":
-		err = errors.New(said)
+	if message := strings.TrimPrefix(strings.TrimSpace(string(stderr.bytes())), "Error: "); message != "" {
+		err = errors.New(message)
 	}
 	return fmt.Errorf("take a snapshot in pod %s: %w", pod.Name, err)
 }

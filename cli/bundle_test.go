@@ -251,14 +251,14 @@ func TestBundle(t *testing.T) {
 		file := newFile()
 		w.dapl(t, "bundle", "--all", "--tests=0", "--request-timeout=8s", "-f", file).want(exitTrouble, "INCOMPLETE:", "for 7 nodes and 0 tests; 5 parts",
 			"nodes/off/sysfs.tar.gz: the node's kubelet has stopped",
-			"nodes/cut/sysfs.tar.gz: check the snapshot", "plugin-old is too old", "plugin-silent: no answer within 8s", "plugin-stuck: mlx5_3 did not answer")
+			"nodes/cut/sysfs.tar.gz: check the snapshot", "plugin-old: unknown command", "plugin-silent: no answer within 8s", "plugin-stuck: mlx5_3 did not answer")
 		parts := unzip(t, file)
 		for node, want := range map[string]bool{"b": true, "stuck": true, "cut": false, "old": false, "silent": false} {
 			if _, got := parts[bundle.SnapshotPart(node)]; got != want || parts[path.Join("nodes", node, "plugin-"+node+".log")] == "" {
 				t.Errorf("node %s has a snapshot: %t, or lacks its log", node, got)
 			}
 		}
-		if !strings.Contains(parts["bundle.json"], "plugin-old is too old") {
+		if !strings.Contains(parts["bundle.json"], "plugin-old: unknown command") {
 			t.Errorf("the manifest does not say what is missing:\n%s", parts["bundle.json"])
 		}
 		w.dapl(t, "bundle", "silent", "--tests=0", "--timeout=5s", "-f", newFile()).want(exitTrouble, "INCOMPLETE:", "sysfs.tar.gz: time ran out")

@@ -84,7 +84,7 @@ func (w *fixture) testRunFromAFile(t *testing.T) {
 func (w *fixture) testRerunAndCancel(t *testing.T) {
 	w.dapl(t, "rerun", "well", "--failed").want(exitError, "error: test well: none of its runs failed")
 	w.dapl(t, "cancel", "well").want(exitWell, "Test well had already ended")
-	w.dapl(t, "report", "faulty", "--since", "well").want(exitTrouble, "WORSE: of 3 ports in both tests, 1 worse", "c mlx5_0:1 worse works every run failed")
+	w.dapl(t, "report", "faulty", "--since", "well").want(exitTrouble, "WORSE: of 3 ports measured in both tests, 1 worse", "c mlx5_0:1 worse works every run failed")
 	w.dapl(t, "report", "well", "--since", "faulty").want(exitWell, "NO WORSE:", "1 better")
 
 	// Of its 51 runs, 34 with c failed, and one between a and b was slow.

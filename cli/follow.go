@@ -21,7 +21,7 @@ const (
 	noStatusTimeout = 15 * time.Second
 )
 
-// follow prints each change of test's progress until it ends, and rides out an API server's restart.
+// follow prints each change of test's progress until it ends, and goes on after an API server's restart.
 func (p *plugin) follow(ctx context.Context, c *cluster, test *v1alpha1.DaplTest, timeout time.Duration) error {
 	start, last, reported := time.Now(), "", map[string]bool{}
 	showOnce := func(line string) {
@@ -70,13 +70,11 @@ func (p *plugin) follow(ctx context.Context, c *cluster, test *v1alpha1.DaplTest
 
 func progress(status v1alpha1.DaplTestStatus) string {
 	line := cmp.Or(status.Summary, unclaimed)
-	if done := runsDone(status.Counts); done > 0 {
+	if done := status.Total(); done > 0 {
 		line += fmt.Sprintf(" Done %d of %d: %d failed, %d slow.", done, status.Planned, status.Failed, status.Slow)
 	}
 	return line
 }
-
-func runsDone(c v1alpha1.Counts) int32 { return c.Passed + c.Slow + c.Failed + c.NotRun }
 
 // timeLeft goes by the pace so far. It leaves out the retests that a fault will add.
 func timeLeft(test *v1alpha1.DaplTest, now time.Time) string {
@@ -86,8 +84,8 @@ func timeLeft(test *v1alpha1.DaplTest, now time.Time) string {
 	}
 	spent := now.Sub(status.StartTime.Time)
 	var left time.Duration
-	if done := runsDone(status.Counts); done > 0 {
-		left = time.Duration(float64(spent) * float64(status.Planned-done) / float64(done))
+	if done := status.Total(); done > 0 {
+		left = time.Duration(float64(spent) * float64(int(status.Planned)-done) / float64(done))
 	}
 	if test.Spec.Duration != nil {
 		left = max(left, test.Spec.Duration.Duration-spent)

@@ -38,7 +38,7 @@ func forget(node *v1alpha1.RDMANode, words []string, now metav1.Time) ([]string,
 	if len(ports) == 0 {
 		return []string{"No port of node " + node.Name + " is missing."}, nil
 	}
-	// A request whose port has gone has been carried out. It is still needed if like nodes have that port.
+	// A request whose port has gone has been carried out. It is still needed if similar nodes have that port.
 	node.Spec.Forget = slices.DeleteFunc(node.Spec.Forget, func(request v1alpha1.ForgetRequest) bool {
 		listed := slices.ContainsFunc(node.Status.Ports, func(port v1alpha1.Port) bool { return port.Slot == request.Slot })
 		expected := slices.ContainsFunc(node.Spec.ExpectedPorts, func(port v1alpha1.ExpectedPort) bool { return port.Slot == request.Slot })

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/portverdict"
 )
 
 // rdmaNodes returns the named RDMANodes, or all.
@@ -64,11 +66,21 @@ func (port nodePort) trouble() string {
 	return ""
 }
 
+// fault says what a test or the monitor holds against the port, even while it is still offered, or is empty.
+func (port nodePort) fault(now time.Time) string {
+	for _, verdict := range portverdict.Of(port.node, now) {
+		if verdict.Faulty() && verdict.Port.Is(port.Ref("")) {
+			return verdict.Message
+		}
+	}
+	return ""
+}
+
 // holders counts the containers that hold the port, apart from a test's runners.
 func (port nodePort) holders() int {
 	holders := 0
 	for _, grant := range port.node.Status.Grants {
-		if grant.Resource != v1alpha1.ResourceProbe && grant.Has(port.Port) {
+		if grant.WorkloadHolds(port.Port) {
 			holders++
 		}
 	}
@@ -77,11 +89,9 @@ func (port nodePort) holders() int {
 
 const portHelp = "A PORT is DEVICE:NUMBER, a DEVICE for all of its ports, or a slot as kubectl dapl ports -o wide shows it."
 
-func portName(device string, port int32) string { return fmt.Sprintf("%s:%d", device, port) }
-
 // standsFor reports whether word names the port in one of the ways of portHelp.
 func standsFor(word string, port v1alpha1.PortRef) bool {
-	return word == port.Device || word == portName(port.Device, port.Port) || port.Slot != "" && strings.EqualFold(word, port.Slot)
+	return word == port.Device || word == port.Name() || port.Slot != "" && strings.EqualFold(word, port.Slot)
 }
 
 // namedPorts returns the ports that words stand for. Each must stand for one at least.

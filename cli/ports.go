@@ -75,10 +75,10 @@ func portRows(ports []nodePort, cluster survey.Nodes, now time.Time) []portRow {
 			row.grade = portStale
 			row.note = "stale: " + status.WhyStale(now)
 		case unused.Has(port.Port, status.Ports):
-			row.grade, row.note = portUnused, "unused: it has never been up on any like node"
+			row.grade, row.note = portUnused, "unused: it has never been up on any similar node"
 		default:
 			row.warnings = outliers.Warnings(port.Port)
-			if row.note = port.trouble(); row.note != "" {
+			if row.note = cmp.Or(port.trouble(), port.fault(now)); row.note != "" {
 				row.grade = portUnhealthy
 			} else if len(row.warnings) > 0 {
 				row.grade, row.note = portWarned, "warning: "+warningReasons(row.warnings)

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/survey"
 )
 
 // addNodes adds nodes a and b with two RoCE ports each, of which b's second is down, and c with none.
@@ -141,5 +142,17 @@ func (w *fixture) testFleet(t *testing.T) {
 	w.dapl(t, "forget", "f3", "mlx5_0", "mlx5_1").want(exitWell, "Forgot f3", "Forgot the flaps of f3 mlx5_1:1.")
 	if spec := w.node(t, "f3").Spec; len(spec.Forget) != 2 || len(spec.Quarantine) != 1 || spec.Quarantine[0].Device != "mlx5_1" {
 		t.Errorf("want two requests, and only the port that is present in quarantine: %+v", spec)
+	}
+}
+
+func TestAPortThatFailedATestIsNotListedAsHealthy(t *testing.T) {
+	nodes := []v1alpha1.RDMANode{{Status: v1alpha1.RDMANodeStatus{
+		HeartbeatTime: new(metav1.Now()),
+		Ports:         []v1alpha1.Port{{Slot: "a", Pool: "ib", Transport: "ib", Healthy: true}, {Slot: "b", Pool: "ib", Transport: "ib", Healthy: true}},
+		Pools:         []v1alpha1.LastTest{{Pool: "ib", Phase: v1alpha1.PhaseFailed, Slots: []string{"b"}, Summary: "It fails."}},
+	}}}
+	rows := portRows(portsOf(nodes, ""), survey.Of(nodes), time.Now())
+	if _, ready := portsVerdict(1, rows, ""); ready || rows[0].Slot != "b" || rows[0].note != "It fails." || rows[1].grade != portHealthy {
+		t.Errorf("got %+v", rows)
 	}
 }

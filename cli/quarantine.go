@@ -122,7 +122,7 @@ func release(node *v1alpha1.RDMANode, words []string) ([]string, error) {
 	node.Spec.Quarantine = slices.DeleteFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool {
 		port := portOf(entry)
 		chosen := len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return standsFor(word, port) })
-		switch name := node.Name + " " + portName(port.Device, port.Port); {
+		switch name := node.Name + " " + port.Name(); {
 		case chosen && entry.Monitor: // the operator would put the entry back
 			lines = append(lines, "Kept "+name+": the monitor releases it once its probes get through.")
 			return false

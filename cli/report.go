@@ -121,7 +121,8 @@ func (c *cluster) gather(ctx context.Context, test *v1alpha1.DaplTest) (*report.
 	status := test.Status
 	r := &report.Report{
 		Phase: cmp.Or(status.Phase, v1alpha1.PhaseQueued), Summary: cmp.Or(status.Summary, unclaimed),
-		Name: test.Name, Namespace: test.Namespace, Pool: status.Pool, Planned: status.Planned, NotTested: status.NotTested,
+		Name: test.Name, Namespace: test.Namespace, Pool: status.Pool, Planned: status.Planned,
+		NotTested: status.NotTested, NotTestedCount: status.NotTestedCount,
 		Counts: status.Counts, Tests: status.Tests, Findings: status.Findings,
 	}
 	markSlow(parts)

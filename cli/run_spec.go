@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,6 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 )
 
@@ -39,8 +42,8 @@ type specFlags struct {
 func newSpecFlags(command *cobra.Command) *specFlags {
 	f := &specFlags{FlagSet: command.Flags()}
 	f.StringVar(&f.spec.Pool, "pool", "", "the pool to test (default: the one that a pod gets)")
-	f.StringVar(&f.spec.Suite, "suite", "", "quick (the default), regress, bandwidth, latency or connections")
-	f.StringVar(&f.peers, "peers", "3", "partners for each port, or all")
+	f.StringVar(&f.spec.Suite, "suite", "", "one of "+strings.Join(args.SuiteNames(), ", ")+" (default quick)")
+	f.StringVar(&f.peers, "peers", strconv.Itoa(plan.DefaultPeers), "partners for each port, or all")
 	f.StringVarP(&f.selector, "selector", "l", "", "test only the nodes with these labels")
 	// Not a StringSlice, which would turn --node "$UNSET" into a test of every node.
 	f.StringArrayVar(&f.spec.NodeNames, "node", nil, "test this node, cordoned or not, against healthy partners; repeat it for more")

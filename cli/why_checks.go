@@ -187,7 +187,7 @@ func (s *podState) ports() []obstacle {
 	var held []v1alpha1.Port
 	for _, port := range s.held() {
 		held = append(held, port.Port)
-		if trouble := port.trouble(); trouble != "" {
+		if trouble := cmp.Or(port.trouble(), port.fault(s.now)); trouble != "" {
 			found = append(found, blocked("repair the port, or create the pod again to get another",
 				"pod %s holds %s on node %s: %s", s.pod.Name, port.Name(), port.node.Name, trouble)...)
 		}

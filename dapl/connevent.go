@@ -67,7 +67,7 @@ var failureEvents = map[transport.ConnKind]struct {
 	text string
 }{
 	transport.PeerRejected: {PeerRejected, Aborted, "the peer rejected the request"},
-	transport.Refused:      {NonPeerRejected, Aborted, "nothing listens there; start the server first, and check its port and IA"},
+	transport.Refused:      {NonPeerRejected, Aborted, "the request was refused"},
 	transport.AcceptFailed: {AcceptFailed, Aborted, "the peer left before the handshake was complete"},
 	transport.Unreachable:  {Unreachable, InvalidAddress, "the peer cannot be reached; check both links, their addresses and the route"},
 	transport.Broken:       {Broken, Aborted, "the connection broke"},

@@ -60,9 +60,7 @@ func (ia *IA) NewEVD(length int, streams Streams) (*EVD, error) {
 	evd := newEVD(length, streams)
 	err := evd.addToIA(op, kindEVD, evd, func() (err error) {
 		if streams&CompletionEvents != 0 {
-			// A failing connection also completes suppressed requests and the
-			// pieces of split reads, and a CQ cannot recover from an overrun.
-			evd.cqDepth = min(2*length+reapBatch, ia.attrs.MaxEVDLength)
+			evd.cqDepth = ia.cqDepthFor(length)
 			evd.cq, err = ia.device.NewCQ(evd.cqDepth)
 			evd.reaper.batch = make([]transport.Completion, reapBatch)
 		}
@@ -73,6 +71,10 @@ func (ia *IA) NewEVD(length int, streams Streams) (*EVD, error) {
 	}
 	return evd, nil
 }
+
+// cqDepthFor leaves room, since a failing connection also completes suppressed requests and the
+// pieces of split reads, and a CQ cannot recover from an overrun.
+func (ia *IA) cqDepthFor(length int) int { return min(2*length+reapBatch, ia.attrs.MaxEVDLength) }
 
 // Streams returns the classes of event that the EVD takes.
 func (evd *EVD) Streams() Streams { return evd.streams }
@@ -107,12 +109,12 @@ func (evd *EVD) Resize(length int) error {
 	if n := evd.ring.len(); n > length {
 		return op.fail(InvalidState, fmt.Errorf("it holds %d events; read them first", n))
 	}
-	if evd.cq != nil && length > evd.cqDepth {
-		depth := min(2*length, evd.ia.attrs.MaxEVDLength)
-		if err := evd.cq.Resize(depth); err != nil {
+	if depth := evd.ia.cqDepthFor(length); evd.cq != nil && depth > evd.cqDepth {
+		if err := evd.cq.Resize(depth); err == nil {
+			evd.cqDepth = depth
+		} else if length > evd.cqDepth { // otherwise it fits, with less to spare
 			return op.wrap(err)
 		}
-		evd.cqDepth = depth
 	}
 	evd.length = length
 	return nil

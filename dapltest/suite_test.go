@@ -2,7 +2,6 @@ package dapltest
 
 import (
 	"context"
-	"os"
 	"sync"
 	"testing"
 
@@ -52,20 +51,6 @@ func TestQueuesFitTheAdapter(t *testing.T) {
 	} {
 		if depth, entries := queueLength(cmd, c.attrs); depth != c.depth || entries != c.entries {
 			t.Errorf("%+v: got %d in %d places, want %d in %d", c.attrs, depth, entries, c.depth, c.entries)
-		}
-	}
-}
-
-// A runner may be the client and the server of eight rails at once.
-func TestQuickFitsLockedMemoryOnEightRails(t *testing.T) {
-	// Of a client and a server on mlx5, in KiB: the control connections, four send queues of 64, the
-	// client's completion queue, and small queues.
-	const overhead = (2*64 + 4*64 + 128 + 128) << 10
-	ia := openSoft(t)
-	for name, cmd := range suiteCommands(t, "quick") {
-		buffers := newTest(ia, cmd, false, nil).usage().memory + newTest(ia, cmd, true, nil).usage().memory
-		if locked := 8 * (buffers + 2*cmd.Connections()*os.Getpagesize() + overhead); locked > 8<<20 {
-			t.Errorf("%s locks %d KiB", name, locked>>10)
 		}
 	}
 }

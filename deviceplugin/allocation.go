@@ -9,6 +9,7 @@ import (
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/node/inventory"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
@@ -33,12 +34,17 @@ func (f hostFiles) mountPoint() string { return path.Join(sysfs.HostMount, f.sys
 func newAllocation(resource corev1.ResourceName, groups []group) allocation {
 	a := allocation{devices: map[string]hostFiles{}}
 	probe := resource == v1alpha1.ResourceProbe
+	var umad inventory.UmadNodes
 	for _, g := range groups {
 		for _, port := range g.ports {
 			if port.Withheld && !probe {
 				continue
 			}
-			maps.Copy(a.devices, cdiDevices(port, g.umad, probe))
+			var umadNode string
+			if g.umad {
+				umadNode = umad.Of(port)
+			}
+			maps.Copy(a.devices, cdiDevices(port, umadNode, probe))
 		}
 	}
 	return a

@@ -112,8 +112,9 @@ func describeCDI(inv inventory.Inventory, before cdi.Spec) cdi.Spec {
 	for _, device := range before.Devices {
 		devices[device.Name] = hostFiles{}
 	}
+	var umad inventory.UmadNodes
 	for _, port := range slices.Concat(inv.Ports, inv.Unpooled) {
-		maps.Copy(devices, cdiDevices(port, true, port.Status.Pool != ""))
+		maps.Copy(devices, cdiDevices(port, umad.Of(port), port.Status.Pool != ""))
 		if name := cdiName(port); len(port.DeviceNodes) == 0 { // a reboot empties the folder
 			devices[name], devices[name+umadSuffix], devices[name+countersSuffix] = hostFiles{}, hostFiles{}, hostFiles{}
 		}
@@ -139,16 +140,14 @@ func describeCDI(inv inventory.Inventory, before cdi.Spec) cdi.Spec {
 func cdiName(port inventory.Port) string { return notInCDIName.ReplaceAllString(port.ID(), "x") }
 
 // cdiDevices returns the port's files under names that, like device IDs, must never change.
-func cdiDevices(port inventory.Port, umad, counters bool) map[string]hostFiles {
+func cdiDevices(port inventory.Port, umadNode string, counters bool) map[string]hostFiles {
 	if len(port.DeviceNodes) == 0 {
 		return nil
 	}
 	name := cdiName(port)
 	devices := map[string]hostFiles{name: {nodes: port.DeviceNodes}}
-	if umad {
-		if node := port.UmadNode(); node != "" {
-			devices[name+umadSuffix] = hostFiles{nodes: []string{node}}
-		}
+	if umadNode != "" {
+		devices[name+umadSuffix] = hostFiles{nodes: []string{umadNode}}
 	}
 	if counters {
 		if dir := port.Sysfs.HostPath(); dir != "" {

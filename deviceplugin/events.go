@@ -40,7 +40,7 @@ func changes(before, after v1alpha1.RDMANodeStatus) []event {
 		}
 		for _, warning := range port.Warnings {
 			if !slices.Contains(old.Warnings, warning) {
-				add(corev1.EventTypeWarning, string(warning.Reason), port, "is held back: "+warning.Message)
+				add(corev1.EventTypeWarning, string(warning.Reason), port, "has a warning, which does not withhold it: "+warning.Message)
 			}
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // An observer turns sysfs, the node's history and its RDMANode into snapshots. It is not safe for concurrent use.
 type observer struct {
 	scanner inventory.Scanner
-	monitor health.Monitor
+	tracker health.Tracker
 	// recall says that the node began without a history, and has yet to see its RDMANode.
 	recall bool
 }
@@ -29,7 +29,7 @@ func newObserver(root string, settings Settings) (*observer, error) {
 	}, err
 }
 
-// follow takes in the node's RDMANode. While that is unknown or deleted, the stored quarantine holds.
+// follow takes in the node's RDMANode. Until one is seen, the stored quarantine holds.
 func (o *observer) follow(published *v1alpha1.RDMANode) {
 	if published == nil {
 		return
@@ -48,11 +48,11 @@ func (o *observer) observe(now time.Time) (inventory.Inventory, error) {
 		return inventory.Inventory{}, err
 	}
 	ports := inv.All()
-	o.monitor.Judge(now, &o.scanner, ports)
+	o.tracker.Judge(now, &o.scanner, ports)
 	audit.Node(inv)
 	for _, port := range ports {
 		if status := &port.Status; status.NeverUp && slices.Contains(o.scanner.History.Spec.UnusedSlots, status.Slot) {
-			status.Unused, status.Reason = true, "unused: it has never been up on any like node"
+			status.Unused, status.Reason = true, "unused: it has never been up on any similar node"
 		}
 	}
 	for _, entry := range o.scanner.History.Spec.Quarantine {

@@ -77,19 +77,19 @@ func (r *resourceSet) addPool(pool inventory.Pool, ports []inventory.Port) {
 	}
 	ports = slices.DeleteFunc(slices.Clone(ports), func(port inventory.Port) bool { return port.Status.Unused })
 	for _, size := range v1alpha1.GroupSizes() {
-		for run := range slices.Chunk(ports, size) {
-			if len(run) == size {
-				add(v1alpha1.PoolGroupResource(pool.Name, size), runKey(run), run, countHealthy(run) == size)
+		for members := range slices.Chunk(ports, size) {
+			if len(members) == size {
+				add(v1alpha1.PoolGroupResource(pool.Name, size), membersKey(members), members, countHealthy(members) == size)
 			}
 		}
 	}
 	add(v1alpha1.PoolAllResource(pool.Name), allKey, ports, v1alpha1.OffersAll(r.inventory.Statuses(), pool.Name))
 }
 
-// runKey depends on every member, so that an ID never comes to mean other ports when one is unplugged.
-func runKey(run []inventory.Port) string {
-	keys := make([]string, len(run))
-	for i, port := range run {
+// membersKey depends on every member, so that an ID never comes to mean other ports when one is unplugged.
+func membersKey(members []inventory.Port) string {
+	keys := make([]string, len(members))
+	for i, port := range members {
 		keys[i] = port.Key
 	}
 	return fmt.Sprintf("%s+%08x", keys[0], crc32.ChecksumIEEE([]byte(strings.Join(keys, " "))))

@@ -19,8 +19,8 @@ import (
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
-// maxSettings is the size of a ConfigMap.
-const maxSettings = 1 << 20
+// MaxSettingsBytes is the size of a ConfigMap.
+const MaxSettingsBytes = 1 << 20
 
 // Settings say what the plugin offers. The zero value offers the built-in pools.
 type Settings struct {
@@ -53,11 +53,11 @@ func ReadSettings(path string) (Settings, error) {
 		return Settings{}, fmt.Errorf("read the settings: %w", err)
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxSettings+1))
+	data, err := io.ReadAll(io.LimitReader(file, MaxSettingsBytes+1))
 	if err != nil {
 		return Settings{}, fmt.Errorf("read the settings: %w", err)
 	}
-	if len(data) > maxSettings {
+	if len(data) > MaxSettingsBytes {
 		return Settings{}, fmt.Errorf("settings in %s: above the limit of 1 MiB", path)
 	}
 	settings, err := parseSettings(data)
@@ -75,7 +75,7 @@ func parseSettings(data []byte) (Settings, error) {
 	}
 	var top map[string]json.RawMessage
 	if err := json.Unmarshal(text, &top); err != nil {
-		return Settings{}, fmt.Errorf("want a map with the keys excludePorts, pools and sharedDevPlugin: %w", err)
+		return Settings{}, fmt.Errorf("want a map with the keys excludePorts, pools, dra and sharedDevPlugin: %w", err)
 	}
 	if err := checkKeys(top); err != nil {
 		return Settings{}, err
@@ -117,7 +117,7 @@ func checkKeys(top map[string]json.RawMessage) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(top)) {
 		if !slices.Contains(chartKeys, key) {
-			return fmt.Errorf("unknown key %.40q; use excludePorts, pools, sharedDevPlugin or another of the chart's values", key)
+			return fmt.Errorf("unknown key %.40q; use excludePorts, pools, dra, sharedDevPlugin or another of the chart's values", key)
 		}
 	}
 	return nil

@@ -14,8 +14,8 @@ for use in "$@"; do
 	read -ra list <<<"${packages[$use]:?is not one of: ${!packages[*]}}"
 	wanted+=("${list[@]}")
 done
-if ! command -v dpkg-query >/dev/null; then
-	echo "This is not Debian; install the equivalents of: ${wanted[*]}" >&2
+if ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
+	echo "This is not Debian 12; install the equivalents of: ${wanted[*]}" >&2
 	exit 0
 fi
 

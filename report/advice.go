@@ -13,6 +13,8 @@ func advice(f diagnose.Finding) string {
 		return setupAdvice(f.Cause)
 	case f.Kind == v1alpha1.FindingGPUPath:
 		return gpuPathAdvice
+	case f.MayBeByDesign():
+		return "Look for the adapter in the node's lspci and kernel log; if it has fewer ports by design, test it apart, with a node selector."
 	case f.Kind == v1alpha1.FindingPortMissing:
 		return "Look for the adapter in the node's lspci and kernel log, and reseat or replace it."
 	case f.Kind == v1alpha1.FindingInconclusive && f.Intermittent:

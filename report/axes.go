@@ -47,7 +47,7 @@ func railName(port v1alpha1.PortRef, rail *int32) string {
 	case port.Device == "":
 		return allPorts
 	}
-	return fmt.Sprintf("%s:%d", port.Device, port.Port)
+	return port.Name()
 }
 
 // shorten cuts a name in the middle, since either end may be what tells nodes apart.

@@ -24,25 +24,27 @@ const (
 	comparedRows = 50
 )
 
-// standing is the best that a port did in one test's planned runs. A bad partner does not lower it.
-type standing struct {
+// portBest is the best that a port did in one test's planned runs. A bad partner does not lower it.
+type portBest struct {
 	name string
 	// works says, for each test that the port ran, whether any of those runs completed.
 	works              map[string]bool
 	asClient, asServer int64
 	latency            int64
 	software           bool
+	// disturbed is set if other traffic, or a CPU limit, spoiled a run that should fill the link.
+	disturbed bool
 	// missing is set if the port had no runs, and its node was found to lack one.
 	missing bool
 }
 
 // bandwidth is that of the port's slower direction.
-func (s standing) bandwidth() int64 {
+func (s portBest) bandwidth() int64 {
 	return min(cmp.Or(s.asClient, s.asServer), cmp.Or(s.asServer, s.asClient))
 }
 
 // failing lists the tests of which every run failed.
-func (s standing) failing() []string {
+func (s portBest) failing() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.works)), func(test string) bool { return s.works[test] })
 }
 
@@ -52,50 +54,68 @@ type trend int
 const (
 	worse trend = iota
 	better
-	untested // in one of the two
+	untested // or not measured, in one of the two
 	same
 )
 
-// A subject is what has a standing: a port, from one kind of memory.
+// A subject is what is compared: a port, from one kind of memory.
 type subject struct {
 	v1alpha1.PortRef
 	memory v1alpha1.Memory
 }
 
-// standings keys each port by its slot if every result has one, since a device's name can change at a reboot.
-func (r *Report) standings(bySlot bool) map[subject]standing {
-	ports := map[subject]standing{}
+// portBests keys each port by its slot if every result has one, since a device's name can change at a reboot.
+// It leaves out the ports that were only partners, as they may have met nothing but a faulty port.
+func (r *Report) portBests(bySlot bool) map[subject]portBest {
+	ports := map[subject]portBest{}
+	add := func(result *v1alpha1.Result, port v1alpha1.PortRef) {
+		key := subject{v1alpha1.PortRef{Node: port.Node, Device: port.Device, Port: port.Port}, result.Memory}
+		if bySlot {
+			key.PortRef = v1alpha1.PortRef{Node: port.Node, Slot: port.Slot}
+		}
+		ports[key] = ports[key].with(result, port)
+	}
 	for i := range r.Results {
 		result := &r.Results[i]
-		if result.Retest > 0 || result.Outcome == v1alpha1.OutcomeNotRun {
+		if result.Retest > 0 || result.Outcome == v1alpha1.OutcomeNotRun && !diagnose.SkippedAsBusy(result) {
 			continue
 		}
-		for _, port := range []v1alpha1.PortRef{result.Client, result.Server} {
-			key := subject{v1alpha1.PortRef{Node: port.Node, Device: port.Device, Port: port.Port}, result.Memory}
-			if bySlot {
-				key.PortRef = v1alpha1.PortRef{Node: port.Node, Slot: port.Slot}
-			}
-			s := ports[key]
-			s.name = portName(port) + either(result.Memory == v1alpha1.MemoryGPU, " from GPU memory", "")
-			s.software = s.software || result.ClientPort.Software || result.ServerPort.Software
-			if s.works == nil {
-				s.works = map[string]bool{}
-			}
-			s.works[result.Test] = s.works[result.Test] || result.Outcome != v1alpha1.OutcomeFailed
-			switch latency := result.LatencyNanoseconds.P50; {
-			case result.ClientPort.Busy || result.ServerPort.Busy || result.ClientPort.Throttled || result.ServerPort.Throttled:
-			case diagnose.TrafficOf(result) == v1alpha1.TrafficLineRate && port == result.Client:
-				s.asClient = max(s.asClient, result.BitsPerSecond)
-			case diagnose.TrafficOf(result) == v1alpha1.TrafficLineRate:
-				s.asServer = max(s.asServer, result.BitsPerSecond)
-			case diagnose.TrafficOf(result) == v1alpha1.TrafficSmall && latency > 0:
-				s.latency = min(cmp.Or(s.latency, latency), latency)
-			}
-			ports[key] = s
+		if !result.ClientPort.Partner {
+			add(result, result.Client)
+		}
+		if !result.ServerPort.Partner {
+			add(result, result.Server)
 		}
 	}
 	return ports
 }
+
+// with adds a result in which port was one end.
+func (s portBest) with(result *v1alpha1.Result, port v1alpha1.PortRef) portBest {
+	client, server, traffic := &result.ClientPort, &result.ServerPort, diagnose.TrafficOf(result)
+	s.name = portName(port) + either(result.Memory == v1alpha1.MemoryGPU, " from GPU memory", "")
+	s.software = s.software || client.Software || server.Software
+	if s.works == nil {
+		s.works = map[string]bool{}
+	}
+	if result.Outcome != v1alpha1.OutcomeNotRun {
+		s.works[result.Test] = s.works[result.Test] || result.Outcome != v1alpha1.OutcomeFailed
+	}
+	switch latency := result.LatencyNanoseconds.P50; {
+	case result.Outcome == v1alpha1.OutcomeNotRun || client.Busy || server.Busy || client.Throttled || server.Throttled:
+		s.disturbed = s.disturbed || traffic == v1alpha1.TrafficLineRate
+	case traffic == v1alpha1.TrafficLineRate && port == result.Client:
+		s.asClient = max(s.asClient, result.BitsPerSecond)
+	case traffic == v1alpha1.TrafficLineRate:
+		s.asServer = max(s.asServer, result.BitsPerSecond)
+	case traffic == v1alpha1.TrafficSmall && latency > 0:
+		s.latency = min(cmp.Or(s.latency, latency), latency)
+	}
+	return s
+}
+
+// unmeasured reports whether other traffic, or a CPU limit, left the port with no figure for its bandwidth.
+func (s portBest) unmeasured() bool { return s.disturbed && s.bandwidth() == 0 }
 
 func (r *Report) hasSlots() bool {
 	return !slices.ContainsFunc(r.Results, func(r v1alpha1.Result) bool { return r.Client.Slot == "" || r.Server.Slot == "" })
@@ -104,12 +124,12 @@ func (r *Report) hasSlots() bool {
 // exceeds reports whether both figures were measured, and a is above b by more than the margin.
 func exceeds(a, b int64, margin float64) bool { return b > 0 && float64(a) > float64(b)*(1+margin) }
 
-func trendOf(before, after standing) trend {
+func trendOf(before, after portBest) trend {
 	bandwidth, latency := bandwidthMargin, latencyMargin
 	if before.software || after.software {
 		bandwidth, latency = softwareMargin, softwareMargin
 	}
-	declined := func(from, to standing) bool {
+	declined := func(from, to portBest) bool {
 		return to.missing || slices.ContainsFunc(to.failing(), func(test string) bool { return from.works[test] }) ||
 			exceeds(from.bandwidth(), to.bandwidth(), bandwidth) || exceeds(to.latency, from.latency, latency)
 	}
@@ -118,13 +138,13 @@ func trendOf(before, after standing) trend {
 		return worse
 	case declined(after, before):
 		return better
-	case len(before.works) == 0 || len(after.works) == 0:
+	case len(before.works) == 0 || len(after.works) == 0 || before.unmeasured() || after.unmeasured():
 		return untested
 	}
 	return same
 }
 
-func (s standing) String() string {
+func (s portBest) String() string {
 	failing := s.failing()
 	switch {
 	case s.missing:
@@ -139,6 +159,8 @@ func (s standing) String() string {
 	var figures []string
 	if s.bandwidth() > 0 {
 		figures = append(figures, display.Rate(s.bandwidth()))
+	} else if s.disturbed {
+		figures = append(figures, "bandwidth not measured")
 	}
 	if s.latency > 0 {
 		figures = append(figures, display.Latency(s.latency))
@@ -146,15 +168,15 @@ func (s standing) String() string {
 	return cmp.Or(strings.Join(figures, ", "), "works")
 }
 
-// addMissing adds to r's standings the ports that only another test has, on nodes that r found to lack some.
-func (r *Report) addMissing(own, other map[subject]standing) {
+// addMissing adds to r's ports the ports that only another test has, on nodes that r found to lack some.
+func (r *Report) addMissing(own, other map[subject]portBest) {
 	lacking := map[string]bool{}
 	for _, f := range r.Findings {
 		lacking[f.Node] = lacking[f.Node] || f.Kind == v1alpha1.FindingPortMissing
 	}
 	for key, s := range other {
 		if _, present := own[key]; !present && lacking[key.Node] {
-			own[key] = standing{name: s.name, missing: true}
+			own[key] = portBest{name: s.name, missing: true}
 		}
 	}
 }
@@ -166,7 +188,7 @@ type Comparison string
 const (
 	NoWorse Comparison = "NO WORSE"
 	Worse   Comparison = "WORSE"
-	// NotComparable means that the tests have no port in common.
+	// NotComparable means that the tests measured no port in common.
 	NotComparable Comparison = "NOT COMPARABLE"
 )
 
@@ -175,10 +197,10 @@ func (r *Report) WriteComparison(w io.Writer, earlier *Report) (Comparison, erro
 	type row struct {
 		name          string
 		trend         trend
-		before, after standing
+		before, after portBest
 	}
 	bySlot := r.hasSlots() && earlier.hasSlots()
-	before, after := earlier.standings(bySlot), r.standings(bySlot)
+	before, after := earlier.portBests(bySlot), r.portBests(bySlot)
 	r.addMissing(after, before)
 	earlier.addMissing(before, after)
 	all := maps.Clone(before)
@@ -200,7 +222,7 @@ func (r *Report) WriteComparison(w io.Writer, earlier *Report) (Comparison, erro
 		verdict = Worse
 	}
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "%s: of %s in both tests, %d worse, %d better and %d the same; %d in only one.\n",
+	fmt.Fprintf(out, "%s: of %s measured in both tests, %d worse, %d better and %d the same; %d not compared.\n",
 		verdict, display.Plural(common, "port"), count[worse], count[better], count[same], count[untested])
 	if len(rows) > 0 {
 		fmt.Fprintln(out, "PORT\tCHANGE\tBEFORE\tAFTER")

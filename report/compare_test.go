@@ -49,20 +49,29 @@ func TestComparison(t *testing.T) {
 			r.BitsPerSecond = 100e9
 		}
 	})
+	stillDead := &Report{}
+	for _, r := range before.Results {
+		if r.Client.Node == "b" || r.Server.Node == "b" {
+			r.Outcome, r.BitsPerSecond = v1alpha1.OutcomeFailed, 0
+			r.ClientPort.Partner, r.ServerPort.Partner = r.Client.Node != "b", r.Server.Node != "b"
+			stillDead.Results = append(stillDead.Results, r)
+		}
+	}
 	lost := &Report{Results: before.Results[4:], Findings: []v1alpha1.Finding{{Kind: v1alpha1.FindingPortMissing, Node: "b"}}}
 	for name, c := range map[string]struct {
 		after   *Report
 		verdict Comparison
 		want    string
 	}{
-		"noise and a new name": {ring("mlx5_4", map[string]int64{"a": 380, "b": 395, "c": 385}), NoWorse, "NO WORSE: of 3 ports in both tests, 0 worse, 0 better and 3 the same"},
-		"partners are spared":  {ring("mlx5_0", map[string]int64{"a": 390, "b": 200, "c": 390}), Worse, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 200 Gb/s"},
-		"software varies":      {software, NoWorse, "0 worse"},
-		"other traffic":        {busy, NoWorse, "0 worse"},
-		"one test fails":       {dropsLarge, Worse, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s fails bandwidth"},
-		"one direction":        {sendsSlowly, Worse, "1 worse, 0 better and 2 the same; 0 in only one. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 100 Gb/s"},
-		"a lost adapter":       {lost, Worse, "b mlx5_0:1 worse 390 Gb/s missing"},
-		"a node left out":      {&Report{Results: lost.Results}, NoWorse, "b mlx5_0:1 - 390 Gb/s not tested"},
+		"noise and a new name":    {ring("mlx5_4", map[string]int64{"a": 380, "b": 395, "c": 385}), NoWorse, "NO WORSE: of 3 ports measured in both tests, 0 worse, 0 better and 3 the same"},
+		"partners are spared":     {ring("mlx5_0", map[string]int64{"a": 390, "b": 200, "c": 390}), Worse, "1 worse, 0 better and 2 the same; 0 not compared. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 200 Gb/s"},
+		"software varies":         {software, NoWorse, "0 worse"},
+		"other traffic":           {busy, NotComparable, "0 worse, 0 better and 0 the same; 3 not compared. PORT CHANGE BEFORE AFTER a mlx5_0:1 - 390 Gb/s bandwidth not measured"},
+		"partners of a dead port": {stillDead, Worse, "of 1 port measured in both tests, 1 worse"},
+		"one test fails":          {dropsLarge, Worse, "1 worse, 0 better and 2 the same; 0 not compared. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s fails bandwidth"},
+		"one direction":           {sendsSlowly, Worse, "1 worse, 0 better and 2 the same; 0 not compared. PORT CHANGE BEFORE AFTER b mlx5_0:1 worse 390 Gb/s 100 Gb/s"},
+		"a lost adapter":          {lost, Worse, "b mlx5_0:1 worse 390 Gb/s missing"},
+		"a node left out":         {&Report{Results: lost.Results}, NoWorse, "b mlx5_0:1 - 390 Gb/s not tested"},
 	} {
 		var out strings.Builder
 		verdict, err := c.after.WriteComparison(&out, before)

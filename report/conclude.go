@@ -36,6 +36,6 @@ func (r *Report) judgedByEarlierRules() bool {
 	}
 	// The operator counted runs as slow that it stored as passed.
 	whole := counts.Passed+counts.Slow == r.Passed+r.Slow && counts.Slow <= r.Slow && counts.Failed == r.Failed && counts.NotRun <= r.NotRun
-	return r.Phase.Finished() && r.Summary != "" && whole && total(counts) > 0 &&
+	return r.Phase.Finished() && r.Summary != "" && whole && counts.Total() > 0 &&
 		!slices.ContainsFunc(r.Results, func(result v1alpha1.Result) bool { return result.Traffic != "" })
 }

@@ -18,21 +18,19 @@ func evidence(f diagnose.Finding) string {
 	case f.Kind == v1alpha1.FindingPortMissing:
 		return fmt.Sprintf("It has %s, and %d other nodes have one on rail %d.", display.Plural(len(f.Ports), "port"), f.Of, f.Rails[0])
 	case f.Stopped:
-		runs := either(total(f.Planned) > 0, display.Plural(total(f.Planned), "run"), display.Plural(total(f.Retests), "retest run"))
+		runs := either(f.Planned.Total() > 0, display.Plural(f.Planned.Total(), "run"), display.Plural(f.Retests.Total(), "retest run"))
 		return sentences(fmt.Sprintf("This affected %s, and says nothing about the hardware", runs), quote(f.Example))
 	}
 	return sentences(countRuns(f.Planned), prefixed("In retests, ", countRuns(f.Retests)), linkFacts(f), comparison(f), risenCounters(f), quote(f.Example))
 }
 
-func total(c v1alpha1.Counts) int { return int(c.Passed + c.Slow + c.Failed + c.NotRun) }
-
 func bad(c v1alpha1.Counts) int { return int(c.Slow + c.Failed) }
 
 // countRuns counts runs as in "4 of 18 runs failed, and 2 fell short".
 func countRuns(c v1alpha1.Counts) string {
-	runs := display.Plural(total(c), "run")
+	runs := display.Plural(c.Total(), "run")
 	switch {
-	case total(c) == 0:
+	case c.Total() == 0:
 		return ""
 	case bad(c) == 0:
 		return runs + " passed"
@@ -50,9 +48,9 @@ func linkFacts(f diagnose.Finding) string {
 	case f.Cause == cause.LinkDown && f.State != "":
 		return its + " was " + f.State
 	case f.Cause == cause.LinkRate:
-		return fmt.Sprintf("%s reports %s, where like ports report %s", its, display.Rate(f.Limit), display.Rate(f.UsualLimit))
+		return fmt.Sprintf("%s reports %s, where similar ports report %s", its, display.Rate(f.Limit), display.Rate(f.UsualLimit))
 	case f.Cause == cause.PCIe:
-		return "A PCIe link on the way to the processor is slower or narrower than its two ends allow, or than that of like ports"
+		return "A PCIe link on the way to the processor is slower or narrower than its two ends allow, or than that of similar ports"
 	case f.Cause == cause.LargePacketsDropped:
 		return "Runs with only small messages passed"
 	case f.Kind == v1alpha1.FindingPortSlow && f.Limit > 0:

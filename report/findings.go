@@ -9,6 +9,7 @@ import (
 	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/display"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 )
 
 // maxNodes keeps a finding small however much of a fabric it covers.
@@ -134,7 +135,9 @@ func symptom(f diagnose.Finding, several bool) string {
 	return "fail" + s + either(f.Intermittent, " on and off", "") + role
 }
 
-func lacksSubnetManager(f diagnose.Finding) bool { return f.State == "INIT" || f.State == "ARMED" }
+func lacksSubnetManager(f diagnose.Finding) bool {
+	return f.State == linkstate.Init || f.State == linkstate.Armed
+}
 
 func atPercent(f diagnose.Finding) string {
 	if f.Percent == 0 {

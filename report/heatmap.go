@@ -47,14 +47,14 @@ type tip struct {
 	Text string
 }
 
-func (a *heatMaps) draw(name string, results []*v1alpha1.Result, findings []v1alpha1.Finding) *heatMap {
-	m := &heatMap{Name: name, Rows: divideUp(len(a.nodes), a.Block)}
+func (h *heatMaps) draw(name string, results []*v1alpha1.Result, findings []v1alpha1.Finding) *heatMap {
+	m := &heatMap{Name: name, Rows: divideUp(len(h.nodes), h.Block)}
 	m.Cell = min(max(idealWidth/m.Rows, minCell), maxCell)
 
 	shades, worst := make([]shade, m.Rows*m.Rows), make([]*v1alpha1.Result, m.Rows*m.Rows)
 	troubled := map[v1alpha1.PortRef]bool{}
 	for _, result := range results {
-		cell, s := a.row[result.Client.Node]*m.Rows+a.row[result.Server.Node], a.shadeOf(result)
+		cell, s := h.row[result.Client.Node]*m.Rows+h.row[result.Server.Node], h.shadeOf(result)
 		if s > shades[cell] {
 			shades[cell], worst[cell] = s, result
 		}
@@ -65,18 +65,18 @@ func (a *heatMaps) draw(name string, results []*v1alpha1.Result, findings []v1al
 			}
 		}
 	}
-	m.paint(shades, worst, a.tipsPerMap)
+	m.paint(shades, worst, h.tipsPerMap)
 
 	m.Labels = make([]label, m.Rows)
 	for row := range m.Labels {
-		m.Labels[row] = label{Text: a.label(row), Offset: row*m.Cell + m.Cell/2}
+		m.Labels[row] = label{Text: h.label(row), Offset: row*m.Cell + m.Cell/2}
 		m.Margin = max(m.Margin, utf8.RuneCountInString(m.Labels[row].Text)*letterWidth+labelGap)
 	}
 	m.Size = m.Margin + m.Rows*m.Cell
 	for _, finding := range findings {
 		for _, place := range blamed(finding) {
 			if troubled[place] {
-				m.Labels[a.row[place.Node]].Blamed = true
+				m.Labels[h.row[place.Node]].Blamed = true
 			}
 		}
 	}
@@ -118,9 +118,9 @@ func (m *heatMap) paint(shades []shade, worst []*v1alpha1.Result, tips int) {
 	m.Layers = append(m.Layers, layer{"grid", grid.String()}, layer{"marks", crosses.String()}, layer{"ink", triangles.String()})
 }
 
-func (a *heatMaps) label(row int) string {
-	text := shorten(a.nodes[row*a.Block], maxLabelRunes)
-	if others := min(a.Block, len(a.nodes)-row*a.Block) - 1; others > 0 {
+func (h *heatMaps) label(row int) string {
+	text := shorten(h.nodes[row*h.Block], maxLabelRunes)
+	if others := min(h.Block, len(h.nodes)-row*h.Block) - 1; others > 0 {
 		text += fmt.Sprintf(" +%d", others)
 	}
 	return text

@@ -30,10 +30,10 @@ type heatMaps struct {
 }
 
 func newHeatMaps(r *Report, nodes []string) *heatMaps {
-	a := &heatMaps{Small: len(nodes) <= maxTableNodes, nodes: nodes, row: map[string]int{}}
+	h := &heatMaps{Small: len(nodes) <= maxTableNodes, nodes: nodes, row: map[string]int{}}
 	for _, test := range r.Tests {
-		if median := test.BitsPerSecond.Median; median > a.median {
-			a.Yardstick, a.Median, a.median = test.Name, display.Rate(median), median
+		if median := test.BitsPerSecond.Median; median > h.median {
+			h.Yardstick, h.Median, h.median = test.Name, display.Rate(median), median
 		}
 	}
 	rails := map[string][]*v1alpha1.Result{}
@@ -45,26 +45,26 @@ func newHeatMaps(r *Report, nodes []string) *heatMaps {
 	if len(rails) > maxRails {
 		rails = map[string][]*v1alpha1.Result{allPorts: slices.Concat(slices.Collect(maps.Values(rails))...)}
 	}
-	a.Block = divideUp(len(a.nodes), maxRows)
-	for i, node := range a.nodes {
-		a.row[node] = i / a.Block
+	h.Block = divideUp(len(h.nodes), maxRows)
+	for i, node := range h.nodes {
+		h.row[node] = i / h.Block
 	}
 	troubled := 0
 	for _, results := range rails {
-		if slices.ContainsFunc(results, func(result *v1alpha1.Result) bool { return a.shadeOf(result) >= slow }) {
+		if slices.ContainsFunc(results, func(result *v1alpha1.Result) bool { return h.shadeOf(result) >= slow }) {
 			troubled++
 		}
 	}
-	a.tipsPerMap = maxTips / max(troubled, 1)
+	h.tipsPerMap = maxTips / max(troubled, 1)
 	for name, results := range rails {
-		a.Maps = append(a.Maps, a.draw(name, results, r.Findings))
+		h.Maps = append(h.Maps, h.draw(name, results, r.Findings))
 	}
 	natural := naturalOrder()
 	// Rails with trouble come first.
-	slices.SortFunc(a.Maps, func(x, y *heatMap) int {
+	slices.SortFunc(h.Maps, func(x, y *heatMap) int {
 		return cmp.Or(cmp.Compare(min(y.Misses, 1), min(x.Misses, 1)), natural(x.Name, y.Name))
 	})
-	return a
+	return h
 }
 
 // shade is a cell's colour. A cell takes the highest of its runs'.
@@ -84,8 +84,8 @@ var shadeClasses = [...]string{
 	notRun: "notrun", full: "full", below90: "below90", below75: "below75", slow: "slow", failed: "failed",
 }
 
-func (a *heatMaps) shadeOf(result *v1alpha1.Result) shade {
-	share := float64(result.BitsPerSecond) / float64(a.median)
+func (h *heatMaps) shadeOf(result *v1alpha1.Result) shade {
+	share := float64(result.BitsPerSecond) / float64(h.median)
 	switch {
 	case result.Outcome == v1alpha1.OutcomeFailed:
 		return failed
@@ -93,7 +93,7 @@ func (a *heatMaps) shadeOf(result *v1alpha1.Result) shade {
 		return slow
 	case result.Outcome == v1alpha1.OutcomeNotRun:
 		return notRun
-	case result.Test != a.Yardstick || result.BitsPerSecond == 0 || share >= 0.9:
+	case result.Test != h.Yardstick || result.BitsPerSecond == 0 || share >= 0.9:
 		return full
 	case share >= 0.75:
 		return below90

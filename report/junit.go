@@ -56,6 +56,9 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 	for _, node := range r.NotTested {
 		all.add(verdict, junitCase{Name: "node " + node.Node, Skipped: &junitProblem{Message: fmt.Sprintf("%s: %s", node.Reason, node.Message)}})
 	}
+	if more := r.MoreNotTested(); more > 0 {
+		all.add(verdict, junitCase{Name: "other nodes", Skipped: &junitProblem{Message: fmt.Sprintf("%d more were not tested", more)}})
+	}
 
 	suites, repeats := map[string]*junitSuite{}, map[[2]string]int{}
 	for _, result := range r.Results {

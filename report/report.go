@@ -23,15 +23,20 @@ type Report struct {
 	Planned int32 `json:"planned"`
 	v1alpha1.Counts
 
-	Findings  []v1alpha1.Finding     `json:"findings"`
-	NotTested []v1alpha1.NotTested   `json:"notTested,omitempty"`
-	Tests     []v1alpha1.TestFigures `json:"tests,omitempty"`
-	Results   []v1alpha1.Result      `json:"results"`
+	Findings  []v1alpha1.Finding   `json:"findings"`
+	NotTested []v1alpha1.NotTested `json:"notTested,omitempty"`
+	// NotTestedCount is above the length of NotTested if that lists only some.
+	NotTestedCount int32                  `json:"notTestedCount,omitempty"`
+	Tests          []v1alpha1.TestFigures `json:"tests,omitempty"`
+	Results        []v1alpha1.Result      `json:"results"`
 }
 
 func (r *Report) verdict() string {
 	return strings.ToUpper(string(r.Phase)) + ": " + r.Summary
 }
+
+// MoreNotTested counts the nodes that were not tested, and that NotTested does not list.
+func (r *Report) MoreNotTested() int { return max(0, int(r.NotTestedCount)-len(r.NotTested)) }
 
 func (r *Report) title() string {
 	if r.Name == "" {
@@ -47,7 +52,7 @@ func (r *Report) tally() string {
 		text += ", pool " + r.Pool
 	}
 	text += fmt.Sprintf(": %d planned, %d passed, %d slow, %d failed, %d not run", r.Planned, r.Passed, r.Slow, r.Failed, r.NotRun)
-	if retests := len(r.Results) - int(r.Passed+r.Slow+r.Failed+r.NotRun); retests > 0 {
+	if retests := len(r.Results) - r.Total(); retests > 0 {
 		text += fmt.Sprintf("; %d more in retests", retests)
 	}
 	return text
@@ -77,7 +82,7 @@ func portName(port v1alpha1.PortRef) string {
 	case port.Port == 0:
 		return port.Node + " " + port.Device
 	}
-	return fmt.Sprintf("%s %s:%d", port.Node, port.Device, port.Port)
+	return port.Node + " " + port.Name()
 }
 
 // trouble says what went wrong in a run, as far as the result tells.
@@ -93,7 +98,7 @@ func trouble(result v1alpha1.Result) string {
 
 // Describe gives a run that failed or was slow in one line.
 func Describe(result v1alpha1.Result) string {
-	return strings.TrimSuffix(fmt.Sprintf("%s: %s from %s to %s: %s", result.Outcome, result.Test, portName(result.Client), portName(result.Server), trouble(result)), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", result.Outcome, runName(&result), trouble(result)), ": ")
 }
 
 func heading(finding v1alpha1.Finding) string {

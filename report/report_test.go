@@ -86,6 +86,16 @@ func hostile(text string) *report.Report {
 	}
 }
 
+func TestEveryFormCountsTheUntestedNodesThatItDoesNotList(t *testing.T) {
+	r := hostile("text")
+	r.NotTestedCount = 71
+	for _, write := range []func(io.Writer) error{r.WriteText, r.WriteJUnit, r.WriteHTML} {
+		if out := render(t, write); !strings.Contains(out, "70 more") {
+			t.Errorf("got %s", out)
+		}
+	}
+}
+
 func render(t *testing.T, write func(io.Writer) error) string {
 	t.Helper()
 	var out bytes.Buffer

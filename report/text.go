@@ -45,6 +45,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		for _, node := range r.NotTested {
 			row(node.Node, string(node.Reason), node.Message)
 		}
+		rest(r.MoreNotTested())
 	}
 	row()
 	row(r.tally())

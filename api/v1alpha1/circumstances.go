@@ -15,7 +15,7 @@ type Circumstances struct {
 	// Retest numbers the extra round that the run belongs to, from 1. Planned runs have none.
 	// +optional
 	Retest int32 `json:"retest,omitempty"`
-	// RaisedBy is the end that met the trouble at first hand, or that had no runner.
+	// RaisedBy is the end that reported the failure itself, or that had no runner.
 	// +optional
 	RaisedBy Role `json:"raisedBy,omitempty"`
 	// ClientPort describes the client's port during the run.

@@ -276,8 +276,8 @@ type Test struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Args string `json:"args"`
-	// Timeout bounds one run of the test, in one direction between one pair. The default is 5m.
-	// One that is given must be longer than --warmup and --duration together.
+	// Timeout bounds one run of the test, in one direction between one pair. The default is 5m,
+	// plus --warmup and --duration. One that is given must be longer than those two together.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=duration

@@ -141,6 +141,9 @@ func (c *Counts) Add(outcome Outcome) {
 	}
 }
 
+// Total counts the results of every outcome.
+func (c *Counts) Total() int { return int(c.Passed + c.Slow + c.Failed + c.NotRun) }
+
 // TestFigures sums up one test over all pairs.
 type TestFigures struct {
 	// Name is the test's name.

@@ -8,7 +8,7 @@ import (
 
 func init() { register(&DaplTestReport{}, &DaplTestReportList{}) }
 
-// DaplTestReport holds part of the record of the DaplTest that owns it, in at most 512 KiB.
+// DaplTestReport holds part of the record of the DaplTest that owns it, in at most 640 KiB.
 // Each holds a decision about what to run, some results of one round, or part of the final diagnosis.
 //
 // +kubebuilder:object:root=true

@@ -83,7 +83,7 @@ type Port struct {
 	// NeverUp says that the link is down, and that the node has no record of its ever being up.
 	// +optional
 	NeverUp bool `json:"neverUp,omitempty"`
-	// Unused says that the same holds on every like node, so that the port has no cable on purpose.
+	// Unused says that the same holds on every similar node, so that the port has no cable on purpose.
 	// +optional
 	Unused bool `json:"unused,omitempty"`
 	// Drops are the last times, up to 12, at which the link went down. The next one removes those over a day old.
@@ -133,13 +133,13 @@ func (p Port) Is(ref PortRef) bool {
 // InSlot reports whether p is in slot, or was before its adapter moved.
 func (p Port) InSlot(slot string) bool { return slot != "" && (slot == p.Slot || slot == p.FormerSlot) }
 
-// OnFabric reports whether p is meant to reach the like ports of other nodes.
+// OnFabric reports whether p is meant to reach the similar ports of other nodes.
 func (p Port) OnFabric() bool {
 	return p.Transport != TransportSoft && p.Pool != AuxPool(p.Transport) && !p.Unused
 }
 
 // Name gives p as in "mlx5_0:1".
-func (p Port) Name() string { return fmt.Sprintf("%s:%d", p.Device, p.Port) }
+func (p Port) Name() string { return p.Ref("").Name() }
 
 // PCIeLink is the speed and width at which a PCIe link came up.
 type PCIeLink struct {
@@ -166,7 +166,7 @@ const (
 	WarningPCIeDowngraded WarningReason = "PCIeDowngraded"
 	// WarningPCIeTooSlow is a PCIe path that at its best carries less than the port's link.
 	WarningPCIeTooSlow WarningReason = "PCIeTooSlow"
-	// WarningLowLinkRate is a link that is slower than those of like ports.
+	// WarningLowLinkRate is a link that is slower than those of similar ports.
 	WarningLowLinkRate WarningReason = "LowLinkRate"
 	// WarningNoAddress is a RoCE or iWARP port with no IP address to connect to.
 	WarningNoAddress WarningReason = "NoAddress"
@@ -174,7 +174,7 @@ const (
 	WarningZeroGUID WarningReason = "ZeroGUID"
 	// WarningNoGPUDirect is a port that cannot move data straight to and from the node's GPUs.
 	WarningNoGPUDirect WarningReason = "NoGPUDirect"
-	// WarningOddMTU is an MTU unlike that of most like ports in the cluster. No one node can report it.
+	// WarningOddMTU is an MTU unlike that of most similar ports in the cluster. No one node can report it.
 	WarningOddMTU WarningReason = "OddMTU"
 	// WarningOddFirmware is the same for the firmware version.
 	WarningOddFirmware WarningReason = "OddFirmware"
@@ -182,7 +182,8 @@ const (
 
 // PortWarning is something that will hold back a port that works.
 type PortWarning struct {
-	// Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect.
+	// Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect. A test's results can also have
+	// OddMTU and OddFirmware.
 	Reason WarningReason `json:"reason"`
 	// Message gives the figures, and says what to do.
 	Message string `json:"message"`
@@ -202,6 +203,9 @@ type PortRef struct {
 	// +optional
 	Slot string `json:"slot,omitempty"`
 }
+
+// Name gives the port without its node, as in "mlx5_0:1".
+func (p PortRef) Name() string { return fmt.Sprintf("%s:%d", p.Device, p.Port) }
 
 // SkippedDevice is an RDMA device, or some of its ports, that is in no pool.
 type SkippedDevice struct {

@@ -31,7 +31,7 @@ type RDMANode struct {
 	// Spec is what administrators and the operator have decided about the node.
 	// +optional
 	Spec RDMANodeSpec `json:"spec,omitzero"`
-	// Status is what the device plugin last saw.
+	// Status is what the device plugin last saw, and what tests and the monitor have found.
 	// +optional
 	Status RDMANodeStatus `json:"status,omitzero"`
 }
@@ -55,18 +55,18 @@ type RDMANodeSpec struct {
 	// +listMapKey=slot
 	// +kubebuilder:validation:MaxItems=256
 	Forget []ForgetRequest `json:"forget,omitempty"`
-	// UnusedSlots are those that have never been up on any like node. The operator keeps the list current.
+	// UnusedSlots are those that have never been up on any similar node. The operator keeps the list current.
 	// +optional
 	// +listType=atomic
 	UnusedSlots []string `json:"unusedSlots,omitempty"`
-	// ExpectedPorts are those that most like nodes have and this one does not show. The operator keeps the list
+	// ExpectedPorts are those that most similar nodes have and this one does not show. The operator keeps the list
 	// current, and the node gives each a missing rail unless it has been asked to forget it.
 	// +optional
 	// +listType=atomic
 	ExpectedPorts []ExpectedPort `json:"expectedPorts,omitempty"`
 }
 
-// ExpectedPort describes a port as like nodes have it.
+// ExpectedPort describes a port as similar nodes have it.
 type ExpectedPort struct {
 	// Slot is as in status.ports.
 	Slot string `json:"slot"`
@@ -253,16 +253,22 @@ type LastTest struct {
 	// Partial marks a pass that left out some of the node's ports, or their line rate.
 	// +optional
 	Partial bool `json:"partial,omitempty"`
+	// FollowsFullPass marks a partial pass that has only other passes between it and a full one, which therefore still holds.
+	// +optional
+	FollowsFullPass bool `json:"followsFullPass,omitempty"`
 	// Slots are those of the ports that failed. A failure may name none, as when the node lacks a port.
 	// +optional
 	// +listType=atomic
 	Slots []string `json:"slots,omitempty"`
-	// Confirmed says that the finding behind a failure is.
+	// Confirmed is set if the finding behind a failure is confirmed.
 	// +optional
 	Confirmed bool `json:"confirmed,omitempty"`
 	// Time is when the test ended.
 	Time metav1.Time `json:"time"`
 }
+
+// PassedInFull reports whether the verdict is a pass of all the node's ports, at line rate if they are hardware.
+func (l LastTest) PassedInFull() bool { return l.Phase == PhasePassed && !l.Partial }
 
 // Blames reports whether the verdict is a failure of port, which is one of its pool.
 func (l LastTest) Blames(port Port) bool {
@@ -308,6 +314,9 @@ func (g Grant) Key() GrantKey {
 
 // Has reports whether port, one of the same node, is among those granted.
 func (g Grant) Has(port Port) bool { return slices.ContainsFunc(g.Ports, port.Is) }
+
+// WorkloadHolds reports whether the grant has port, and is not a runner's or the monitor's.
+func (g Grant) WorkloadHolds(port Port) bool { return g.Resource != ResourceProbe && g.Has(port) }
 
 // RDMANodeList is a list of RDMANodes.
 //

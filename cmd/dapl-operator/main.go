@@ -1,4 +1,5 @@
-// Command dapl-operator gives annotated pods their dat.conf and carries out DaplTests.
+// Command dapl-operator serves the webhooks, writes pods' dat.conf, carries out DaplTests and schedules, runs the
+// monitor, and takes faulty ports and nodes out of use.
 package main
 
 import (

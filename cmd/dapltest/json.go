@@ -51,18 +51,19 @@ type record struct {
 
 // figures are present only for a test that moved data and passed.
 type figures struct {
-	StockServer   bool             `json:"stockServer"`
-	Operations    int64            `json:"operations"`
-	Bytes         int64            `json:"bytes"`
-	CheckedBytes  int64            `json:"checkedBytes"`
-	Elapsed       time.Duration    `json:"elapsedNanoseconds"`
-	BitsPerSecond int64            `json:"bitsPerSecond"`
-	Pipeline      int              `json:"pipeline,omitempty"`
-	Endpoints     int              `json:"endpoints,omitempty"`
-	InFlight      int              `json:"inFlight,omitempty"`
-	Warmup        time.Duration    `json:"warmupNanoseconds,omitempty"`
-	Latency       dapltest.Latency `json:"latencyNanoseconds"`
-	Setup         dapltest.Setup   `json:"setupNanoseconds"`
+	StockServer    bool             `json:"stockServer"`
+	Operations     int64            `json:"operations"`
+	Bytes          int64            `json:"bytes"`
+	OperationBytes int              `json:"operationBytes,omitempty"`
+	CheckedBytes   int64            `json:"checkedBytes"`
+	Elapsed        time.Duration    `json:"elapsedNanoseconds"`
+	BitsPerSecond  int64            `json:"bitsPerSecond"`
+	Pipeline       int              `json:"pipeline,omitempty"`
+	Endpoints      int              `json:"endpoints,omitempty"`
+	InFlight       int              `json:"inFlight,omitempty"`
+	Warmup         time.Duration    `json:"warmupNanoseconds,omitempty"`
+	Latency        dapltest.Latency `json:"latencyNanoseconds"`
+	Setup          dapltest.Setup   `json:"setupNanoseconds"`
 }
 
 func recordOf(ia *dapl.IA, cmd args.Command, result *dapltest.Result, err error) record {
@@ -73,7 +74,8 @@ func recordOf(ia *dapl.IA, cmd args.Command, result *dapltest.Result, err error)
 	}
 	if result != nil && cmd.Mode != args.Quit {
 		r.figures = &figures{
-			StockServer: result.StockServer, Operations: result.Operations, Bytes: result.Bytes, CheckedBytes: result.Checked,
+			OperationBytes: result.OperationBytes,
+			StockServer:    result.StockServer, Operations: result.Operations, Bytes: result.Bytes, CheckedBytes: result.Checked,
 			Elapsed: result.Elapsed, BitsPerSecond: result.BitsPerSecond(), Pipeline: result.Pipeline,
 			Endpoints: result.Endpoints, InFlight: result.InFlight, Warmup: result.Warmup,
 			Latency: result.Latency, Setup: result.Setup,

@@ -610,8 +610,8 @@ spec:
                               type: string
                             timeout:
                               description: |-
-                                Timeout bounds one run of the test, in one direction between one pair. The default is 5m.
-                                One that is given must be longer than --warmup and --duration together.
+                                Timeout bounds one run of the test, in one direction between one pair. The default is 5m,
+                                plus --warmup and --duration. One that is given must be longer than those two together.
                               format: duration
                               pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                               type: string

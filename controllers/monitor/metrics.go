@@ -23,7 +23,7 @@ var (
 	portLabels = []string{"node", "device", "port", "slot", "pool"}
 
 	probes     = prometheus.NewDesc("kubedapl_monitor_probes_total", "Probes to and from the port.", portLabels, nil)
-	lostProbes = prometheus.NewDesc("kubedapl_monitor_lost_probes_total", "Those of them that were not answered in time.", portLabels, nil)
+	lostProbes = prometheus.NewDesc("kubedapl_monitor_lost_probes_total", "Probes to and from the port that were not answered in time.", portLabels, nil)
 	roundTrip  = prometheus.NewDesc("kubedapl_monitor_round_trip_seconds", "The median time of the port's latest probes.", portLabels, nil)
 	portState  = prometheus.NewDesc("kubedapl_monitor_port_state", "1 for the port's state: Healthy, Faulty, Affected or Unknown.",
 		append([]string{"state"}, portLabels...), nil)

@@ -81,7 +81,7 @@ func (m *monitor) Start(ctx context.Context) error {
 		// A round that began late does not shorten the next, in which one loss would look like silence.
 		next := time.After(monitorapi.Round)
 		if err := m.runRound(ctx); err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "Round left out")
+			log.FromContext(ctx).Error(err, "Skipped a monitor round")
 		}
 		select {
 		case <-ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -18,6 +19,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/owned"
 	"github.com/kubedapl/kubedapl/controllers/internal/porthistory"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 	"github.com/kubedapl/kubedapl/fabric/mesh"
 	"github.com/kubedapl/kubedapl/report"
 )
@@ -34,7 +36,7 @@ func (m *monitor) setupNodes(mgr manager.Manager, recorder events.EventRecorder)
 		Named("monitored-nodes").
 		For(&v1alpha1.RDMANode{}).
 		WatchesRawSource(&m.nodeWrites).
-		WithOptions(writerOptions(owned.ParallelWrites)).
+		WithOptions(reconciling.Options(owned.ParallelWrites, time.Minute)).
 		Complete(nodeWriter{m, recorder})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 	"github.com/kubedapl/kubedapl/fabric/mesh"
 )
 
@@ -31,7 +33,7 @@ func (m *monitor) setupPools(mgr manager.Manager, recorder events.EventRecorder)
 		Named("monitored-pools").
 		For(&v1alpha1.RDMAPool{}).
 		WatchesRawSource(&m.poolWrites).
-		WithOptions(writerOptions(1)).
+		WithOptions(reconciling.Options(1, time.Minute)).
 		Complete(poolWriter{m, recorder})
 }
 
@@ -88,14 +90,18 @@ func (w poolWriter) write(ctx context.Context, name string) error {
 	return nil
 }
 
-// follow returns the stored faults that are still open, and then the new ones. It uses up open.
+// follow returns the stored faults that are still open, and then the new ones. One whose summary has changed counts
+// as new, but keeps its time. It uses up open.
 func follow(stored []v1alpha1.Fault, open map[mesh.Place]*mesh.Fault, now metav1.Time) (faults, opened, closed []v1alpha1.Fault) {
 	for _, fault := range stored {
 		place := mesh.PlaceOf(fault.Finding)
-		if _, still := open[place]; still {
-			faults = append(faults, fault)
-		} else {
+		switch found, still := open[place]; {
+		case !still:
 			closed = append(closed, fault)
+		case found != nil && newFault(found, now).Summary != fault.Summary:
+			opened = append(opened, *newFault(found, fault.Since))
+		default:
+			faults = append(faults, fault)
 		}
 		delete(open, place)
 	}

@@ -3,11 +3,9 @@ package monitor
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -28,14 +26,5 @@ func (q *queue) add(names ...string) {
 		for _, name := range names {
 			(*to).Add(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}})
 		}
-	}
-}
-
-func writerOptions(workers int) controller.Options {
-	return controller.Options{
-		MaxConcurrentReconciles: workers,
-		ReconciliationTimeout:   time.Minute,
-		// The usual back-off grows to 16 minutes, for which a fault would go unwritten after an outage.
-		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 5*time.Second),
 	}
 }

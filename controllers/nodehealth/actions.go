@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 	"github.com/kubedapl/kubedapl/controllers/quarantine"
 	"github.com/kubedapl/kubedapl/internal/portverdict"
 )
@@ -33,7 +34,7 @@ func setupActions(mgr manager.Manager, opts Options, recorder events.EventRecord
 	return builder.ControllerManagedBy(mgr).
 		Named("fault-actions").
 		Watches(&v1alpha1.RDMANode{}, wholeCluster(actionDelay), builder.WithPredicates(predicate.Funcs{UpdateFunc: changesFaults})).
-		WithOptions(reconcilerOptions(1)).
+		WithOptions(reconciling.Options(1, reconcileTimeout)).
 		Complete(actionReconciler{opts, recorder})
 }
 

@@ -46,7 +46,7 @@ func untestedPools(node *corev1.Node, rdma *v1alpha1.RDMANode, verdicts []portve
 	var pools []string
 	for _, verdict := range verdicts {
 		last, _ := rdma.Status.Verdict(verdict.Port.Pool)
-		passed := last.Phase == v1alpha1.PhasePassed && !last.Partial && !last.Time.Before(&node.CreationTimestamp)
+		passed := last.PassedInFull() && !last.Time.Before(&node.CreationTimestamp)
 		if !passed && !slices.Contains(pools, verdict.Port.Pool) {
 			pools = append(pools, verdict.Port.Pool)
 		}

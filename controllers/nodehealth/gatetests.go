@@ -19,6 +19,8 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/internal/portverdict"
 )
 
@@ -50,7 +52,7 @@ func setupGateTests(mgr manager.Manager, opts Options) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("gate-tests").
 		Watches(&corev1.Node{}, wholeCluster(gateRecheck), builder.WithPredicates(gated)).
-		WithOptions(reconcilerOptions(1)).
+		WithOptions(reconciling.Options(1, reconcileTimeout)).
 		Complete(&gateTester{mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace})
 }
 
@@ -100,7 +102,7 @@ func readyForTest(node *corev1.Node, verdicts []portverdict.Verdict) bool {
 	_, hasPlugin := node.Status.Capacity[v1alpha1.ResourceProbe]
 	return hasPlugin && !hasTaint(node, corev1.TaintNodeNotReady) && !hasTaint(node, corev1.TaintNodeUnreachable) &&
 		!slices.ContainsFunc(verdicts, func(v portverdict.Verdict) bool {
-			return v.Reason == portverdict.Stale || v.Port.State != v1alpha1.PortStateActive
+			return v.Reason == portverdict.Stale || !linkstate.IsActive(v.Port.State)
 		})
 }
 

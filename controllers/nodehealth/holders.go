@@ -33,7 +33,7 @@ func (h *holderEvents) tell(node *corev1.Node, grants []v1alpha1.Grant, verdicts
 	now := map[holding]bool{}
 	for _, verdict := range verdicts {
 		for _, grant := range grants {
-			if !verdict.Faulty() || grant.Resource == v1alpha1.ResourceProbe || !grant.Has(verdict.Port) {
+			if !verdict.Faulty() || !grant.WorkloadHolds(verdict.Port) {
 				continue
 			}
 			held := holding{grant.Key(), verdict.Port.Slot}

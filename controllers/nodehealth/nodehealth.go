@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -42,14 +41,7 @@ func Setup(mgr manager.Manager, opts Options) error {
 
 type requests = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-func reconcilerOptions(workers int) controller.Options {
-	return controller.Options{
-		MaxConcurrentReconciles: workers,
-		ReconciliationTimeout:   2 * time.Minute,
-		// The usual back-off grows to 16 minutes, for which new work would land on a faulty port.
-		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 5*time.Second),
-	}
-}
+const reconcileTimeout = 2 * time.Minute
 
 // wholeCluster is the handler of a reconciler that has one request, and makes it a moment after any event.
 // Changes that come together, as when a switch fails, are then seen together.

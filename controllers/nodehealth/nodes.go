@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/owned"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 	"github.com/kubedapl/kubedapl/internal/portverdict"
 )
 
@@ -33,7 +34,7 @@ func setupNodes(mgr manager.Manager, opts Options, recorder events.EventRecorder
 		Named("node-health").
 		For(&corev1.Node{}).
 		Watches(&v1alpha1.RDMANode{}, &handler.EnqueueRequestForObject{}).
-		WithOptions(reconcilerOptions(owned.ParallelWrites)).
+		WithOptions(reconciling.Options(owned.ParallelWrites, reconcileTimeout)).
 		Complete(&nodeReconciler{opts, mgr.GetClient(), recorder, &holderEvents{events: recorder, told: map[string]map[holding]bool{}}})
 }
 

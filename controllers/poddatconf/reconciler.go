@@ -13,12 +13,13 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 	"github.com/kubedapl/kubedapl/internal/podgrant"
 	"github.com/kubedapl/kubedapl/internal/podrequest"
 )
@@ -36,14 +37,15 @@ const (
 // Setup adds the reconciler to mgr, whose cache needs only the Pods and ConfigMaps that have v1alpha1.LabelRole.
 // It runs on every replica, so that no pod waits for a crashed leader's lease to run out. It only ever creates.
 func Setup(mgr manager.Manager) error {
-	role := standby{mgr.Elected()}
+	role, options := standby{mgr.Elected()}, reconciling.Options(workers, apiTimeout)
+	options.NeedLeaderElection, options.NewQueue = new(false), role.newQueue
 	return builder.ControllerManagedBy(mgr).
 		Named("pod-dat-conf").
 		For(&corev1.Pod{}).
 		Owns(&corev1.ConfigMap{}).
 		Owns(&v1alpha1.RDMAGrant{}).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.RDMANode{}, onGrants)).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, ReconciliationTimeout: apiTimeout, NeedLeaderElection: new(false), NewQueue: role.newQueue}).
+		WithOptions(options).
 		Complete(&reconciler{standby: role, client: mgr.GetClient(), api: mgr.GetAPIReader(), events: mgr.GetEventRecorder(v1alpha1.Group + "/dat-conf")})
 }
 
@@ -89,8 +91,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 func (r *reconciler) warn(pod *corev1.Pod, warnings ...*warning) {
 	for _, w := range warnings {
-		// The API server refuses an event whose note is above 1 KiB.
-		r.events.Eventf(pod, nil, corev1.EventTypeWarning, w.reason, "WriteDatConf", "%.900s", w.message)
+		r.events.Eventf(pod, nil, corev1.EventTypeWarning, w.reason, "WriteDatConf", "%s", bounded.Message(w.message))
 	}
 }
 
@@ -115,8 +116,10 @@ func (r *reconciler) create(ctx context.Context, pod *corev1.Pod, key client.Obj
 			return nil, err
 		}
 		return newWarning(reasonForeignConfigMap, "ConfigMap %s does not belong to this pod and is left alone; create the pod again to get a new name", key.Name), nil
-	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err):
+	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
 		return newWarning(reasonRefused, "The namespace's quota and policies must allow one ConfigMap for each annotated pod: %v", err), nil
+	case apierrors.IsInternalError(err):
+		return newWarning(reasonRefused, "The API server could not create the pod's ConfigMap; check the admission webhooks for ConfigMaps: %v", err), nil
 	}
 	return nil, fmt.Errorf("create ConfigMap %s: %w", key, err)
 }

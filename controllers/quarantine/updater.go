@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
+	"github.com/kubedapl/kubedapl/controllers/rdmanode"
 )
 
 // Updater writes quarantines, and which nodes are to be tainted. It is safe for concurrent use.
@@ -61,13 +62,13 @@ func (u *Updater) Follow(ctx context.Context, taint bool, now time.Time) ([]Chan
 // some, it first asks the cache, which spares most calls a list of every RDMANode from the API server.
 func (u *Updater) write(ctx context.Context, sure bool, amend func([]v1alpha1.RDMANode)) ([]Change, error) {
 	if !sure {
-		if due, _, err := plan(ctx, u.Client, amend); len(due) == 0 {
+		if due, _, err := u.plan(ctx, u.Client, amend); len(due) == 0 {
 			return nil, err
 		}
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	due, seen, err := plan(ctx, u.Live, amend)
+	due, seen, err := u.plan(ctx, u.Live, amend)
 	for i, change := range due {
 		patch := client.MergeFromWithOptions(seen[change.Node.Name], client.MergeFromWithOptimisticLock{})
 		if err := u.Client.Patch(ctx, change.Node.DeepCopy(), patch); err != nil {
@@ -78,11 +79,13 @@ func (u *Updater) write(ctx context.Context, sure bool, amend func([]v1alpha1.RD
 }
 
 // plan returns the changes that amend makes, and their nodes as they were.
-func plan(ctx context.Context, from client.Reader, amend func([]v1alpha1.RDMANode)) ([]Change, map[string]*v1alpha1.RDMANode, error) {
+func (u *Updater) plan(ctx context.Context, from client.Reader, amend func([]v1alpha1.RDMANode)) ([]Change, map[string]*v1alpha1.RDMANode, error) {
 	var list v1alpha1.RDMANodeList
 	if err := from.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, nil, fmt.Errorf("list RDMANodes: %w", err)
 	}
+	// The ports of machines that have left the cluster must not use up the limit.
+	list.Items = slices.DeleteFunc(list.Items, func(node v1alpha1.RDMANode) bool { return rdmanode.Retired(ctx, u.Client, &node) })
 	// A cache lists in no order, and which faults fit under the limit must not depend on that.
 	slices.SortFunc(list.Items, func(a, b v1alpha1.RDMANode) int { return strings.Compare(a.Name, b.Name) })
 	wanted := slices.Clone(list.Items)
@@ -135,7 +138,7 @@ func lacking(node, other *v1alpha1.RDMANode) []v1alpha1.PortRef {
 func Names(ports []v1alpha1.PortRef) string {
 	names := make([]string, len(ports))
 	for i, port := range ports {
-		names[i] = fmt.Sprintf("%s:%d", port.Device, port.Port)
+		names[i] = port.Name()
 	}
 	return strings.Join(names, ", ")
 }

@@ -11,12 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 )
 
 // annotationKept marks an RDMANode that its Node does not own for now, and says why.
@@ -29,13 +29,19 @@ func setupQuarantine(mgr manager.Manager) error {
 	})
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.RDMANode{}, builder.WithPredicates(concerned)).
-		WithOptions(controller.Options{ReconciliationTimeout: reconcileTimeout}).
+		WithOptions(reconciling.Options(1, reconcileTimeout)).
 		Complete(&quarantineReconciler{mgr.GetClient(), mgr.GetAPIReader()})
 }
 
 // outlastsNode is false for the monitor's entries, which nothing would end once the Node has gone.
 func outlastsNode(node *v1alpha1.RDMANode) bool {
 	return slices.ContainsFunc(node.Spec.Quarantine, func(entry v1alpha1.QuarantinedPort) bool { return !entry.Monitor })
+}
+
+// Retired reports whether node is kept only for its quarantine, in case its Node joins again.
+func Retired(ctx context.Context, cache client.Reader, node *v1alpha1.RDMANode) bool {
+	return metav1.HasAnnotation(node.ObjectMeta, annotationKept) &&
+		apierrors.IsNotFound(cache.Get(ctx, client.ObjectKey{Name: node.Name}, &corev1.Node{}, client.UnsafeDisableDeepCopy))
 }
 
 // quarantineReconciler makes a quarantine outlast the renaming of devices, and the deletion of the Node.

@@ -1,5 +1,5 @@
 // Package rdmanode writes what an RDMANode needs and its own device plugin cannot: what makes
-// a quarantine last, and which slots like nodes use.
+// a quarantine last, and which slots similar nodes use.
 package rdmanode
 
 import (

@@ -37,7 +37,7 @@ func TestWithAnAPIServer(t *testing.T) {
 	api := testenv.Client(t, cluster)
 	t.Run("a quarantine outlives its Node and its device's name", func(t *testing.T) { testQuarantine(t, api) })
 	t.Run("a slot is unused until it comes up on some node", func(t *testing.T) { testUnused(t, api) })
-	t.Run("a node is told of a port that like nodes have", func(t *testing.T) { testExpected(t, api) })
+	t.Run("a node is told of a port that similar nodes have", func(t *testing.T) { testExpected(t, api) })
 }
 
 func testExpected(t *testing.T, api client.Client) {

@@ -8,7 +8,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 	"github.com/kubedapl/kubedapl/internal/survey"
 )
 
@@ -27,7 +27,7 @@ func setupSlots(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("slots").
 		Watches(&v1alpha1.RDMANode{}, whole, builder.WithPredicates(predicate.Funcs{UpdateFunc: changesUse})).
-		WithOptions(controller.Options{ReconciliationTimeout: reconcileTimeout}).
+		WithOptions(reconciling.Options(1, reconcileTimeout)).
 		Complete(slotsReconciler{mgr.GetClient()})
 }
 
@@ -47,7 +47,8 @@ func (r slotsReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (re
 	if err := r.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, fmt.Errorf("list RDMANodes: %w", err)
 	}
-	unused, usual := survey.Of(nodes.Items).Unused(), survey.Of(nodes.Items).Usual()
+	cluster := survey.Of(nodes.Items)
+	unused, usual := cluster.Unused(), cluster.Usual()
 	var errs []error
 	for i := range nodes.Items {
 		seen := &nodes.Items[i]

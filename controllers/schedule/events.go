@@ -2,13 +2,13 @@ package schedule
 
 import (
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/bounded"
 )
 
 const (
@@ -43,6 +43,5 @@ func verdict(test *v1alpha1.DaplTest) event {
 }
 
 func (e event) record(recorder events.EventRecorder, schedule *v1alpha1.DaplTestSchedule) {
-	const maxNoteBytes = 1024 // the API server refuses a longer one
-	recorder.Eventf(schedule, e.related, e.kind, e.reason, "Schedule", "%s", strings.ToValidUTF8(e.note[:min(len(e.note), maxNoteBytes)], ""))
+	recorder.Eventf(schedule, e.related, e.kind, e.reason, "Schedule", "%s", bounded.Message(e.note))
 }

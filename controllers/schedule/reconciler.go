@@ -13,10 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	ctrlevent "sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -24,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 )
 
 // longestSleep bounds how late a step of the wall clock can make a test.
@@ -52,12 +51,7 @@ func addReconciler(mgr manager.Manager, operatorNamespace string, now func() tim
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.DaplTestSchedule{}).
 		Owns(&v1alpha1.DaplTest{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: hasEnded})).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 4,
-			ReconciliationTimeout:   time.Minute,
-			// The usual back-off grows to 16 minutes, which would overshoot due times.
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 10*time.Second),
-		}).
+		WithOptions(reconciling.Options(4, time.Minute)).
 		Complete(&reconciler{mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(v1alpha1.Group + "/schedule"), now, operatorNamespace})
 }
 

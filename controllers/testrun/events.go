@@ -38,7 +38,7 @@ func (r *reconciler) announce(ctx context.Context, test *v1alpha1.DaplTest, befo
 	}
 	for _, skipped := range bounded.List(status.NotTested, maxNotTestedEvents) {
 		if !slices.ContainsFunc(before.NotTested, func(a v1alpha1.NotTested) bool { return a.Node == skipped.Node }) {
-			r.event(test, about(v1alpha1.PortRef{Node: skipped.Node}), corev1.EventTypeWarning, eventNotTested,
+			r.event(test, aboutNode(skipped.Node, ""), corev1.EventTypeWarning, eventNotTested,
 				"Node "+skipped.Node+" ("+string(skipped.Reason)+"): "+skipped.Message)
 		}
 	}
@@ -46,8 +46,8 @@ func (r *reconciler) announce(ctx context.Context, test *v1alpha1.DaplTest, befo
 		return
 	}
 	log.FromContext(ctx).Info("Test finished", "phase", status.Phase, "findings", status.FindingCount, "summary", status.Summary)
-	for _, finding := range status.Findings {
-		r.event(test, about(finding.Ref()), corev1.EventTypeWarning, string(finding.Kind), finding.Summary+". "+finding.Advice)
+	for i, finding := range status.Findings {
+		r.event(test, aboutFinding(test, i), corev1.EventTypeWarning, string(finding.Kind), finding.Summary+". "+finding.Advice)
 	}
 	kind := corev1.EventTypeWarning
 	if status.Phase == v1alpha1.PhasePassed {
@@ -58,7 +58,7 @@ func (r *reconciler) announce(ctx context.Context, test *v1alpha1.DaplTest, befo
 
 func (r *reconciler) announceReplaced(test *v1alpha1.DaplTest, replaced []v1alpha1.NotTested) {
 	for _, runner := range replaced {
-		r.event(test, about(v1alpha1.PortRef{Node: runner.Node}), corev1.EventTypeWarning, eventRunnerReplaced, "Node "+runner.Node+": "+runner.Message)
+		r.event(test, aboutNode(runner.Node, ""), corev1.EventTypeWarning, eventRunnerReplaced, "Node "+runner.Node+": "+runner.Message)
 	}
 }
 
@@ -71,12 +71,17 @@ func (r *reconciler) announcePorts(test *v1alpha1.DaplTest, node *v1alpha1.RDMAN
 	quarantineChanges.WithLabelValues(verb).Add(float64(len(ports)))
 }
 
-// about returns an event's related object. Events that differ only in their text would be merged.
-func about(place v1alpha1.PortRef) runtime.Object {
-	if place.Node == "" {
-		return nil
+// aboutFinding and aboutNode return an event's related object. Events that differ only in their text would be merged.
+func aboutFinding(test *v1alpha1.DaplTest, i int) runtime.Object {
+	path := fmt.Sprintf("status.findings[%d]", i)
+	if node := test.Status.Findings[i].Node; node != "" {
+		return aboutNode(node, path)
 	}
-	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: place.Node, FieldPath: place.Device}
+	return &corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "DaplTest", Namespace: test.Namespace, Name: test.Name, FieldPath: path}
+}
+
+func aboutNode(name, path string) runtime.Object {
+	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: name, FieldPath: path}
 }
 
 func (r *reconciler) event(regarding, related runtime.Object, kind, reason, note string) {

@@ -130,7 +130,7 @@ func (w *fixture) testSilentPort(t *testing.T) {
 	w.awaitEvents(t, test.Name, "Failed PortFault Started")
 	testenv.Eventually(t, func() error {
 		return testutil.GatherAndCompare(metrics.Registry, strings.NewReader(`
-# HELP kubedapl_node_last_test_passed 1 if the node passed its last DaplTest, and 0 if it failed or could not be tested in full.
+# HELP kubedapl_node_last_test_passed 1 if the node passed its last DaplTest, and 0 if its verdict is Failed or Incomplete.
 # TYPE kubedapl_node_last_test_passed gauge
 kubedapl_node_last_test_passed{node="n1",pool="roce"} 1
 kubedapl_node_last_test_passed{node="n2",pool="roce"} 0

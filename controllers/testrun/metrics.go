@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/controllers/rdmanode"
 )
 
 var (
@@ -32,7 +33,7 @@ var (
 	}, []string{"change"})
 
 	lastTestPassed = prometheus.NewDesc("kubedapl_node_last_test_passed",
-		"1 if the node passed its last DaplTest, and 0 if it failed or could not be tested in full.", []string{"node", "pool"}, nil)
+		"1 if the node passed its last DaplTest, and 0 if its verdict is Failed or Incomplete.", []string{"node", "pool"}, nil)
 	lastTestTime = prometheus.NewDesc("kubedapl_node_last_test_timestamp_seconds",
 		"When the node's last DaplTest ended.", []string{"node", "pool"}, nil)
 	portsInQuarantine = prometheus.NewDesc("kubedapl_node_quarantined_ports",
@@ -93,6 +94,9 @@ func (m nodeMetrics) Collect(samples chan<- prometheus.Metric) {
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		samples <- prometheus.MustNewConstMetric(portsInQuarantine, prometheus.GaugeValue, float64(len(node.Spec.Quarantine)), node.Name)
+		if rdmanode.Retired(ctx, m.cache, node) {
+			continue
+		}
 		samples <- prometheus.MustNewConstMetric(pluginStale, prometheus.GaugeValue, oneIf(node.Status.Stale(time.Now())), node.Name)
 		for _, last := range node.Status.Verdicts() {
 			samples <- prometheus.MustNewConstMetric(lastTestPassed, prometheus.GaugeValue, oneIf(last.Phase == v1alpha1.PhasePassed), node.Name, last.Pool)

@@ -48,6 +48,14 @@ func TestNamedNodes(t *testing.T) {
 		test := w.apply(t, "default", "busy", v1alpha1.DaplTestSpec{NodeNames: spec.NodeNames})
 		w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{Passed: 30, NotRun: 6})
 	})
+	t.Run("a listed pair that was busy prevents a pass", func(t *testing.T) {
+		w.start(t, reporting(&fakenode.Kubelets{}, map[string]runnerapi.PortReport{"n1 mlx5_1": {Busy: true}}))
+		test := w.apply(t, "default", "listed", v1alpha1.DaplTestSpec{Pairs: []v1alpha1.Pair{
+			{Client: v1alpha1.PairEnd{Node: "n1"}, Server: v1alpha1.PairEnd{Node: "n3"}},
+			{Client: v1alpha1.PairEnd{Node: "n3"}, Server: v1alpha1.PairEnd{Node: "n4"}},
+		}})
+		w.finish(t, test, v1alpha1.PhaseIncomplete, v1alpha1.Counts{Passed: 22, NotRun: 2})
+	})
 	for name, stuck := range map[string]map[string]corev1.PodStatus{
 		"its own runner is needed": {"n2": full},
 		"one partner is needed":    {"n1": full, "n3": full, "n4": full},

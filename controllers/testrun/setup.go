@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -25,6 +24,7 @@ import (
 	"github.com/kubedapl/kubedapl/controllers/internal/journal"
 	"github.com/kubedapl/kubedapl/controllers/internal/nodeverdict"
 	"github.com/kubedapl/kubedapl/controllers/internal/planner"
+	"github.com/kubedapl/kubedapl/controllers/internal/reconciling"
 	"github.com/kubedapl/kubedapl/controllers/internal/runnerpod"
 	"github.com/kubedapl/kubedapl/controllers/quarantine"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
@@ -96,12 +96,7 @@ func Setup(ctx context.Context, mgr manager.Manager, opts Options) error {
 			r.queue.Wake = func(test types.NamespacedName) { q.Add(reconcile.Request{NamespacedName: test}) }
 			return nil
 		})).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			ReconciliationTimeout:   2 * time.Minute,
-			// The usual back-off grows to 16 minutes, which would overshoot deadlines.
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 10*time.Second),
-		}).
+		WithOptions(reconciling.Options(workers, 2*time.Minute)).
 		Complete(r)
 }
 

@@ -30,6 +30,10 @@ func verdict(test *v1alpha1.DaplTest, j *journal.Journal, end *ending) v1alpha1.
 	if gap := unproven(test.Spec.NodeNames, diagnosis); gap != "" && phase == v1alpha1.PhasePassed {
 		phase, reason, clauses = v1alpha1.PhaseIncomplete, reasonNodesNotTested, append(clauses, gap)
 	}
+	// Each listed pair was asked for, as when only those that failed are run again. The sentence says what was left out.
+	if c := diagnosis.Coverage; len(test.Spec.Pairs) > 0 && c.Unjudged+c.Skipped > 0 && phase == v1alpha1.PhasePassed {
+		phase, reason = v1alpha1.PhaseIncomplete, string(v1alpha1.PhaseIncomplete)
+	}
 	if deadline := p.Deadline(&test.Spec); status.NotRun > 0 && !now.Before(deadline) {
 		reason = string(cause.DeadlineExceeded)
 		clauses = append(clauses, fmt.Sprintf("the deadline of %.0f seconds passed", deadline.Sub(p.Start).Seconds()))

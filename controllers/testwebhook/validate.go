@@ -94,7 +94,8 @@ func reserved[K ~string, V string | resource.Quantity](entries map[K]V, path *fi
 }
 
 func warnings(spec *v1alpha1.DaplTestSpec) (found []string) {
-	needsAddress := spec.Pool == v1alpha1.PoolRoCE || spec.Pool == v1alpha1.PoolIWARP || spec.Provider == v1alpha1.ProviderCMA
+	onEthernet := []string{v1alpha1.PoolRoCE, v1alpha1.PoolIWARP, v1alpha1.AuxPool(v1alpha1.TransportRoCE), v1alpha1.AuxPool(v1alpha1.TransportIWARP)}
+	needsAddress := slices.Contains(onEthernet, spec.Pool) || spec.Provider == v1alpha1.ProviderCMA
 	if needsAddress && spec.Network == v1alpha1.NetworkPod && len(spec.Runner.Interfaces) == 0 {
 		found = append(found, "these ports have no address on the pod network; use network Host or set runner.interfaces")
 	}

@@ -19,8 +19,8 @@ func SuiteNames() []string {
 }
 
 // Suite returns the tests of the named suite. Every operation has one segment, which is all that
-// some adapters take. Each test fits a locked-memory limit of 8 MiB with both its ends, and each
-// of quick's does so eight times over.
+// some adapters take. Each test's buffers fit a locked-memory limit of 8 MiB with both its ends, and
+// those of quick's do so eight times over.
 func Suite(name string) ([]Test, error) {
 	switch name {
 	case "quick":

@@ -60,7 +60,7 @@ func takesAll(claim *resourceapi.ResourceClaim, name string) bool {
 func checkFree(claim *resourceapi.ResourceClaim, port v1alpha1.Port, grants []v1alpha1.Grant) error {
 	for _, grant := range grants {
 		own := grant.Namespace == claim.Namespace && grant.Claim == claim.Name
-		if !own && grant.Resource != v1alpha1.ResourceProbe && grant.Has(port) {
+		if !own && grant.WorkloadHolds(port) {
 			return fmt.Errorf("port %s is exclusive, and another pod still holds it (see the grants in the RDMANode); this one waits for that to end", port.Name())
 		}
 	}

@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// probeInterval is how soon a feature that an upgrade of the cluster has turned on is used.
-	probeInterval = 10 * time.Minute
+	// detectInterval is how soon a feature that an upgrade of the cluster has turned on is used.
+	detectInterval = 10 * time.Minute
 	// handoverTimeout bounds the wait for the plugin that this one replaces.
 	handoverTimeout = time.Minute
 )
@@ -75,7 +75,7 @@ func (d *Driver) Run(ctx context.Context, node deviceplugin.Node) error {
 	if err != nil {
 		return fmt.Errorf("make an API client: %w", err)
 	}
-	if err := s.probe(ctx, api); err != nil {
+	if err := s.detectFeatures(ctx, api); err != nil {
 		return err
 	}
 	helper, err := kubeletplugin.Start(ctx, s,
@@ -105,8 +105,8 @@ func lockDir(ctx context.Context, dir string) (*os.File, error) {
 }
 
 func (s *service) publish(ctx context.Context, helper *kubeletplugin.Helper, api kubernetes.Interface) error {
-	probes := time.NewTicker(probeInterval)
-	defer probes.Stop()
+	detections := time.NewTicker(detectInterval)
+	defer detections.Stop()
 	for {
 		offers, changed := s.Offers()
 		pools := map[string]resourceslice.Pool{s.NodeName: poolOf(s.devices(offers))}
@@ -119,9 +119,9 @@ func (s *service) publish(ctx context.Context, helper *kubeletplugin.Helper, api
 		case <-changed:
 			continue
 		case <-s.dropped:
-		case <-probes.C:
+		case <-detections.C:
 		}
-		if err := s.probe(ctx, api); err != nil {
+		if err := s.detectFeatures(ctx, api); err != nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Keeping the last answer")
 		}
 	}

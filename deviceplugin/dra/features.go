@@ -13,13 +13,13 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-const probeTimeout = 30 * time.Second
+const detectTimeout = 30 * time.Second
 
 // features are the fields of a device that the API server keeps. It drops those whose gate is off, without an error.
 type features struct{ sharing, taints bool }
 
-func (s *service) probe(ctx context.Context, api kubernetes.Interface) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+func (s *service) detectFeatures(ctx context.Context, api kubernetes.Interface) error {
+	ctx, cancel := context.WithTimeout(ctx, detectTimeout)
 	defer cancel()
 	device := resourceapi.Device{Name: "probe", Taints: unhealthyTaints()}
 	share(&device, 1)

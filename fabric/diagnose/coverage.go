@@ -69,7 +69,7 @@ func (f *fabric) coverage() Coverage {
 	return c
 }
 
-// add takes in what was left out of the runs from GPU memory.
+// add includes the runs from GPU memory that were skipped or unchecked.
 func (c *Coverage) add(gpu Coverage) {
 	if c.Ports == 0 { // a file may have no others
 		*c = gpu

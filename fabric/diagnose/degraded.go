@@ -27,13 +27,13 @@ func (f *fabric) blameDegradedLinks() {
 	}
 }
 
-// A kind is a set of like ports.
+// A kind is a set of similar ports.
 type kind struct {
 	model string
 	rail  int32
 }
 
-// usualLinkRates gives the rate of like ports, for each port that may be held to it. Like ports are
+// usualLinkRates gives the rate of similar ports, for each port that may be held to it. Similar ports are
 // those of one model or, if the model is not known, on one rail.
 func usualLinkRates(ports []*port) map[*port]int64 {
 	link := func(p *port) int64 { return p.link }
@@ -67,8 +67,8 @@ func usualLinkRates(ports []*port) map[*port]int64 {
 	return usual
 }
 
-// usualSlotRates gives the most that the slots of like ports allow, for each port that may be held to it.
-// Like ports are those of one model on one rail, as a server's slots differ.
+// usualSlotRates gives the most that the slots of similar ports allow, for each port that may be held to it.
+// Similar ports are those of one model on one rail, as a server's slots differ.
 func usualSlotRates(ports []*port) map[*port]int64 {
 	slot := func(p *port) int64 { return p.pcie.MaxBitsPerSecond }
 	ports = filter(ports, func(p *port) bool { return slot(p) > 0 })

@@ -57,7 +57,7 @@ func InPlace(results []v1alpha1.Result, planned int) *Diagnosis {
 		}
 	}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return compareSeverity(a.Kind, b.Kind) })
-	d.Summary = Summarize(d.Results)
+	d.Summary = summarize(d.Results)
 	return d
 }
 

@@ -74,8 +74,8 @@ func TestEachFaultIsNamedAlone(t *testing.T) {
 					t.Errorf("not confirmed: %+v", d.Findings[0])
 				}
 				for name, verdict := range d.NodeVerdicts() {
-					if verdict.Phase == v1alpha1.PhaseFailed && c.place != simulate.InRail && name != simulate.NodeName(3) {
-						t.Errorf("bystander %s failed", name)
+					if (verdict.Phase == v1alpha1.PhaseFailed) != (c.place != simulate.InRail && name == simulate.NodeName(3)) {
+						t.Errorf("node %s is %s", name, verdict.Phase)
 					}
 				}
 			})

@@ -115,7 +115,7 @@ func (p part) ends(t *trial) (own, peer *port) {
 	return t.b, t.a
 }
 
-// admits reports whether t is evidence about the part. Trouble is only if the peer works with others.
+// admits reports whether t is evidence about the part. A bad trial counts only if the peer works with others.
 func (l *locator) admits(p part, t *trial) bool {
 	own, peer := p.ends(t)
 	switch {

@@ -7,7 +7,7 @@ import (
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
-// A fault is a finding in the making.
+// A fault holds the evidence from which a finding is made.
 type fault struct {
 	kind    v1alpha1.FindingKind
 	symptom symptom
@@ -32,11 +32,16 @@ type fault struct {
 	rare  bool
 	// merged is set once another fault has taken its place.
 	merged bool
-	// finding is what it comes to in the end.
+	// finding is set once all faults have been located.
 	finding *Finding
 }
 
 func (f *fault) failing() bool { return f.symptom == failing }
+
+// wide reports whether f is of a whole rail or pool, and so singles out none of its ports.
+func (f *fault) wide() bool {
+	return f.kind == v1alpha1.FindingRailFault || f.kind == v1alpha1.FindingFabricFault
+}
 
 // blame records a fault of ports, which explains all of their trials, or of only the trials that it lists.
 func (f *fabric) blame(found *fault) {

@@ -6,6 +6,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/cause"
 	"github.com/kubedapl/kubedapl/internal/counter"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 )
 
 // fromGPU reports whether a run is evidence only about the way to a GPU. One in which a link failed is the port's, whatever its memory.
@@ -22,7 +23,7 @@ func linkTrouble(facts *v1alpha1.PortFacts) bool {
 			return true
 		}
 	}
-	return facts.State != "" && facts.State != "ACTIVE"
+	return facts.State != "" && !linkstate.IsActive(facts.State)
 }
 
 // gpuPaths diagnoses the runs from GPU memory, once f has those from host memory. They are kept apart because

@@ -60,7 +60,7 @@ func TestGPUMemoryIsNoEvidenceAboutAPort(t *testing.T) {
 		"no peer memory": {onNode, fail(cause.StageOpen, cause.GPUMemory), v1alpha1.FindingSetup, rails, "GPU memory could not be used on node-0001"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d, runs := withGPU(quiet(nodes, rails), func(r *v1alpha1.Result) {
+			d, _ := withGPU(quiet(nodes, rails), func(r *v1alpha1.Result) {
 				if c.where(r) {
 					c.change(r)
 				}

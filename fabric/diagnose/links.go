@@ -5,7 +5,7 @@ import (
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
-// blameDownLinks takes a port's word that its link is down, which needs no partner.
+// blameDownLinks blames each port that reported its link down, which needs no partner.
 func (f *fabric) blameDownLinks() {
 	down := make([]bool, len(f.ports))
 	for _, r := range f.runs {

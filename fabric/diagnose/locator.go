@@ -150,7 +150,8 @@ func (l *locator) addWeighted(seen *record, rails [2]int32, weight float64) {
 	}
 }
 
-// samplesOf lists the samples that a trial between two rails belongs to. Such a rail must not hide a bad port on another.
+// samplesOf lists the samples that a trial between two rails belongs to.
+// A rail whose ports mostly fail is left out of the pool's sample, so that it hides no bad port on another.
 func (l *locator) samplesOf(rails [2]int32) []int32 {
 	samples := []int32{wholePool, rails[0], rails[1]}
 	if len(l.rails) > 1 && (l.mostlyIsolated[rails[0]] || l.mostlyIsolated[rails[1]]) {

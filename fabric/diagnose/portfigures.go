@@ -33,7 +33,7 @@ type PortFigures struct {
 	// Capacity is what its link and PCIe slot allow, or zero if that is not known.
 	Capacity int64
 	// Percent is Best as a share of LineRate, unless NoShare is set. LineRate is the rate of the
-	// port's link or, if that came up slower than those of like ports, theirs.
+	// port's link or, if that came up slower than those of similar ports, theirs.
 	Percent  int
 	LineRate int64
 	NoShare  NoShare

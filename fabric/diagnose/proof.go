@@ -1,16 +1,14 @@
 package diagnose
 
-import (
-	"github.com/kubedapl/kubedapl/api/v1alpha1"
-)
+import "github.com/kubedapl/kubedapl/api/v1alpha1"
 
 // proof is what a port has been shown to do with another node.
 type proof struct {
-	// reached is set once any run has completed, and large once one with large messages has.
+	// reached is set once any run has completed, and large once one with large messages has completed.
 	reached, large bool
-	// asClient and asServer are set once a test that should fill the link has, with the port in that role.
+	// asClient and asServer are set once a test that should fill the link has reached its rate, with the port in that role.
 	asClient, asServer bool
-	// inFull is set once it has with as fast a partner as its rail has, and atOwnRate with one as fast as itself.
+	// inFull is set once it has done so with as fast a partner as its rail has, and atOwnRate with one as fast as itself.
 	inFull, atOwnRate bool
 	// timed is set if such a test measured it at all, and busy if it carried other traffic.
 	timed, busy bool

@@ -92,7 +92,7 @@ type retestPlanner struct {
 	free map[v1alpha1.PortRef]plan.Port
 	// references holds each rail's ports that are known to be good.
 	references map[int32][]*port
-	// room is how many more pairs each contended rail may have. Few run at a time there, so that
+	// room is how many more pairs each rail may have. Few run at a time on a contended one, so that
 	// each shows what its own ports can do.
 	room map[int32]int
 	used map[int32]bool

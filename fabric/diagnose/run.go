@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 )
 
 // A run is a result with its ports looked up.
@@ -103,12 +104,12 @@ func (r *run) foundDown(e end) bool {
 }
 
 func (r *run) linkDown(facts *v1alpha1.PortFacts) bool {
-	return (facts.State == "DOWN" || facts.State == "INIT" || facts.State == "ARMED") && !r.lacksAddress(facts)
+	return (facts.State == linkstate.Down || facts.State == linkstate.Init || facts.State == linkstate.Armed) && !r.lacksAddress(facts)
 }
 
 // lacksAddress recognises an iWARP port that has a link but no IP address.
 func (r *run) lacksAddress(facts *v1alpha1.PortFacts) bool {
-	return facts.State == "INIT" && r.Transport == v1alpha1.TransportIWARP
+	return facts.State == linkstate.Init && r.Transport == v1alpha1.TransportIWARP
 }
 
 func (r *run) throttled() bool { return r.ClientPort.Throttled || r.ServerPort.Throttled }

@@ -159,10 +159,10 @@ func (f *fabric) markSlow() {
 			continue
 		case r.BitsPerSecond == 0:
 			r.Cause = cause.BelowPeers
-			r.Message = fmt.Sprintf("took %s where like ports take %s", display.Latency(r.LatencyNanoseconds.P50), display.Latency(int64(1e9/r.usual)))
+			r.Message = fmt.Sprintf("took %s where similar ports take %s", display.Latency(r.LatencyNanoseconds.P50), display.Latency(int64(1e9/r.usual)))
 		default:
 			r.Cause = cause.BelowPeers
-			r.Message = fmt.Sprintf("reached %s where like ports reach %s", display.Rate(r.BitsPerSecond), display.Rate(int64(r.usual)))
+			r.Message = fmt.Sprintf("reached %s where similar ports reach %s", display.Rate(r.BitsPerSecond), display.Rate(int64(r.usual)))
 			if r.againstHost {
 				r.Message += " from host memory"
 			}

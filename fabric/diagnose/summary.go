@@ -21,8 +21,8 @@ type Summary struct {
 	Failures []v1alpha1.Result
 }
 
-// Summarize condenses the planned results, and leaves out those of retests.
-func Summarize(results []v1alpha1.Result) Summary {
+// summarize condenses the planned results, and leaves out those of retests.
+func summarize(results []v1alpha1.Result) Summary {
 	var s Summary
 	var failed, slow []v1alpha1.Result
 	for _, result := range results {

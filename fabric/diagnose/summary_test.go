@@ -14,7 +14,7 @@ func measured(test string, outcome v1alpha1.Outcome, bits, p50 int64) v1alpha1.R
 }
 
 func TestFiguresLeaveOutWhatWasNotMeasured(t *testing.T) {
-	got := Summarize([]v1alpha1.Result{
+	got := summarize([]v1alpha1.Result{
 		measured("big", v1alpha1.OutcomePassed, 94e9, 9000),
 		measured("small", v1alpha1.OutcomePassed, 1e6, 2100),
 		measured("big", v1alpha1.OutcomeSlow, 10e9, 8000),
@@ -45,7 +45,7 @@ func TestFiguresLeaveOutWhatWasNotMeasured(t *testing.T) {
 
 func TestSlowResultsDoNotCrowdOutAFailure(t *testing.T) {
 	results := slices.Repeat([]v1alpha1.Result{measured("read", v1alpha1.OutcomeSlow, 1, 1)}, 100)
-	got := Summarize(append(results, measured("read", v1alpha1.OutcomeFailed, 0, 0))).Failures
+	got := summarize(append(results, measured("read", v1alpha1.OutcomeFailed, 0, 0))).Failures
 	if len(got) != maxFailures || got[0].Outcome != v1alpha1.OutcomeFailed {
 		t.Errorf("%d failures, the first %s", len(got), got[0].Outcome)
 	}

@@ -59,14 +59,16 @@ type portVerdict struct {
 }
 
 func (f *fabric) judge(p *port) portVerdict {
+	if p.fault != nil && p.fault.wide() {
+		return portVerdict{phase: v1alpha1.PhaseIncomplete, fault: p.fault}
+	}
 	if p.fault != nil {
 		return portVerdict{phase: v1alpha1.PhaseFailed, fault: p.fault}
 	}
 	if p.setup != nil {
 		return portVerdict{phase: v1alpha1.PhaseIncomplete, fault: p.setup}
 	}
-	var blocked *fault
-	crossed := false
+	blocked, crossed := false, false
 	for _, t := range p.trials {
 		crossed = crossed || !t.loopback()
 		for _, r := range t.runs {
@@ -75,14 +77,14 @@ func (f *fabric) judge(p *port) portVerdict {
 				return portVerdict{phase: v1alpha1.PhaseIncomplete}
 			case r.fault == nil || r.Outcome == v1alpha1.OutcomePassed:
 			case t.fault != nil || r.stopped(): // a partner's trouble, or a path's
-				blocked = r.fault
+				blocked = true
 			default: // trouble that singles out nothing
 				return portVerdict{phase: v1alpha1.PhaseIncomplete, fault: r.fault}
 			}
 		}
 	}
 	switch {
-	case !crossed || blocked == nil && f.unjudged(p):
+	case !crossed || !blocked && f.unjudged(p):
 		return portVerdict{}
 	case !p.proof.reached || f.lineRate && !p.proof.fast():
 		return portVerdict{phase: v1alpha1.PhaseIncomplete}
@@ -128,12 +130,16 @@ type NodeVerdict struct {
 	Confirmed bool
 }
 
-// NodeVerdicts judges each node by name. A node fails only if a finding singles it out, and passes
+// NodeVerdicts judges each node by name. A node fails only if a finding singles out it or its group, and passes
 // if all of its trouble lay with its partners. One with a port that was busy or only in loopback gets no pass.
 func (d *Diagnosis) NodeVerdicts() map[string]NodeVerdict {
 	verdicts := map[string]NodeVerdict{}
 	for _, found := range d.fabric.current(v1alpha1.FindingPortMissing) {
-		verdicts[found.ports[0].Node] = NodeVerdict{Phase: v1alpha1.PhaseFailed, Finding: found.finding}
+		phase := v1alpha1.PhaseFailed
+		if found.finding.MayBeByDesign() {
+			phase = v1alpha1.PhaseIncomplete
+		}
+		verdicts[found.ports[0].Node] = NodeVerdict{Phase: phase, Finding: found.finding}
 	}
 	for _, ports := range d.fabric.nodes {
 		byPhase := map[v1alpha1.Phase]NodeVerdict{}

@@ -24,16 +24,26 @@ func nodeVerdicts(d *diagnose.Diagnosis) string {
 }
 
 func TestOnlyTheFaultyNodesFail(t *testing.T) {
-	f := quiet(4, 2)
+	f := quiet(4, 4)
 	f.Break(simulate.InPort, simulate.Dead, 1, f.Port(1, 1))
 	f.Break(simulate.InPort, simulate.Missing, 1, f.Port(2, 0))
 	d := f.Test()
-	wantFindings(t, d, "PortFault 1 mlx5_1; PortMissing 2 mlx5_1")
+	wantFindings(t, d, "PortFault 1 mlx5_1; PortMissing 2")
 	if got, want := nodeVerdicts(d), "0 Passed*, 1 Failed, 2 Failed, 3 Passed*"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if cleared := d.ClearedPorts(); len(cleared) != 6 || cleared[f.Port(1, 1)] {
+	if cleared := d.ClearedPorts(); len(cleared) != 14 || cleared[f.Port(1, 1)] {
 		t.Errorf("cleared %v", cleared)
+	}
+}
+
+func TestASmallerServerDoesNotFail(t *testing.T) {
+	f := quiet(4, 8)
+	f.Break(simulate.InPort, simulate.Missing, 1, f.Select(func(node, _, rail int) bool { return node == 2 && rail >= 2 })...)
+	d := f.Test()
+	wantFindings(t, d, "PortMissing 2")
+	if got, want := nodeVerdicts(d), "0 Passed*, 1 Passed*, 2 Incomplete, 3 Passed*"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

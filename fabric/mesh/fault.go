@@ -38,7 +38,7 @@ type hysteresis struct {
 	faults []int
 	// clean counts the rounds that show it to work, and undecided those in a row in which its link was up, but nothing showed either way.
 	clean, undecided int
-	// answeredSinceOpen is set once a probe has been since the agent opened the port.
+	// answeredSinceOpen is set once a probe has been answered since the agent opened the port.
 	answeredSinceOpen bool
 }
 

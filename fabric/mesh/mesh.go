@@ -30,12 +30,12 @@ type Mesh struct {
 type node struct {
 	name  string
 	ports []*port
-	// reported is the last round in which its agent did. stalls and slowCalls are those of that round and the one before.
+	// reported is the last round in which its agent answered. stalls and slowCalls are those of that round and the one before.
 	reported          int
 	stalls, slowCalls [2]time.Duration
 	// assignment counts the changes of its work.
 	assignment int
-	// changed is set if the status of a port has since the last call of Changed.
+	// changed is set if the status of a port has changed since the last call of Changed.
 	changed bool
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/internal/monitorapi"
 	"github.com/kubedapl/kubedapl/internal/portconfig"
 )
@@ -52,7 +53,7 @@ func (p *port) describe(listed v1alpha1.Port, group string) {
 	if ref != p.ref || listed.Params != p.params || listed.Software != p.software {
 		settings = settingsOf(listed)
 	}
-	active := listed.State == v1alpha1.PortStateActive && settings.IAParams != ""
+	active := linkstate.IsActive(listed.State) && settings.IAParams != ""
 	if active != p.active || settings != p.settings || size != p.fullBytes || listed.Rail != p.rail {
 		p.leave()
 		p.node.assignment++

@@ -10,8 +10,8 @@ import (
 const (
 	// settleRounds is how long after a port has opened its peers may still be trying its last endpoint.
 	settleRounds = 2
-	// absence is how long a port keeps its peers without being open, so that a rollout changes none.
-	absence = minute
+	// peerGraceRounds is how long a port keeps its peers without being open, so that a rollout changes none.
+	peerGraceRounds = minute
 	// maxZone is the longest name of an interface. An endpoint is passed on to other agents, and must not swell their assignments.
 	maxZone = 15
 
@@ -44,7 +44,7 @@ func (n *node) follow(report *monitorapi.Report, round int) {
 		}
 		if address := said.Endpoint.Address; p.active && address.IsValid() && len(address.Addr().Zone()) <= maxZone {
 			p.noteOpen(said.Endpoint, round)
-		} else if round-p.lastOpen > absence {
+		} else if round-p.lastOpen > peerGraceRounds {
 			p.leave()
 		}
 	}

@@ -51,9 +51,11 @@ func placeOf(f diagnose.Finding) Place {
 type wideFault struct {
 	Place
 
-	// fault is nil until it is open, and for one that an earlier leader opened.
+	// fault is nil until it is open, and at first for one that an earlier leader opened.
 	fault *Fault
 	open  bool
+	// described is pool.probed when a diagnosis last agreed with fault.
+	described int
 	// sightings counts the diagnoses in a row that have found it, the last when pool.probed was seen.
 	sightings, seen int
 	// foundAt is that diagnosis's round, and silentAt the last in which flows had stopped, and not only on a few paths.
@@ -72,7 +74,7 @@ func (m *Mesh) RestoreFaults(stored *v1alpha1.RDMAPool) {
 	}
 	for _, fault := range stored.Status.Faults {
 		// Finding it again takes a window. Until then it affects the ports that are stored as affected.
-		w := &wideFault{Place: PlaceOf(fault.Finding), open: true, seen: in.probed + window, foundAt: m.round, ports: map[*port]int{}}
+		w := &wideFault{Place: PlaceOf(fault.Finding), open: true, seen: in.probed + window, described: in.probed + window, foundAt: m.round, ports: map[*port]int{}}
 		for _, p := range in.ports {
 			if p.status.State == v1alpha1.MonitorAffected {
 				w.ports[p] = w.seen
@@ -85,7 +87,7 @@ func (m *Mesh) RestoreFaults(stored *v1alpha1.RDMAPool) {
 
 func (in *pool) noteWideFault(f diagnose.Finding, silent bool) {
 	explained := f.Kind == v1alpha1.FindingPathFault && (in.inPartition(in.port(f.Ports[0])) || in.inPartition(in.port(f.Ports[1])))
-	if explained || f.Kind == v1alpha1.FindingPortMissing || f.Kind == v1alpha1.FindingSetup {
+	if explained || f.Kind == v1alpha1.FindingPortMissing {
 		return
 	}
 	place := placeOf(f)
@@ -113,9 +115,18 @@ func (in *pool) noteWideFault(f diagnose.Finding, silent bool) {
 	sure := f.Confirmed || w.wholeRails() || f.Kind == v1alpha1.FindingInconclusive
 	// One pair may be kept from connecting for a while by two busy hosts.
 	lasted := w.sightings >= wideSightings && (len(f.Ports) > 2 || !silent || w.sightings >= pairSightings)
-	if !w.open && sure && lasted {
-		w.open, w.fault = true, in.newWideFault(f)
+	switch {
+	case w.fault != nil && w.fault.describes(f):
+		w.described = in.probed
+	case sure && lasted && (!w.open || in.probed-w.described >= minute):
+		w.open, w.fault, w.described = true, in.newWideFault(f), in.probed
 	}
+}
+
+// describes reports whether the fault's cause and advice hold for a later finding in its place.
+func (f *Fault) describes(later diagnose.Finding) bool {
+	return f.Cause == later.Cause && (f.Paths > 0) == (later.Paths > 0) &&
+		(f.Kind != v1alpha1.FindingPartition || slices.Equal(f.Nodes, later.Nodes))
 }
 
 func (in *pool) newWideFault(f diagnose.Finding) *Fault {

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/internal/monitorapi"
 )
 
@@ -159,7 +160,7 @@ func (h *Host) RDMANode() *v1alpha1.RDMANode {
 			Transport: h.cluster.Transport, Pool: string(h.cluster.Transport), State: v1alpha1.PortStateActive, Healthy: true,
 		}
 		if h.linksDown.has(h.cluster.Now) {
-			port.State, port.Healthy = "DOWN", false
+			port.State, port.Healthy = linkstate.Down, false
 		}
 		node.Status.Ports = append(node.Status.Ports, port)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -164,6 +165,23 @@ func TestWideTroubleBlamesNoPort(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAWideFaultIsDescribedAsItIsNow(t *testing.T) {
+	m := started(Config{Nodes: 16, Rails: 1, Transport: roce, Seed: *first})
+	describe := func(fault PortFault) string {
+		for _, h := range m.Hosts {
+			h.Ports[0].Break(fault, 5*time.Minute)
+		}
+		m.Run(5*time.Minute, nil)
+		if len(m.wide()) != 1 {
+			t.Fatalf("got %q", m.summaries())
+		}
+		return report.MonitorFinding(m.wide()[0]).Summary
+	}
+	if before, after := describe(PortFault{Sending: 1, OnlyLarge: true}), describe(Silent); !strings.Contains(before, "large") || strings.Contains(after, "large") {
+		t.Errorf("got %q, and then %q", before, after)
 	}
 }
 

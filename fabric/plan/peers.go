@@ -32,36 +32,36 @@ type candidate struct {
 type arc struct{ start, length int }
 
 func newPeerSelector(ports []Port, peers int) *peerSelector {
-	d := &peerSelector{arcs: map[string]arc{}, paired: map[[2]*candidate]bool{}}
+	s := &peerSelector{arcs: map[string]arc{}, paired: map[[2]*candidate]bool{}}
 	byGroup := func(a, b Port) int { return cmp.Compare(a.Group, b.Group) }
 	for _, port := range slices.SortedStableFunc(slices.Values(ports), byGroup) {
-		e := &candidate{Port: port}
+		next := &candidate{Port: port}
 		if port.Role != PartnerOnly {
-			d.subjects = append(d.subjects, e)
+			s.subjects = append(s.subjects, next)
 		}
 		if port.Role != SubjectOnly {
-			length := d.arcs[port.Group].length
-			d.arcs[port.Group] = arc{len(d.circle) - length, length + 1}
-			d.circle = append(d.circle, e)
+			length := s.arcs[port.Group].length
+			s.arcs[port.Group] = arc{len(s.circle) - length, length + 1}
+			s.circle = append(s.circle, next)
 		}
 	}
-	d.peers = min(peers, len(d.circle))
-	d.quota = 2 * d.peers * (1 + (len(d.subjects)-1)/max(1, len(d.circle)))
-	return d
+	s.peers = min(peers, len(s.circle))
+	s.quota = 2 * s.peers * (1 + (len(s.subjects)-1)/max(1, len(s.circle)))
+	return s
 }
 
-func (d *peerSelector) pairs(yield func(Pair) bool) {
-	for turn := range d.peers {
-		for i, subject := range d.subjects {
+func (s *peerSelector) pairs(yield func(Pair) bool) {
+	for turn := range s.peers {
+		for i, subject := range s.subjects {
 			if subject.credit > turn {
 				continue
 			}
-			partner := d.choose(subject, i+len(d.circle)/2, turn)
+			partner := s.choose(subject, i+len(s.circle)/2, turn)
 			if partner == nil {
 				continue
 			}
-			d.recordPairing(subject, partner)
-			d.recordPairing(partner, subject)
+			s.recordPairing(subject, partner)
+			s.recordPairing(partner, subject)
 			if !yield(inTurn(i, subject.Port, partner.Port)) {
 				return
 			}
@@ -69,32 +69,32 @@ func (d *peerSelector) pairs(yield func(Pair) bool) {
 	}
 }
 
-func (d *peerSelector) recordPairing(e, other *candidate) {
-	d.paired[[2]*candidate{e, other}] = true
-	e.pairings++
+func (s *peerSelector) recordPairing(own, other *candidate) {
+	s.paired[[2]*candidate{own, other}] = true
+	own.pairings++
 	if other.Role != SubjectOnly {
-		e.credit++
+		own.credit++
 	}
 }
 
 // choose finds subject a new partner near the position across from it, in another group if it can.
-func (d *peerSelector) choose(subject *candidate, across, turn int) *candidate {
-	own := d.arcs[subject.Group]
-	others := arc{own.start + own.length, len(d.circle) - own.length}
-	outside := d.leastPaired(subject, others, across-others.start+turn)
-	if outside != nil && outside.pairings < d.quota {
+func (s *peerSelector) choose(subject *candidate, across, turn int) *candidate {
+	own := s.arcs[subject.Group]
+	others := arc{own.start + own.length, len(s.circle) - own.length}
+	outside := s.leastPaired(subject, others, across-others.start+turn)
+	if outside != nil && outside.pairings < s.quota {
 		return outside
 	}
-	return cmp.Or(d.leastPaired(subject, own, across-own.start+turn), outside)
+	return cmp.Or(s.leastPaired(subject, own, across-own.start+turn), outside)
 }
 
 // leastPaired weighs the first few of within that subject has not been paired with, beginning at an offset into it.
-func (d *peerSelector) leastPaired(subject *candidate, within arc, offset int) *candidate {
+func (s *peerSelector) leastPaired(subject *candidate, within arc, offset int) *candidate {
 	var best *candidate
 	for step, weighed := 0, 0; step < within.length && weighed < shortlist; step++ {
 		position := ((offset+step)%within.length + within.length) % within.length
-		other := d.circle[(within.start+position)%len(d.circle)]
-		if other == subject || d.paired[[2]*candidate{subject, other}] {
+		other := s.circle[(within.start+position)%len(s.circle)]
+		if other == subject || s.paired[[2]*candidate{subject, other}] {
 			continue
 		}
 		if weighed++; best == nil || other.pairings < best.pairings {

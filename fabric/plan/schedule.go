@@ -47,9 +47,9 @@ type busyRounds struct {
 	firstFree int
 }
 
-func (d *busyRounds) take(round int) {
-	d.taken[round] = true
-	for d.taken[d.firstFree] {
-		d.firstFree++
+func (b *busyRounds) take(round int) {
+	b.taken[round] = true
+	for b.taken[b.firstFree] {
+		b.firstFree++
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/fabric/plan"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 )
 
 // A Place is the kind of part that has a fault.
@@ -76,7 +77,7 @@ func (f *Fabric) Break(place Place, defect Defect, cost float64, ports ...v1alph
 		fault.has[ref] = true
 		switch facts := &f.ports[ref].facts; defect {
 		case Down:
-			facts.State = "DOWN"
+			facts.State = linkstate.Down
 		case LowLinkRate:
 			facts.LinkBitsPerSecond = int64(float64(facts.LinkBitsPerSecond) * (1 - cost))
 		case NarrowPCIe:

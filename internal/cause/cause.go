@@ -51,12 +51,12 @@ const (
 	DataMismatch   Cause = "DataMismatch"
 
 	BelowExpectation Cause = "BelowExpectation" // the run missed the test's expect
-	BelowPeers       Cause = "BelowPeers"       // like ports are much faster
+	BelowPeers       Cause = "BelowPeers"       // similar ports are much faster
 	BelowLineRate    Cause = "BelowLineRate"    // the link and the PCIe slot allow much more
 
 	PacketLoss          Cause = "PacketLoss"
 	LargePacketsDropped Cause = "LargePacketsDropped"
-	LinkRate            Cause = "LinkRate" // the link came up below the rate of like ports
+	LinkRate            Cause = "LinkRate" // the link came up below the rate of similar ports
 	PCIe                Cause = "PCIe"     // a PCIe link came up below its speed or width
 	RailsNotJoined      Cause = "RailsNotJoined"
 )

@@ -65,7 +65,7 @@ type Flow struct {
 type Endpoint struct {
 	// Address has the connection qualifier as its port.
 	Address netip.AddrPort `json:"address"`
-	// Token is what a peer must show. It changes whenever the port has been out of the agent's reach.
+	// Token is what a peer must show. It changes when the port has failed or its address has changed.
 	Token uint64 `json:"token"`
 }
 

@@ -43,7 +43,7 @@ func ContainerEnvironment(ports []v1alpha1.Port, pkeyIndex PKeyIndexFunc) ([]str
 
 // Names lists ports as NCCL, UCX and our variables do: "mlx5_0:1,mlx5_1:1".
 func Names(ports []v1alpha1.Port) string {
-	return join(ports, func(port v1alpha1.Port) string { return fmt.Sprintf("%s:%d", port.Device, port.Port) })
+	return join(ports, v1alpha1.Port.Name)
 }
 
 func join(ports []v1alpha1.Port, item func(v1alpha1.Port) string) string {

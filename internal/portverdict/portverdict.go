@@ -87,7 +87,7 @@ func judge(node *v1alpha1.RDMANode, port v1alpha1.Port, now time.Time) Verdict {
 		return Verdict{Reason: WideFault, Message: monitored.Message}
 	case monitored.State == v1alpha1.MonitorHealthy:
 		return Verdict{Reason: Monitored}
-	case test.Phase == v1alpha1.PhasePassed && !test.Partial && monitored.State == "":
+	case (test.PassedInFull() || test.FollowsFullPass) && monitored.State == "":
 		return Verdict{Reason: TestPassed}
 	}
 	return Verdict{Reason: NoEvidence, Message: cmp.Or(monitored.Message, "neither a full test nor the monitor has shown that it works")}

@@ -25,7 +25,7 @@ func (t tally[T]) add(like likeness, value T) {
 	t[like][value]++
 }
 
-// usual returns the value that most like ports have, and whether own is another.
+// usual returns the value that most similar ports have, and whether own is another.
 func (t tally[T]) usual(like likeness, own T) (value T, odd bool) {
 	total, most := 0, 0
 	for candidate, count := range t[like] {
@@ -36,7 +36,7 @@ func (t tally[T]) usual(like likeness, own T) (value T, odd bool) {
 	return value, t[like][own] > 0 && value != own && 2*most > total
 }
 
-// Outliers knows what is usual among a cluster's like ports.
+// Outliers knows what is usual among a cluster's similar ports.
 type Outliers struct {
 	mtu      tally[int32]
 	firmware tally[string]
@@ -68,7 +68,7 @@ func (o Outliers) Warnings(port v1alpha1.Port) []v1alpha1.PortWarning {
 	}
 	like := likeness{port.Pool, port.Model}
 	if usual, odd := o.rate.usual(like, port.BitsPerSecond); odd && port.BitsPerSecond < usual {
-		add(v1alpha1.WarningLowLinkRate, "the link runs at %s, and most like ports at %s; check its cable and the switch port's speed",
+		add(v1alpha1.WarningLowLinkRate, "the link runs at %s, and most similar ports at %s; check its cable and the switch port's speed",
 			display.Rate(port.BitsPerSecond), display.Rate(usual))
 	}
 	if usual, odd := o.mtu.usual(likeness{pool: port.Pool}, port.MTU); odd {

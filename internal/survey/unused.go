@@ -1,10 +1,8 @@
 package survey
 
-import (
-	"github.com/kubedapl/kubedapl/api/v1alpha1"
-)
+import "github.com/kubedapl/kubedapl/api/v1alpha1"
 
-// A position is the same for the corresponding ports of like nodes.
+// A position is the same for the corresponding ports of similar nodes.
 type position struct{ pool, slot, model string }
 
 func positionOf(port v1alpha1.Port) position { return position{port.Pool, port.Slot, port.Model} }
@@ -22,7 +20,7 @@ func SameUse(a, b v1alpha1.Port) bool {
 // Unused knows the slots that a site has left without a cable. The zero value knows of none.
 type Unused struct{ positions map[position]bool }
 
-// Unused finds the slots that two or more like nodes have, and that have never been up on any.
+// Unused finds the slots that two or more similar nodes have, and that have never been up on any.
 func (nodes Nodes) Unused() Unused {
 	neverUp, used := map[position]int{}, map[position]bool{}
 	for ports := range nodes {

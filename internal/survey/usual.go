@@ -7,10 +7,10 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// Usual knows the ports that most like nodes have. Nodes are alike in a pool if they have the same model in it.
+// Usual knows the ports that most similar nodes have. Nodes are alike in a pool if they have the same model in it.
 type Usual map[likeness][]v1alpha1.ExpectedPort
 
-// Usual finds the slots that have been up on two or more like nodes, and on more than half.
+// Usual finds the slots that have been up on two or more similar nodes, and on more than half.
 func (nodes Nodes) Usual() Usual {
 	sizes, counts, examples := map[likeness]int{}, map[position]int{}, map[position]v1alpha1.ExpectedPort{}
 	for ports := range nodes {

@@ -71,7 +71,7 @@ func (s subject) lowLinkRate() string {
 	if rate == fastest {
 		return ""
 	}
-	return fmt.Sprintf("the link runs at %s, and like ports of this node at %s; reseat its cable, and check the switch port's speed",
+	return fmt.Sprintf("the link runs at %s, and similar ports of this node at %s; reseat its cable, and check the switch port's speed",
 		display.Rate(rate), display.Rate(fastest))
 }
 

@@ -111,7 +111,7 @@ func TestWarnings(t *testing.T) {
 		"an older uplink above the GPU": {change: func(s server) { s.setBoth(16, 16, rootPort(0), uplink(0)) }},
 		"a slow link": {
 			change: func(s server) { s.Write(port+"rate", "100 Gb/sec (1X NDR)") },
-			want:   []string{"r1 LowLinkRate: the link runs at 100 Gb/s, and like ports of this node at 400 Gb/s"},
+			want:   []string{"r1 LowLinkRate: the link runs at 100 Gb/s, and similar ports of this node at 400 Gb/s"},
 		},
 		"second ports on a slower network": {change: func(s server) {
 			for i := range 2 {

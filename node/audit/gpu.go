@@ -29,7 +29,7 @@ func (s subject) noGPUDirect() string {
 	if 2*beside <= len(s.like) {
 		return ""
 	}
-	return "no GPU shares a PCIe switch with this adapter, as one does with most like ports; check that no GPU has left the bus, and that the card is in its slot"
+	return "no GPU shares a PCIe switch with this adapter, as one does with most similar ports; check that no GPU has left the bus, and that the card is in its slot"
 }
 
 func (s subject) besideGPU(port *inventory.Port) bool {

@@ -11,14 +11,14 @@ import (
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
-// A Monitor follows each port from one snapshot to the next. The zero value is ready to use.
-type Monitor struct {
+// A Tracker follows each port from one snapshot to the next. The zero value is ready to use.
+type Tracker struct {
 	links map[string]*link // by slot
 }
 
 // Judge takes in the scanner's latest snapshot, and withholds those of its ports that flap or keep counting errors.
-// Drops go into the scanner's history, and so outlast the Monitor.
-func (m *Monitor) Judge(now time.Time, scanner *inventory.Scanner, ports []*inventory.Port) {
+// Drops go into the scanner's history, and so outlast the Tracker.
+func (t *Tracker) Judge(now time.Time, scanner *inventory.Scanner, ports []*inventory.Port) {
 	links := make(map[string]*link, len(ports))
 	for _, port := range ports {
 		slot := port.Status.Slot
@@ -26,7 +26,7 @@ func (m *Monitor) Judge(now time.Time, scanner *inventory.Scanner, ports []*inve
 		if !recorded || port.Status.State == v1alpha1.PortStateMissing {
 			continue
 		}
-		l := cmp.Or(m.links[slot], new(link))
+		l := cmp.Or(t.links[slot], new(link))
 		links[slot] = l
 		known.Drops = addDrops(known.Drops, now, l.observe(port.Status.State, scanner.Counters(slot)))
 		scanner.History.Set(slot, known)
@@ -38,5 +38,5 @@ func (m *Monitor) Judge(now time.Time, scanner *inventory.Scanner, ports []*inve
 			port.Withhold(reason)
 		}
 	}
-	m.links = links
+	t.links = links
 }

@@ -48,6 +48,9 @@ func TestHistories(t *testing.T) {
 		"a drop that is both seen and counted": {"link_downed=0 down link_downed=1 up down link_downed=2 up", ""},
 		"large values that stay":               {"link_downed=200 symbol_error=60000 up up up up", ""},
 		"errors that keep coming":              {"symbol_error=0 symbol_error=50 symbol_error=100 symbol_error=150! up! 1m", "symbol_error keeps rising"},
+		"errors that fill the counter":         {"symbol_error=0 symbol_error=40000 symbol_error=65535! 1h! symbol_error=0", "symbol_error rose to its maximum"},
+		"a counter that was full":              {"symbol_error=65535 up up up", ""},
+		"a counter that fills slowly":          {"link_error_recovery=253 link_error_recovery=254 1h link_error_recovery=255 up", ""},
 		"one burst":                            {"symbol_error=0 symbol_error=9000 up up up", ""},
 		"a trickle":                            {"symbol_error=0 symbol_error=1 symbol_error=2 symbol_error=3 symbol_error=4", ""},
 		"errors while the link trains":         {"symbol_error=0 down symbol_error=50 symbol_error=100 symbol_error=150 up", ""},
@@ -57,7 +60,7 @@ func TestHistories(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree := sysfstest.New(t, sysfstest.Device{Name: "mlx5_0", Parent: "0000:3b:00.0", Ports: []sysfstest.Files{sysfstest.Ethernet("eth1")}})
-			scanner, monitor := &inventory.Scanner{Root: tree.Root}, Monitor{}
+			scanner, tracker := &inventory.Scanner{Root: tree.Root}, Tracker{}
 			now := time.Now()
 			for i, word := range strings.Fields(tc.script) {
 				word, want := strings.CutSuffix(word, "!")
@@ -68,7 +71,7 @@ func TestHistories(t *testing.T) {
 				case strings.Contains(word, "="):
 					setCounters(tree, word)
 				case word == "restart":
-					scanner, monitor = restart(t, scanner), Monitor{}
+					scanner, tracker = restart(t, scanner), Tracker{}
 				default:
 					tree.SetState("mlx5_0", 1, map[string]string{"up": "4: ACTIVE", "down": "1: DOWN"}[word])
 				}
@@ -77,7 +80,7 @@ func TestHistories(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				monitor.Judge(now, scanner, inv.All())
+				tracker.Judge(now, scanner, inv.All())
 				port := inv.Ports[0]
 				if port.Withheld != want || want && (port.Status.Healthy || !strings.Contains(port.Status.Reason, tc.reason)) {
 					t.Fatalf("word %d, %s: withheld is %t: %+v", i, word, port.Withheld, port.Status)

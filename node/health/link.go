@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/internal/counter"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/node/inventory"
 )
 
@@ -24,6 +25,8 @@ type link struct {
 	counters  inventory.Counters
 	// errors holds, for each counter, the last few times that it rose too fast.
 	errors map[string][]time.Time
+	// saturated names a counter that errors drove to its maximum. Until it is reset, nothing shows that they have stopped.
+	saturated string
 }
 
 // observe returns how often the link has dropped since the last call.
@@ -32,7 +35,7 @@ func (l *link) observe(state string, counters inventory.Counters) int {
 		return 0
 	}
 	var drops uint64
-	active := inventory.IsActive(state)
+	active := linkstate.IsActive(state)
 	if l.active && !active {
 		drops++
 		l.uncounted++
@@ -56,7 +59,10 @@ func (l *link) observe(state string, counters inventory.Counters) int {
 		l.uncounted = 0
 	}
 	if l.steady && counted == 0 {
-		l.noteErrors(counters.Time, rises)
+		l.noteErrors(counters, rises)
+	}
+	if value, read := counters.Values[l.saturated]; read && !counter.Saturated(l.saturated, value) {
+		l.saturated = ""
 	}
 	l.counters, l.steady = counters, active
 	return int(drops)
@@ -73,7 +79,7 @@ func risesBetween(before, after map[string]uint64) map[string]uint64 {
 	return rises
 }
 
-func (l *link) noteErrors(now time.Time, rises map[string]uint64) {
+func (l *link) noteErrors(counters inventory.Counters, rises map[string]uint64) {
 	for name, rise := range rises {
 		if !counter.BlamesLink(name, rise) {
 			continue
@@ -81,13 +87,20 @@ func (l *link) noteErrors(now time.Time, rises map[string]uint64) {
 		if l.errors == nil {
 			l.errors = map[string][]time.Time{}
 		}
-		times := append(slices.Clip(l.errors[name]), now)
+		times := append(slices.Clip(l.errors[name]), counters.Time)
 		l.errors[name] = times[max(0, len(times)-burstCount):]
+		// A second rise is enough if it leaves no room for a third.
+		if n := len(times); counter.Saturated(name, counters.Values[name]) && n > 1 && counters.Time.Sub(times[n-2]) <= burstWindow {
+			l.saturated = name
+		}
 	}
 }
 
 // erring says why the link's errors keep it withheld, or is empty. It gives no count, so that the RDMANode stays as it is.
 func (l *link) erring(now time.Time) string {
+	if l.saturated != "" {
+		return fmt.Sprintf("the link's counter %s rose to its maximum; check its cable and transceivers, then reset the counter with perfquery -R", l.saturated)
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.errors)) {
 		if times := l.errors[name]; isBurst(times) && now.Sub(times[len(times)-1]) < errorHoldOff {
 			return fmt.Sprintf("the link's counter %s keeps rising; check its cable and transceivers; it returns after a quiet minute", name)

@@ -48,7 +48,7 @@ type Port struct {
 type Store struct {
 	// Ports is keyed by slot, and includes those that the node no longer has.
 	Ports map[string]Port `json:"ports,omitempty"`
-	// Spec is the last of the node's RDMANode, whose requests to forget have been carried out.
+	// Spec is the last one seen in the node's RDMANode. Its requests to forget have been carried out.
 	Spec v1alpha1.RDMANodeSpec `json:"spec,omitzero"`
 
 	saved []byte

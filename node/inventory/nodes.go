@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/kubedapl/kubedapl/api/v1alpha1"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
@@ -30,21 +31,22 @@ func verbsNodes(root sysfs.Dir) map[string]string {
 	return nodes
 }
 
-// UmadNode returns the host's path of the node that sends the port's management packets, or "".
-// The issm node beside it is never offered: opening that declares the port a subnet manager.
-func (p Port) UmadNode() string {
-	if p.root == "" {
-		return ""
-	}
-	class := p.root.Sub("sys", "class", "infiniband_mad")
-	for _, name := range class.Names() {
-		if !strings.HasPrefix(name, "umad") || class.Sub(name).Text("ibdev") != p.Status.Device {
-			continue
+// UmadNodes finds the nodes that send ports' management packets. It reads their class once, however many ports
+// it is asked about, since a node may have a thousand. The zero value is ready to use.
+type UmadNodes struct{ byPort map[v1alpha1.PortRef]string }
+
+// Of returns the host's path of the port's node, or "". The issm node beside it is never offered: opening that
+// declares the port a subnet manager.
+func (u *UmadNodes) Of(p Port) string {
+	if u.byPort == nil && p.root != "" {
+		u.byPort = map[v1alpha1.PortRef]string{}
+		class := p.root.Sub("sys", "class", "infiniband_mad")
+		for _, name := range class.Names() {
+			if node := path.Join(nodeDir, name); strings.HasPrefix(name, "umad") && p.root.Has(node) {
+				number, _ := class.Sub(name).Number("port")
+				u.byPort[v1alpha1.PortRef{Device: class.Sub(name).Text("ibdev"), Port: number}] = node
+			}
 		}
-		number, _ := class.Sub(name).Number("port")
-		if node := path.Join(nodeDir, name); number == p.Status.Port && p.root.Has(node) {
-			return node
-		}
 	}
-	return ""
+	return u.byPort[v1alpha1.PortRef{Device: p.Status.Device, Port: p.Status.Port}]
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 	"time"
+
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 )
 
 const (
@@ -80,7 +82,7 @@ func (s *Scanner) poll(now time.Time, ports []*Port) {
 		// A node may have a thousand virtual functions, whose links follow the physical ones.
 		if port.Virtual() {
 			hints := physicalStates.String() + port.Sysfs.NetdevState()
-			if hints == p.hints && now.Sub(p.asked) < virtualInterval && (IsActive(p.last.state) || now.Sub(p.asked) < slowInterval) {
+			if hints == p.hints && now.Sub(p.asked) < virtualInterval && (linkstate.IsActive(p.last.state) || now.Sub(p.asked) < slowInterval) {
 				continue
 			}
 			p.hints = hints

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
@@ -54,7 +55,7 @@ func read(now time.Time, port Port, last reading) reading {
 		return r
 	}
 	r.rate, r.physicalState, r.beenUp = attrs.Rate(r.state), "", false
-	if !IsActive(r.state) {
+	if !linkstate.IsActive(r.state) {
 		r.physicalState, r.beenUp = attrs.PhysicalState(), attrs.HasBeenUp()
 	}
 	r.firmware, r.mtu, r.pcie = attrs.Device().Firmware(), attrs.MTU(), attrs.Device().PCIe()

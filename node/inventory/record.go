@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
-	"github.com/kubedapl/kubedapl/node/sysfs"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 )
 
 // Recall adds to the history what the node's RDMANode shows of its ports.
@@ -21,7 +21,7 @@ func (s *Scanner) Recall(published v1alpha1.RDMANodeStatus) {
 			known.Transport, known.Device, known.Number, known.FirstName = port.Transport, port.Device, port.Port, port.Device
 			known.Model, known.Software, known.Pool = port.Model, port.Software, port.Pool
 		}
-		if isUp(port.State) || current && port.State == sysfs.StateDown && !port.NeverUp {
+		if isUp(port.State) || current && port.State == linkstate.Down && !port.NeverUp {
 			known.BeenUp, known.BitsPerSecond = true, max(known.BitsPerSecond, port.BitsPerSecond)
 		}
 		s.History.Set(port.Slot, known)
@@ -30,7 +30,7 @@ func (s *Scanner) Recall(published v1alpha1.RDMANodeStatus) {
 
 // isUp reports whether a port in this state has a partner at the other end of its cable.
 func isUp(state string) bool {
-	return state != sysfs.StateDown && state != v1alpha1.PortStateUnknown && state != v1alpha1.PortStateMissing
+	return state != linkstate.Down && state != v1alpha1.PortStateUnknown && state != v1alpha1.PortStateMissing
 }
 
 // recordPorts notes the ports that are present, and marks the physical ones that have never been up.
@@ -49,7 +49,7 @@ func (s *Scanner) recordPorts(ports []*Port) {
 		if port.physical() {
 			known.BeenUp = known.BeenUp || isUp(status.State) || port.showsUse
 			// An empty cage does not become a rail because its adapter hangs.
-			status.NeverUp = !known.BeenUp && (status.State == sysfs.StateDown || seen && known.Pool == "")
+			status.NeverUp = !known.BeenUp && (status.State == linkstate.Down || seen && known.Pool == "")
 		}
 		if port.physical() && known.BeenUp {
 			known.Kind = cmp.Or(known.Kind, port.kind)

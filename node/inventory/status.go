@@ -7,21 +7,11 @@ import (
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
-const (
-	// stateActiveDefer is that of an active link that is riding out an error.
-	stateActiveDefer = "ACTIVE_DEFER"
-	stateInit        = "INIT"
-
-	maxAddresses = 4
-)
-
-// IsActive reports whether a link in this state carries traffic.
-func IsActive(state string) bool {
-	return state == v1alpha1.PortStateActive || state == stateActiveDefer
-}
+const maxAddresses = 4
 
 // describe fills in what the port's adapter has answered. host has the addresses of the host's interfaces.
 func (p *Port) describe(r reading, host map[string][]netip.Addr) {
@@ -40,7 +30,7 @@ func (p *Port) describe(r reading, host map[string][]netip.Addr) {
 		status.Addresses = append(status.Addresses, address.String())
 	}
 	// The kernel keeps an iWARP port in INIT until its interface has an IPv4 address.
-	p.Details.NoAddress = r.hasGIDs && len(addresses) == 0 && IsActive(r.state) || status.Transport == v1alpha1.TransportIWARP && r.state == stateInit
+	p.Details.NoAddress = r.hasGIDs && len(addresses) == 0 && linkstate.IsActive(r.state) || status.Transport == v1alpha1.TransportIWARP && r.state == linkstate.Init
 	status.Reason = cmp.Or(p.linkFault(r.physicalState), p.deviceNodeFault())
 	status.Healthy = status.Reason == ""
 }
@@ -54,13 +44,13 @@ func (p *Port) describeHung(last reading) {
 // linkFault says why the link carries no traffic, and what to do. It is empty for one that does.
 func (p *Port) linkFault(physicalState string) string {
 	switch state, transport := p.Status.State, p.Status.Transport; {
-	case IsActive(state):
+	case linkstate.IsActive(state):
 		return ""
 	case state == v1alpha1.PortStateUnknown:
 		return "the link's state cannot be read; look for driver errors in the kernel log"
-	case transport == v1alpha1.TransportIB && (state == stateInit || state == "ARMED"):
+	case transport == v1alpha1.TransportIB && (state == linkstate.Init || state == linkstate.Armed):
 		return "the link is " + state + ": no subnet manager has activated it; check that one is running"
-	case transport == v1alpha1.TransportIWARP && state == stateInit:
+	case transport == v1alpha1.TransportIWARP && state == linkstate.Init:
 		return "the link is INIT: iWARP needs an IPv4 address; give the port's interface one"
 	}
 	return fmt.Sprintf("the link is %s (physical state %s); check that the interface is up, then its cable and switch port",

@@ -14,9 +14,18 @@ func (p Port) Counter(name string) (value uint64, ok bool) {
 }
 
 // StandardErrors reads what it can of InfiniBand's own error counters and, on Ethernet, of the netdev's.
-func (p Port) StandardErrors() map[string]uint64 { return p.standardErrors(everyCounter) }
+// Like Counter, it leaves out those that have stuck.
+func (p Port) StandardErrors() map[string]uint64 {
+	values := p.standardErrors(everyCounter)
+	for name := range counter.Standard() {
+		if counter.Saturated(name, values[name]) {
+			delete(values, name)
+		}
+	}
+	return values
+}
 
-// LinkErrors reads those of StandardErrors by which the port's own link is judged.
+// LinkErrors reads the counters by which the port's own link is judged, stuck or not.
 func (p Port) LinkErrors() map[string]uint64 { return p.standardErrors(counter.JudgesLink) }
 
 func (p Port) standardErrors(wanted func(name string) bool) map[string]uint64 {
@@ -25,7 +34,7 @@ func (p Port) standardErrors(wanted func(name string) bool) map[string]uint64 {
 		if !wanted(name) {
 			continue
 		}
-		if value, ok := p.Counter(name); ok {
+		if value, ok := p.Sub("counters").count(name); ok {
 			values[name] = value
 		}
 	}

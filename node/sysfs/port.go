@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
-)
 
-// The link states that callers tell apart.
-const (
-	StateActive = "ACTIVE"
-	StateDown   = "DOWN"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 )
 
 // A Port is one port of a device. The zero value has no attributes and no counters.
@@ -35,12 +31,12 @@ func (p Port) Link() (state string, bitsPerSecond int64) {
 	return state, p.Rate(state)
 }
 
-// State is the first half of Link.
+// State returns the link's state.
 func (p Port) State() string { return p.Label("state") }
 
-// Rate is the second half of Link, for a link in this state.
+// Rate returns the bits per second of a link in this state.
 func (p Port) Rate(state string) int64 {
-	if state == StateDown {
+	if state == linkstate.Down {
 		return 0 // its rate is a placeholder
 	}
 	number, _, _ := strings.Cut(p.Text("rate"), " Gb/sec") // as in "2.5 Gb/sec (1X SDR)"

@@ -33,7 +33,7 @@ type flow struct {
 	stuck bool
 	// connected is when the last attempt to connect began, and expires when ep is to be replaced.
 	connected, expires time.Time
-	// answered is set once a probe has been since then.
+	// answered is set once a probe has been answered since connected.
 	answered bool
 }
 

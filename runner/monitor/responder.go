@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// maxAccepted leaves room for the connections of peers that have gone without a word.
+	// maxAccepted leaves room for the connections of peers that left without disconnecting.
 	maxAccepted = 128
-	// acceptedLifetimes is when such a connection is closed. A peer that is well has replaced its own long before.
+	// acceptedLifetimes is when such a connection is closed. A healthy peer has replaced its own long before.
 	acceptedLifetimes = 4
 )
 

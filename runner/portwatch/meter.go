@@ -67,7 +67,7 @@ func (m *meter) sampleWhileQuiet(begun int) {
 }
 
 // isBusy gives the verdict on the port. It waits for one if the last is too old.
-// IdleRate is the most bytes in a second that leave a port idle.
+// idleRate is the most bytes in a second that leave a port idle.
 func (m *meter) isBusy(ctx context.Context, idleRate float64) bool {
 	for {
 		busy, wait := m.judge(idleRate)

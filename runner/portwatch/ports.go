@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 )
 
@@ -100,7 +101,7 @@ func (p *port) counters() sysfs.Port { return p.device.FromHost().Port(p.number)
 
 // attributes returns a reading that is younger than maxAge. A link that was not active is always read again.
 func (p *port) attributes(maxAge time.Duration) attributes {
-	if a := p.latest.Load(); a != nil && a.state == sysfs.StateActive && time.Since(a.read) < maxAge {
+	if a := p.latest.Load(); a != nil && linkstate.IsActive(a.state) && time.Since(a.read) < maxAge {
 		return *a
 	}
 	a := attributes{read: time.Now(), software: p.device.Software(), model: p.device.Model(), pcie: p.device.PCIe()}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapltest/args"
 	"github.com/kubedapl/kubedapl/internal/counter"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/internal/perftest"
 	"github.com/kubedapl/kubedapl/node/sysfs"
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
@@ -39,7 +40,7 @@ func (m *Machine) Watch(ctx context.Context, job runnerapi.Job) service.Watch {
 	}
 	w := &watch{cpuWatch: cpuWatch{cpu: m.cpu}, machine: m, job: job, port: m.port(sysfs.DeviceAt(m.root, job.Adapter.Device), job.Adapter.Port)}
 	attrs := w.port.attributes(attributesLife)
-	if w.state = attrs.state; w.state == sysfs.StateActive {
+	if w.state = attrs.state; linkstate.IsActive(w.state) {
 		w.busy = w.port.meter().isBusy(ctx, attrs.idleRate())
 	}
 	if !job.Heavy || !w.busy {
@@ -69,7 +70,7 @@ func (w *watch) Report(failed bool) runnerapi.PortReport {
 	report.LinkBitsPerSecond, report.Software, report.Model = attrs.rate, attrs.software, attrs.model
 	report.PCIe = pcieOf(attrs, w.machine.neighbors(w.port))
 	for _, state := range []string{w.state, attrs.state} {
-		if state != sysfs.StateActive && state != "" {
+		if !linkstate.IsActive(state) && state != "" {
 			report.State = state
 		}
 	}

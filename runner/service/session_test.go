@@ -69,3 +69,31 @@ func TestAnAdapterThatHangsFailsOnlyItsOwnJob(t *testing.T) {
 		}
 	})
 }
+
+// hungMachine never reports on a port.
+type hungMachine struct {
+	idleMachine
+
+	released chan struct{}
+}
+
+func (m hungMachine) Watch(context.Context, runnerapi.Job) Watch { return m }
+
+func (m hungMachine) Report(bool) runnerapi.PortReport {
+	<-m.released
+	return runnerapi.PortReport{}
+}
+
+func TestCountersThatHangDoNotHoldUpTheEndOfAStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		machine := hungMachine{released: make(chan struct{})}
+		defer close(machine.released)
+		server := &Server{Tools: map[runnerapi.ToolName]Tool{"": hungTool{}}, Machine: machine}
+		server.Log = slog.New(slog.DiscardHandler)
+		task := server.newTask(t.Context(), runnerapi.Job{})
+		task.awaitReady()
+		if reply := task.finish(runnerapi.Grace); !reply.Unfinished {
+			t.Errorf("got %+v", reply)
+		}
+	})
+}

@@ -11,8 +11,12 @@ import (
 	"github.com/kubedapl/kubedapl/runner/runnerapi"
 )
 
-// maxFailureRunes keeps the replies of a whole step within one message.
-const maxFailureRunes = 1024
+const (
+	// maxFailureRunes keeps the replies of a whole step within one message.
+	maxFailureRunes = 1024
+	// reportTimeout is well inside the time that the operator allows beyond a request's own limit.
+	reportTimeout = runnerapi.Grace / 3
+)
 
 // A task is a job in progress. It has a goroutine of its own, so an adapter that hangs holds up no answer for ever.
 type task struct {
@@ -172,7 +176,15 @@ func (t *task) finish(wait time.Duration) runnerapi.Reply {
 	if isClosed(t.done) {
 		return t.reply
 	}
-	return runnerapi.Reply{Unfinished: true, Port: t.watch.Report(true)}
+	// An adapter that hangs does not answer for its counters either, and the step's other jobs must not wait for it.
+	report := make(chan runnerapi.PortReport, 1)
+	go func() { report <- t.watch.Report(true) }()
+	select {
+	case port := <-report:
+		return runnerapi.Reply{Unfinished: true, Port: port}
+	case <-time.After(reportTimeout):
+		return runnerapi.Reply{Unfinished: true}
+	}
 }
 
 func (t *task) giveUp(stage cause.Stage, message string) runnerapi.Reply {

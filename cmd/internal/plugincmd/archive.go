@@ -10,14 +10,13 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/kubedapl/kubedapl/deviceplugin"
 	"github.com/kubedapl/kubedapl/internal/bundle"
 )
 
 const (
 	// archiveTimeout bounds the work on an archive, whose links could make a few files look like millions of ports.
 	archiveTimeout = 5 * time.Minute
-	// maxSettingsBytes is the size of a ConfigMap.
-	maxSettingsBytes = 1 << 20
 )
 
 var errNotABundle = errors.New("--node chooses a node of a bundle, and --root names none; leave it out")
@@ -101,7 +100,7 @@ func unpackSettings(archive *bundle.Reader, dir string, warnings io.Writer) (str
 		fmt.Fprintln(warnings, "Warning: the bundle lacks the cluster's settings, so these are the built-in pools; --config gives others.")
 		return "", nil
 	}
-	text, err := archive.ReadPart(bundle.SettingsPart, maxSettingsBytes)
+	text, err := archive.ReadPart(bundle.SettingsPart, deviceplugin.MaxSettingsBytes)
 	if err != nil {
 		return "", err
 	}

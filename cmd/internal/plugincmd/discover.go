@@ -108,7 +108,7 @@ func writeTable(w io.Writer, found discovery) error {
 	for _, port := range found.Ports {
 		rate, numa, healthy := "-", "-", "yes"
 		if port.BitsPerSecond > 0 {
-			rate = fmt.Sprintf("%g Gb/s", float64(port.BitsPerSecond)/1e9)
+			rate = display.Rate(port.BitsPerSecond)
 		}
 		if port.NUMANode != nil {
 			numa = strconv.Itoa(int(*port.NUMANode))

@@ -55,6 +55,7 @@ func (q *Queue) Admit(ctx context.Context, test *v1alpha1.DaplTest, now time.Tim
 	if err != nil {
 		return Decision{}, err
 	}
+	cluster.UnderTest = q.underTest(test)
 	decision := q.check(test, cluster, now)
 	own := q.newClaim(test, decision.Plan)
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -61,6 +62,22 @@ func (q *Queue) Release(test types.NamespacedName) {
 		delete(q.claims, test)
 		q.wakeBehind(test)
 	}
+}
+
+// underTest returns, by pool, the nodes that tests other than own hold.
+func (q *Queue) underTest(own *v1alpha1.DaplTest) map[string]sets.Set[string] {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	held := map[string]sets.Set[string]{}
+	for _, c := range q.claims {
+		if c.started && c.uid != own.UID {
+			if held[c.pool] == nil {
+				held[c.pool] = sets.New[string]()
+			}
+			held[c.pool].Insert(c.nodes...)
+		}
+	}
+	return held
 }
 
 func (q *Queue) put(c *claim) {

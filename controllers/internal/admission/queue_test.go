@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
@@ -235,4 +236,12 @@ func TestATenantNeitherBlocksAnotherNorRunsManyTests(t *testing.T) {
 	f.wantAhead(foreign, "")
 	f.finish(running[0], "next")
 	f.wantAhead(next, "")
+}
+
+func TestATestOfOneNodeBorrowsPartnersThatNoTestHolds(t *testing.T) {
+	f := newFixture(t)
+	f.wantAhead(f.add("burn-in", "n1"), "")
+	repair := f.add("repair")
+	repair.Spec.NodeNames, repair.Spec.Peers = []string{"n0"}, new(intstr.FromInt32(1))
+	f.wantAhead(repair, "")
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
 )
 
-// Message shortens a sentence or a few.
+// Message shortens a sentence or a few. The result also fits an event's note, of 1 KiB.
 func Message(text string) string { return Text(text, 768) }
 
 // Log keeps the last lines of a log that fit.

@@ -28,12 +28,12 @@ type parsedTest struct {
 
 func parseTest(test v1alpha1.Test) parsedTest {
 	load, _ := plan.LoadOf(test) // the runner will say what is wrong with its arguments
-	timeout := defaultTimeout
+	timeout := defaultTimeout + load.Time
 	if test.Timeout != nil {
 		timeout = test.Timeout.Duration
 	}
 	return parsedTest{
-		Test: test, traffic: load.Traffic, memory: load.Memory, heavy: !load.Light, timeout: timeout + load.Time,
+		Test: test, traffic: load.Traffic, memory: load.Memory, heavy: !load.Light, timeout: timeout,
 		bothWaysAtOnce: load.Light && load.Validates && test.Expect == v1alpha1.Expect{},
 	}
 }

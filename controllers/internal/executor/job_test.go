@@ -72,7 +72,7 @@ func TestRunnersOpenPortsAsPodsDo(t *testing.T) {
 
 func TestWhatFollowsFromATestsArguments(t *testing.T) {
 	for arguments, want := range map[string]parsedTest{
-		lineRateArgs:              {traffic: v1alpha1.TrafficLineRate, heavy: true, timeout: 11500 * time.Millisecond},
+		lineRateArgs:              {traffic: v1alpha1.TrafficLineRate, heavy: true, timeout: 10 * time.Second},
 		"-T P -i 200 -p 1 RR 4":   {traffic: v1alpha1.TrafficSmall, timeout: 10 * time.Second},
 		"-T P -i 20 RW 4096":      {traffic: v1alpha1.TrafficLarge, timeout: 10 * time.Second},
 		"-T P -i 20000 RR 100000": {traffic: v1alpha1.TrafficLarge, heavy: true, timeout: 10 * time.Second},

@@ -78,15 +78,19 @@ func Of(test *v1alpha1.DaplTest, j *journal.Journal, ended time.Time) map[string
 func (v Verdict) apply(status *v1alpha1.RDMANodeStatus) {
 	defer v.addToHistory(status)
 	stored, known := status.Verdict(v.Pool)
-	clears := v.Phase == v1alpha1.PhasePassed && !v.Partial
-	if !known && v.onlyReplaces || stored.Phase == v1alpha1.PhaseFailed && v.Phase != v1alpha1.PhaseFailed && !clears {
+	if !known && v.onlyReplaces || stored.Phase == v1alpha1.PhaseFailed && v.Phase != v1alpha1.PhaseFailed && !v.PassedInFull() {
 		return
 	}
+	v.FollowsFullPass = v.Partial && (stored.PassedInFull() || stored.FollowsFullPass)
+	// A fault stays confirmed when a later test finds it again, but runs out of time or partners for retests.
+	if v.Phase == v1alpha1.PhaseFailed && len(stored.Slots) > 0 && !slices.ContainsFunc(stored.Slots, func(slot string) bool { return v.cleared[slot] }) {
+		v.Confirmed = v.Confirmed || stored.Confirmed
+	}
 	// A port that failed before, and that this test neither cleared nor blamed, is still at fault.
-	standing := slices.DeleteFunc(slices.Clone(stored.Slots), func(slot string) bool { return v.cleared[slot] || slices.Contains(v.Slots, slot) })
-	if v.Phase == v1alpha1.PhaseFailed && len(standing) > 0 {
-		v.Slots, v.Confirmed = slices.Concat(v.Slots, standing), v.Confirmed || stored.Confirmed
-		v.Summary += " An earlier failure stands for slot " + strings.Join(standing, ", ") + "."
+	uncleared := slices.DeleteFunc(slices.Clone(stored.Slots), func(slot string) bool { return v.cleared[slot] || slices.Contains(v.Slots, slot) })
+	if v.Phase == v1alpha1.PhaseFailed && len(uncleared) > 0 {
+		v.Slots, v.Confirmed = slices.Concat(v.Slots, uncleared), v.Confirmed || stored.Confirmed
+		v.Summary += " An earlier failure stands for slot " + strings.Join(uncleared, ", ") + "."
 	}
 	others := slices.DeleteFunc(slices.Clone(status.Verdicts()), func(other v1alpha1.LastTest) bool { return other.Pool == v.Pool })
 	// MaxFunc returns the first of equals, and v is the latest even within one second.

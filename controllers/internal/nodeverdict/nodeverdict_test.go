@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/internal/portverdict"
 	"github.com/kubedapl/kubedapl/internal/testing/verdicttest"
 )
 
@@ -48,6 +49,7 @@ func TestAPortsFailureStandsUntilItIsCleared(t *testing.T) {
 		want      string
 	}{
 		{"a", true, "b", "[a] true, open: [a]"},
+		{"a", false, "b", "[a] true, open: [a]"},
 		{"b", false, "", "[b a] true, open: [a b]"},
 		{"b", false, "a", "[b] false, open: [b]"},
 	} {
@@ -60,6 +62,28 @@ func TestAPortsFailureStandsUntilItIsCleared(t *testing.T) {
 			}
 		}
 		if got := fmt.Sprintf("%v %t, open: %v", status.Pools[0].Slots, status.Pools[0].Confirmed, open); got != step.want {
+			t.Errorf("step %d: got %s, want %s", i, got, step.want)
+		}
+	}
+}
+
+func TestAPartialPassDoesNotUndoAFullOne(t *testing.T) {
+	now := metav1.Now()
+	node := v1alpha1.RDMANode{Status: v1alpha1.RDMANodeStatus{HeartbeatTime: &now, Ports: []v1alpha1.Port{{Pool: "ib", Transport: "ib", Slot: "a", Healthy: true}}}}
+	for i, step := range []struct {
+		phase   v1alpha1.Phase
+		partial bool
+		want    portverdict.Reason
+	}{
+		{v1alpha1.PhasePassed, true, portverdict.NoEvidence},
+		{v1alpha1.PhasePassed, false, portverdict.TestPassed},
+		{v1alpha1.PhasePassed, true, portverdict.TestPassed},
+		{v1alpha1.PhasePassed, true, portverdict.TestPassed},
+		{v1alpha1.PhaseIncomplete, false, portverdict.NoEvidence},
+		{v1alpha1.PhasePassed, true, portverdict.NoEvidence},
+	} {
+		Verdict{LastTest: v1alpha1.LastTest{Pool: "ib", Phase: step.phase, Partial: step.partial}}.apply(&node.Status)
+		if got := portverdict.Of(&node, now.Time)[0].Reason; got != step.want {
 			t.Errorf("step %d: got %s, want %s", i, got, step.want)
 		}
 	}

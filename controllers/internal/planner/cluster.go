@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
@@ -37,6 +38,8 @@ type Cluster struct {
 
 	// LastJoined is when the newest RDMANode was created.
 	LastJoined time.Time
+	// UnderTest holds, by pool, the nodes of running tests. A test with one of them as a partner would have to wait.
+	UnderTest map[string]sets.Set[string]
 }
 
 // Observe reads the cluster from a cache, without copying it.
@@ -123,16 +126,17 @@ func (c *Cluster) status(node string) *v1alpha1.RDMANodeStatus {
 
 // healthy reports whether nothing is known against node in pool. A partner with a fault would fail a good node's test.
 func (c *Cluster) healthy(node, pool string) bool {
-	last, _ := c.status(node).Verdict(pool)
+	status := c.status(node)
+	last, _ := status.Verdict(pool)
 	return last.Phase != v1alpha1.PhaseFailed &&
-		!slices.ContainsFunc(c.listed(node, pool), func(port v1alpha1.Port) bool { return !port.Healthy })
+		!slices.ContainsFunc(c.listed(node, pool), func(port v1alpha1.Port) bool { return !port.Healthy || status.Monitored(port).Fault != nil })
 }
 
 // holder names a pod, other than a runner, that holds one of ports. It is empty if there is none.
 func (c *Cluster) holder(ports []plan.Port) string {
 	for _, port := range ports {
 		for _, grant := range c.status(port.Node).Grants {
-			if grant.Resource != v1alpha1.ResourceProbe && grant.Has(asListed(port)) {
+			if grant.WorkloadHolds(asListed(port)) {
 				return grant.Namespace + "/" + grant.Pod
 			}
 		}
@@ -140,7 +144,7 @@ func (c *Cluster) holder(ports []plan.Port) string {
 	return ""
 }
 
-// listed returns node's ports in pool, without the slots that no like node uses.
+// listed returns node's ports in pool, without the slots that no similar node uses.
 func (c *Cluster) listed(node, pool string) []v1alpha1.Port {
 	all := c.status(node).Ports
 	return slices.DeleteFunc(slices.Clone(all), func(port v1alpha1.Port) bool { return port.Pool != pool || c.unused.Has(port, all) })

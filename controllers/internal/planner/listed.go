@@ -47,7 +47,7 @@ func (l *listing) add(pair v1alpha1.Pair) {
 	a, skippedA := l.resolve(pair.Client)
 	b, skippedB := l.resolve(pair.Server)
 	if len(a) == 0 || len(b) == 0 {
-		// Either node's reason settles whether the test can pass, so the partner that it strands is only listed.
+		// Either node's reason settles whether the test can pass, so the node that it leaves without a partner is only listed.
 		for _, end := range []struct{ own, other v1alpha1.NotTested }{{skippedA, skippedB}, {skippedB, skippedA}} {
 			if end.own.Reason != "" {
 				l.leaveOut(end.own, true)
@@ -65,7 +65,7 @@ func (l *listing) add(pair v1alpha1.Pair) {
 		message := fmt.Sprintf("no port of %s lines up with it under rails %s; name a device at both ends", pair.Server.Node, l.spec.Rails)
 		l.leaveOut(bounded.NotTested(pair.Client.Node, v1alpha1.NotTestedNoPartner, message), true)
 	case !narrowed(pair.Client) && !narrowed(pair.Server):
-		// A port whose counterpart is missing meets itself, so that the results show the gap.
+		// A port whose counterpart is missing is paired with itself, so that the results show the gap.
 		for _, port := range slices.Concat(a, b) {
 			if !slices.ContainsFunc(pairs, func(p plan.Pair) bool { return p.A == port || p.B == port }) {
 				pairs = append(pairs, plan.Pair{A: port, B: port})

@@ -18,8 +18,8 @@ import (
 type candidate struct {
 	ports []plan.Port
 	rails sets.Set[int32]
-	// held is set if other pods hold its ports, and passed if its last verdict is Passed.
-	held, passed bool
+	// held is set if other pods hold its ports, underTest if a test has the node, and passed if it passed its last in full.
+	held, underTest, passed bool
 }
 
 // borrowPartners makes p's ports subjects, and adds the best partners among the nodes that match selector.
@@ -74,7 +74,10 @@ func (c *Cluster) candidates(p *Plan, spec *v1alpha1.DaplTestSpec, selector labe
 			continue
 		}
 		last, _ := c.status(node.Name).Verdict(p.Pool)
-		next := candidate{ports: ports, rails: railsOf(ports), held: c.holder(ports) != "", passed: last.Phase == v1alpha1.PhasePassed}
+		next := candidate{
+			ports: ports, rails: railsOf(ports),
+			held: c.holder(ports) != "", underTest: c.UnderTest[p.Pool].Has(node.Name), passed: last.PassedInFull(),
+		}
 		if node.Name < subjects[0] {
 			before = append(before, next)
 		} else {
@@ -92,8 +95,8 @@ func preferring(candidates []candidate, suitable func(candidate) bool) []candida
 	return slices.DeleteFunc(candidates, func(c candidate) bool { return !suitable(c) })
 }
 
-// rankCandidates puts first those whose links can fill the subjects', then idle ones, then those in another
-// group than the subjects, then those that have passed.
+// rankCandidates puts first those whose links can fill the subjects', then those that no pod holds, then those
+// that no test has, then those in another group than the subjects, then those that have passed.
 func rankCandidates(candidates []candidate, subjects []plan.Port) {
 	groups, rates := sets.New[string](), map[int32]int64{}
 	for _, port := range subjects {
@@ -102,7 +105,7 @@ func rankCandidates(candidates []candidate, subjects []plan.Port) {
 	}
 	tooSlow := func(port plan.Port) bool { return port.LinkBitsPerSecond < rates[port.Rail] }
 	penalty := func(c candidate) (sum int) {
-		for _, drawback := range []bool{slices.ContainsFunc(c.ports, tooSlow), c.held, groups.Has(c.ports[0].Group), !c.passed} {
+		for _, drawback := range []bool{slices.ContainsFunc(c.ports, tooSlow), c.held, c.underTest, groups.Has(c.ports[0].Group), !c.passed} {
 			if sum *= 2; drawback { // so each outweighs all that follow it
 				sum++
 			}

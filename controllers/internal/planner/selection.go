@@ -43,7 +43,7 @@ func (c *Cluster) selectByLabel(p *Plan, spec *v1alpha1.DaplTestSpec) error {
 		case subject && skipped.Reason == v1alpha1.NotTestedNoPorts && subjects.Empty() && !c.hadPorts(node, p.Pool):
 			p.portless = append(p.portless, node.Name)
 		case subject && skipped.Reason != "":
-			p.leaveOut(skipped, !subjects.Empty())
+			p.leaveOut(skipped, !subjects.Empty() && skipped.Reason != v1alpha1.NotTestedBusy) // busyNodes asks for that
 		case subject && partner:
 			p.addPorts(ports, plan.SubjectAndPartner)
 		case subject:
@@ -100,11 +100,11 @@ func (p *Plan) addPorts(ports []plan.Port, role plan.Role) {
 
 // leaveOut notes a node that cannot take part, which the user may have asked for by name or label.
 func (p *Plan) leaveOut(skipped v1alpha1.NotTested, askedFor bool) {
-	// These do not take work, or, with NoPartner, have a listed partner whose own reason decides.
+	// These take no new work or, with NoPartner, have a listed partner whose own reason decides.
 	optional := []v1alpha1.NotTestedReason{
-		v1alpha1.NotTestedCordoned, v1alpha1.NotTestedBeingRemoved, v1alpha1.NotTestedControlPlane, v1alpha1.NotTestedNoPartner,
+		v1alpha1.NotTestedCordoned, v1alpha1.NotTestedBeingRemoved, v1alpha1.NotTestedControlPlane, v1alpha1.NotTestedBusy, v1alpha1.NotTestedNoPartner,
 	}
-	if skipped.Reason == v1alpha1.NotTestedBusy || !askedFor && slices.Contains(optional, skipped.Reason) {
+	if !askedFor && slices.Contains(optional, skipped.Reason) {
 		p.Excluded = append(p.Excluded, skipped)
 	} else {
 		p.Missed = append(p.Missed, skipped)

@@ -103,9 +103,13 @@ func TestBorrowedPartners(t *testing.T) {
 		"unknown":                {named("n0 nx", spec{Peers: one}), "n0 n6 missed:nx:NotFound"},
 		"no ports":               {named("n9", spec{}), "missed:n9:NoPorts"},
 		"busy and skipped":       {named("n0 n4", spec{Peers: one, BusyNodes: "Skip"}), "n0 n6 missed:n4:Busy"},
-		"no partner":             {named("n0", spec{PeerSelector: onNodes("n0", "n1", "n2", "n3")}), "missed:n0:NoPartner"},
-		"it lacks a rail":        {named("n5", spec{Peers: one}), "n5 n6 missed:n5:MissingRail"},
-		"its partners lack one":  {named("n0", spec{PeerSelector: onNodes("n5")}), "n0 n5 missed:n0:NoPartner"},
+		"busy and listed": {
+			spec{BusyNodes: "Skip", Pairs: []v1alpha1.Pair{{Client: v1alpha1.PairEnd{Node: "n0"}, Server: v1alpha1.PairEnd{Node: "n4"}}}},
+			"missed:n4:Busy excluded:n0:NoPartner",
+		},
+		"no partner":            {named("n0", spec{PeerSelector: onNodes("n0", "n1", "n2", "n3")}), "missed:n0:NoPartner"},
+		"it lacks a rail":       {named("n5", spec{Peers: one}), "n5 n6 missed:n5:MissingRail"},
+		"its partners lack one": {named("n0", spec{PeerSelector: onNodes("n5")}), "n0 n5 missed:n0:NoPartner"},
 	} {
 		if got := selection(t, c, tc.spec); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
@@ -123,6 +127,14 @@ func TestPartnersCanFillTheSubjectsLinks(t *testing.T) {
 	}
 	spec := v1alpha1.DaplTestSpec{NodeNames: []string{"n0"}, Peers: new(intstr.FromInt32(1))}
 	if got, want := selection(t, c, spec), "n0 n3"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAPortThatTheMonitorBlamesIsNoPartner(t *testing.T) {
+	c := clusterOf(3, v1alpha1.TransportIB, 1)
+	c.rdma["n1"].Monitor = []v1alpha1.MonitoredPort{{Slot: c.rdma["n1"].Ports[0].Slot, Fault: &v1alpha1.Fault{}}}
+	if got, want := selection(t, c, v1alpha1.DaplTestSpec{NodeNames: []string{"n0"}}), "n0 n2"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -91,7 +91,7 @@ func shareSourcePort(_, _ string, raw syscall.RawConn) error {
 func dialFailure(err error) transport.ConnEvent {
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ECONNRESET):
-		return transport.ConnEvent{Kind: transport.Refused, Err: err}
+		return transport.ConnEvent{Kind: transport.Refused, Err: fmt.Errorf("%w; start the server first, and check its port and IA", err)}
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return transport.ConnEvent{Kind: transport.Unreachable, Resolving: true, Err: fmt.Errorf("%w; each connection needs a descriptor, so raise ulimit -n", err)}
 	default:

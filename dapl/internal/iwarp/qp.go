@@ -2,7 +2,6 @@ package iwarp
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -49,12 +48,6 @@ func (qp *queuePair) Post(reqs []transport.Request, segments []transport.Segment
 	c := qp.conn.Load()
 	if c == nil {
 		return 0, fmt.Errorf("post before the connection is established: %w", syscall.ENOTCONN)
-	}
-	for i := range reqs {
-		if op := reqs[i].Op; op != transport.OpSend && op != transport.OpWrite && op != transport.OpRead {
-			n, err := c.tx.post(reqs[:i], segments)
-			return n, errors.Join(err, fmt.Errorf("soft iWARP has no immediate data or atomics: %w", errors.ErrUnsupported))
-		}
 	}
 	return c.tx.post(reqs, segments)
 }

@@ -25,7 +25,7 @@ const (
 	reasonConsumer       = 28
 )
 
-var errNobodyListens = fmt.Errorf("nobody listens there; check the qualifier, and that both ends use the same connection manager: %w", syscall.ECONNREFUSED)
+var errNobodyListens = fmt.Errorf("nothing listens there; start the server first, and check its port and IA, and that both ends use the same connection manager: %w", syscall.ECONNREFUSED)
 
 // rejection interprets RDMA_CM_EVENT_REJECTED on the connecting side.
 func rejection(status int, data []byte) transport.ConnEvent {

@@ -69,9 +69,16 @@ func reload(ctx context.Context, args []string) error {
 
 func printBin(ctx context.Context, args []string) error {
 	flags, versions, find := flag.NewFlagSet("lab bin", flag.ExitOnError), lab.Newest, lab.KubernetesBin
-	flags.StringVar(&versions.Kubernetes, "kubernetes", versions.Kubernetes, "the release of Kubernetes")
-	flags.StringVar(&versions.Helm, "helm", versions.Helm, "the release of Helm")
-	if _ = flags.Parse(args); versions != lab.Newest {
+	flags.StringVar(&versions.Kubernetes, "kubernetes", versions.Kubernetes, "the release of Kubernetes, or oldest")
+	flags.StringVar(&versions.Helm, "helm", versions.Helm, "the release of Helm, or oldest")
+	_ = flags.Parse(args)
+	if versions.Kubernetes == "oldest" {
+		versions.Kubernetes = lab.Oldest.Kubernetes
+	}
+	if versions.Helm == "oldest" {
+		versions.Helm = lab.Oldest.Helm
+	}
+	if versions != lab.Newest {
 		find = versions.Bin
 	}
 	dir, err := find(ctx, os.Stderr)

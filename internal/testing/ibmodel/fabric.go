@@ -101,7 +101,7 @@ func (h Host) Set(adapter int, p Port) {
 	out.lid = C.uint16_t(cmp.Or(p.LID, uint16(h.first+adapter+1)))
 	out.subnet = C.uint64_t(cmp.Or(p.Subnet, 0xfe80<<48))
 	out.mtu, out.switch_mtu = C.uint32_t(cmp.Or(p.MTU, 4096)), C.uint32_t(cmp.Or(p.SwitchMTU, 4096))
-	out.dropped_levels, out.down = C.uint16_t(p.DroppedLevels), C.bool(p.Down)
+	out.dropped_levels = C.uint16_t(p.DroppedLevels)
 	out.gigabits, out.latency = C.uint32_t(p.Gigabits), C.uint32_t(p.Latency)
 	out.skips_repeats, out.limits_locked_memory = C.bool(p.SkipsRepeats), C.bool(p.LimitsLockedMemory)
 }

@@ -43,7 +43,6 @@ type Port struct {
 	MTU, SwitchMTU int
 	// DroppedLevels has a bit for each service level that the switch discards.
 	DroppedLevels uint16
-	Down          bool
 
 	// Gigabits is the link's rate, a second, including the headers of packets.
 	Gigabits int

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubedapl/kubedapl/dapl/datconf"
 	"github.com/kubedapl/kubedapl/internal/cause"
+	"github.com/kubedapl/kubedapl/internal/linkstate"
 	"github.com/kubedapl/kubedapl/internal/numa"
 	"github.com/kubedapl/kubedapl/internal/perftest"
 	"github.com/kubedapl/kubedapl/node/sysfs"
@@ -60,7 +61,7 @@ func (e *end) choosePath(root sysfs.Dir, adapter runnerapi.Adapter) (sysfs.Port,
 		// Resending after 4.3 s lets ARP fail, which takes 3.
 		e.options = append(e.options, "--qp-timeout=20")
 	}
-	if port.State() == sysfs.StateDown {
+	if port.State() == linkstate.Down {
 		return port, runnerapi.OpenFailure(cause.LinkDown, fmt.Errorf("%s port %d is DOWN; check its cable and switch port", device.Name(), number))
 	}
 	// An IPoIB interface stands for its partition.

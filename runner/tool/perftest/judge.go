@@ -69,8 +69,8 @@ func (e *end) judge(p *process) error {
 	}
 	output := p.output.String()
 	for _, s := range signs {
-		if said := s.pattern.FindString(output); said != "" && (s.only == nil || s.only(e)) {
-			return &runnerapi.Failure{Stage: s.stage, Cause: s.cause, Message: e.Program() + ": " + said, CausedByPeer: s.byPeer, Race: s.race}
+		if matched := s.pattern.FindString(output); matched != "" && (s.only == nil || s.only(e)) {
+			return &runnerapi.Failure{Stage: s.stage, Cause: s.cause, Message: e.Program() + ": " + matched, CausedByPeer: s.byPeer, Race: s.race}
 		}
 	}
 	failure := &runnerapi.Failure{Stage: cause.StageConnect, Message: e.Program() + " did not connect in time"}

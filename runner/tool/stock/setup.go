@@ -50,7 +50,7 @@ func (s *setup) remove() { _ = os.Remove(s.datConf) }
 
 func (s *setup) environment() []string {
 	// Without DAPL_SCM_NETDEV, scm listens on the address of whichever interface comes first.
-	return slices.Concat(os.Environ(), s.adapter.Environment, []string{"DAT_OVERRIDE=" + s.datConf, "DAPL_SCM_NETDEV=" + s.netdev})
+	return slices.Concat(os.Environ(), s.adapter.Environment, []string{datconf.OverrideVariable + "=" + s.datConf, "DAPL_SCM_NETDEV=" + s.netdev})
 }
 
 // reach tries the TCP connection that scm will make over the pod network. Were that blocked, scm

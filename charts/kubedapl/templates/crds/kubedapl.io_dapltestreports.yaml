@@ -29,7 +29,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          DaplTestReport holds part of the record of the DaplTest that owns it, in at most 512 KiB.
+          DaplTestReport holds part of the record of the DaplTest that owns it, in at most 640 KiB.
           Each holds a decision about what to run, some results of one round, or part of the final diagnosis.
         properties:
           apiVersion:
@@ -294,8 +294,9 @@ spec:
                               to do.
                             type: string
                           reason:
-                            description: Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate,
-                              NoAddress, ZeroGUID or NoGPUDirect.
+                            description: |-
+                              Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect. A test's results can also have
+                              OddMTU and OddFirmware.
                             type: string
                         required:
                         - message
@@ -358,7 +359,7 @@ spec:
                   - NotRun
                   type: string
                 raisedBy:
-                  description: RaisedBy is the end that met the trouble at first hand,
+                  description: RaisedBy is the end that reported the failure itself,
                     or that had no runner.
                   enum:
                   - Client
@@ -484,8 +485,9 @@ spec:
                               to do.
                             type: string
                           reason:
-                            description: Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate,
-                              NoAddress, ZeroGUID or NoGPUDirect.
+                            description: |-
+                              Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect. A test's results can also have
+                              OddMTU and OddFirmware.
                             type: string
                         required:
                         - message

@@ -564,8 +564,8 @@ spec:
                       type: string
                     timeout:
                       description: |-
-                        Timeout bounds one run of the test, in one direction between one pair. The default is 5m.
-                        One that is given must be longer than --warmup and --duration together.
+                        Timeout bounds one run of the test, in one direction between one pair. The default is 5m,
+                        plus --warmup and --duration. One that is given must be longer than those two together.
                       format: duration
                       pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,3}$
                       type: string
@@ -927,8 +927,9 @@ spec:
                                   to do.
                                 type: string
                               reason:
-                                description: Reason is PCIeDowngraded, PCIeTooSlow,
-                                  LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect.
+                                description: |-
+                                  Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect. A test's results can also have
+                                  OddMTU and OddFirmware.
                                 type: string
                             required:
                             - message
@@ -992,8 +993,8 @@ spec:
                       - NotRun
                       type: string
                     raisedBy:
-                      description: RaisedBy is the end that met the trouble at first
-                        hand, or that had no runner.
+                      description: RaisedBy is the end that reported the failure itself,
+                        or that had no runner.
                       enum:
                       - Client
                       - Server
@@ -1121,8 +1122,9 @@ spec:
                                   to do.
                                 type: string
                               reason:
-                                description: Reason is PCIeDowngraded, PCIeTooSlow,
-                                  LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect.
+                                description: |-
+                                  Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect. A test's results can also have
+                                  OddMTU and OddFirmware.
                                 type: string
                             required:
                             - message

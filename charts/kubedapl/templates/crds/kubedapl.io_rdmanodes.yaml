@@ -64,10 +64,11 @@ spec:
             properties:
               expectedPorts:
                 description: |-
-                  ExpectedPorts are those that most like nodes have and this one does not show. The operator keeps the list
+                  ExpectedPorts are those that most similar nodes have and this one does not show. The operator keeps the list
                   current, and the node gives each a missing rail unless it has been asked to forget it.
                 items:
-                  description: ExpectedPort describes a port as like nodes have it.
+                  description: ExpectedPort describes a port as similar nodes have
+                    it.
                   properties:
                     device:
                       description: Device is the RDMA device's name on one of those
@@ -190,14 +191,15 @@ spec:
                 type: boolean
               unusedSlots:
                 description: UnusedSlots are those that have never been up on any
-                  like node. The operator keeps the list current.
+                  similar node. The operator keeps the list current.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
             type: object
           status:
-            description: Status is what the device plugin last saw.
+            description: Status is what the device plugin last saw, and what tests
+              and the monitor have found.
             properties:
               conditions:
                 description: Conditions are SharedNamespaces, MemlockLifted and SelectorsMatch.
@@ -409,8 +411,13 @@ spec:
                   ones the latest. Only the operator writes it.
                 properties:
                   confirmed:
-                    description: Confirmed says that the finding behind a failure
-                      is.
+                    description: Confirmed is set if the finding behind a failure
+                      is confirmed.
+                    type: boolean
+                  followsFullPass:
+                    description: FollowsFullPass marks a partial pass that has only
+                      other passes between it and a full one, which therefore still
+                      holds.
                     type: boolean
                   name:
                     description: Name is the test's name.
@@ -595,8 +602,13 @@ spec:
                   description: LastTest is how one node fared in a DaplTest.
                   properties:
                     confirmed:
-                      description: Confirmed says that the finding behind a failure
-                        is.
+                      description: Confirmed is set if the finding behind a failure
+                        is confirmed.
+                      type: boolean
+                    followsFullPass:
+                      description: FollowsFullPass marks a partial pass that has only
+                        other passes between it and a full one, which therefore still
+                        holds.
                       type: boolean
                     name:
                       description: Name is the test's name.
@@ -794,8 +806,8 @@ spec:
                       - soft
                       type: string
                     unused:
-                      description: Unused says that the same holds on every like node,
-                        so that the port has no cable on purpose.
+                      description: Unused says that the same holds on every similar
+                        node, so that the port has no cable on purpose.
                       type: boolean
                     uplink:
                       description: Uplink is the PCI address of the adapter or PCIe
@@ -814,8 +826,9 @@ spec:
                               to do.
                             type: string
                           reason:
-                            description: Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate,
-                              NoAddress, ZeroGUID or NoGPUDirect.
+                            description: |-
+                              Reason is PCIeDowngraded, PCIeTooSlow, LowLinkRate, NoAddress, ZeroGUID or NoGPUDirect. A test's results can also have
+                              OddMTU and OddFirmware.
                             type: string
                         required:
                         - message

@@ -102,7 +102,7 @@ int ibv_query_port(struct ibv_context *context, uint8_t number, struct _compat_i
 	struct ibv_port_attr *attr = (struct ibv_port_attr *)compat;
 	if (number != 1)
 		return EINVAL;
-	attr->state = port->down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE;
+	attr->state = IBV_PORT_ACTIVE;
 	attr->max_mtu = IBV_MTU_4096;
 	attr->active_mtu = __builtin_ctz(port->mtu / 128);
 	attr->gid_tbl_len = 1;

@@ -29,7 +29,7 @@ struct port {
 	uint16_t dropped_levels; // a bit for each service level
 	uint32_t mtu, switch_mtu; // in bytes
 	uint32_t gigabits, latency; // a second; one way, in nanoseconds
-	bool down, skips_repeats, limits_locked_memory;
+	bool skips_repeats, limits_locked_memory;
 	uint64_t sending_until, receiving_until; // in picoseconds
 };
 

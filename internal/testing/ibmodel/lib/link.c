@@ -14,7 +14,7 @@ static bool reaches(const struct qp *from, const struct qp *to, uint32_t payload
 	const struct port *source = from->port, *target = to->port;
 	uint16_t key = source->pkeys[from->attr.pkey_index], other = target->pkeys[to->attr.pkey_index];
 
-	if (source->down || target->down || path->dlid != target->lid || from->attr.dest_qp_num != to->verbs.qp_num)
+	if (path->dlid != target->lid || from->attr.dest_qp_num != to->verbs.qp_num)
 		return false;
 	if ((key & ~FULL_MEMBER) == 0 || (key ^ other) & ~FULL_MEMBER || !((key | other) & FULL_MEMBER))
 		return false;

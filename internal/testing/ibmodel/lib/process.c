@@ -105,8 +105,6 @@ static void report_port(struct context *context)
 {
 	struct port port = *context->port, *was = &context->reported;
 	bool happened[] = {
-		[IBV_EVENT_PORT_ACTIVE] = !port.down && was->down,
-		[IBV_EVENT_PORT_ERR] = port.down && !was->down,
 		[IBV_EVENT_LID_CHANGE] = port.lid != was->lid,
 		[IBV_EVENT_PKEY_CHANGE] = memcmp(port.pkeys, was->pkeys, sizeof port.pkeys) != 0,
 		[IBV_EVENT_GID_CHANGE] = port.subnet != was->subnet || port.guid != was->guid,
