@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	goruntime "runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,6 +26,9 @@ import (
 // waitTimeout bounds every wait. It is long because tests share machines with emulated nodes.
 const waitTimeout = 3 * time.Minute
 
+// discardLogs acts once, since parallel tests would race in SetLogger.
+var discardLogs = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
+
 // Start runs an API server with kubedapl's CRDs until the test ends, and returns an administrator's
 // configuration for it.
 func Start(t testing.TB) *rest.Config {
@@ -37,7 +41,7 @@ func StartWith(t testing.TB, env *envtest.Environment) *rest.Config {
 	t.Helper()
 	Binary(t, "etcd")
 	Binary(t, "kube-apiserver")
-	log.SetLogger(logr.Discard())
+	discardLogs()
 	env.UseExistingCluster = new(false)
 	env.ControlPlaneStartTimeout, env.ControlPlaneStopTimeout = waitTimeout, waitTimeout
 	env.CRDInstallOptions.MaxTime, env.WebhookInstallOptions.MaxTime = waitTimeout, waitTimeout
