@@ -18,6 +18,8 @@ with-versions = assets=$$(bin/lab bin $(1)) && KUBEBUILDER_ASSETS=$$assets PATH=
 WITH_KUBERNETES := $(call with-versions,)
 # These packages share no memory between goroutines, so the race detector would only slow their simulations.
 SEQUENTIAL := ./fabric/... ./report
+# These mostly wait, for API servers and timeouts. They start first, and four packages run at once.
+SLOWEST := ./e2e/sim ./controllers/testrun ./e2e/model ./deviceplugin
 # The packages that install the chart or its CRDs, and so depend on the API server's version.
 INSTALL_TESTS := go test -race -vet=off ./api/... ./charts ./cmd/dapl-operator
 RELEASE_TEST := go test -race -vet=off -run='^TestRelease$$' ./charts
@@ -68,7 +70,7 @@ test-fast: bin/lab ## Run the tests that need no guests
 	@hack/install-packages.sh build test
 	hack/check-without-cgo.sh
 	go test -vet=off $(SEQUENTIAL)
-	$(WITH_KUBERNETES) go test -race -vet=off -timeout=20m $$(go list ./... | grep -vxF "$$(go list $(SEQUENTIAL))")
+	$(WITH_KUBERNETES) go test -race -vet=off -timeout=20m -p=4 $(SLOWEST) $$(go list ./... | grep -vxF "$$(go list $(SEQUENTIAL))")
 	$(call with-versions,-kubernetes=oldest -helm=oldest) $(INSTALL_TESTS)
 	$(call with-versions,-kubernetes=oldest) $(RELEASE_TEST)
 	$(call with-versions,-helm=3.19.0) $(RELEASE_TEST)
@@ -86,7 +88,7 @@ test-soak: deps bin/lab ## Run the long tests, and at full length those that mak
 	$(foreach version,1.31.4 1.32.3 1.33.4,$(call with-versions,-kubernetes=$(version)) $(INSTALL_TESTS) &&) true
 	$(WITH_KUBERNETES) go test -vet=off -v -timeout=1h -tags=soak -run=Kueue ./e2e/sim
 	$(LAB) e2e -soak ./e2e/cluster
-	LAB_OLDEST=1 $(LAB) e2e -run='^Test(Examples|DapltestBetweenAnnotatedPods|KubectlPlugin)$$' ./e2e/cluster
+	LAB_OLDEST=1 $(LAB) e2e -soak -run='^Test(Examples|DapltestBetweenAnnotatedPods|KubectlPlugin)$$' ./e2e/cluster
 	LAB_ALPHA=1 $(LAB) e2e -soak -run='^TestClaims' ./e2e/cluster
 	LAB_IPV6=1 $(LAB) e2e -soak -run='^Test(Examples|IPFamily)$$' ./e2e/cluster
 

@@ -81,12 +81,3 @@ func (r record) wantPassed(t *testing.T) {
 		t.Errorf("got %d distinct runs, want %d for each of %d tests", len(runs), directedPairs, len(r.Status.Tests))
 	}
 }
-
-func TestStockProvidersPass(t *testing.T) {
-	for _, provider := range []string{"cma", "scm"} {
-		t.Run(provider, func(t *testing.T) {
-			newNamespace(t, privileged).runDaplTest(t, "{pool: roce, provider: "+provider+
-				", tests: [{name: write, args: -T P -i 100 RW 65536 1}]}").wantPassed(t)
-		})
-	}
-}

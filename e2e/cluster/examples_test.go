@@ -5,9 +5,12 @@ package cluster
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
+
+var slowExamples = []string{"dapltest-perftest.yaml", "dapltestschedule.yaml"}
 
 // Every example is applied as it is, and what it creates must work.
 func TestExamples(t *testing.T) {
@@ -17,6 +20,9 @@ func TestExamples(t *testing.T) {
 	}
 	for _, file := range files {
 		if filepath.Ext(file.Name()) != ".yaml" { // TestClaims applies dra/, and results.json is not a manifest
+			continue
+		}
+		if !soak && slices.Contains(slowExamples, file.Name()) {
 			continue
 		}
 		t.Run(file.Name(), func(t *testing.T) {

@@ -18,7 +18,11 @@ import (
 // waitTimeout bounds each wait. It is far above what one needs, for the sake of busy hosts.
 const waitTimeout = 6 * time.Minute
 
-var cluster *lab.Cluster
+var (
+	cluster *lab.Cluster
+	// soak is set under the build tag of that name. Without it, the longest tests run only some of their cases.
+	soak bool
+)
 
 func TestMain(m *testing.M) {
 	if err := withChart(context.Background(), m); err != nil {

@@ -93,7 +93,7 @@ func TestDapltestBetweenAnnotatedPods(t *testing.T) {
 	}
 	ns.awaitPods(t)
 
-	for _, rail := range rails {
+	for r, rail := range rails {
 		cma1, cma2, auto := pods[rail][0], pods[rail][1], pods[rail][2]
 		t.Run(rail.Name+"/gets only its port", func(t *testing.T) {
 			wantText(t, auto.exec(t, "cat /proc/self/status /etc/dat.conf"),
@@ -110,7 +110,7 @@ func TestDapltestBetweenAnnotatedPods(t *testing.T) {
 			wantText(t, auto.exec(t, "env"), "KUBEDAPL_PORTS="+port, "NCCL_IB_HCA=="+port, "KUBEDAPL_NETDEVS="+rail.Netdev+"\n")
 			wantText(t, auto.exec(t, "dapltest check"), "PASSED", "not granted and closed to this container")
 		})
-		for _, c := range []struct {
+		for i, c := range []struct {
 			name           string
 			server, client end
 		}{
@@ -119,7 +119,9 @@ func TestDapltestBetweenAnnotatedPods(t *testing.T) {
 			{"stock to ours", end{auto, ours}, end{cma1, stock}},
 			{"stock on libdaplgo to stock", end{cma1, stock}, end{auto, stock}},
 		} {
-			t.Run(rail.Name+"/"+c.name, func(t *testing.T) { transact(t, c.server, c.client, c.server.node.Addr(rail)) })
+			if soak || i%len(rails) == r {
+				t.Run(rail.Name+"/"+c.name, func(t *testing.T) { transact(t, c.server, c.client, c.server.node.Addr(rail)) })
+			}
 		}
 	}
 }

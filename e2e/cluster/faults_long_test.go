@@ -77,3 +77,29 @@ func TestLocatesNothingInAHealthyLab(t *testing.T) {
 		})
 	}
 }
+
+func TestLocatesALinkThatIsDown(t *testing.T) {
+	clearVerdicts(t)
+	target := cluster.Guests[1]
+	undo(t, func(ctx context.Context) error {
+		// Traffic on a link that is down leaves rxe's management queue pair in error for good.
+		if _, err := target.Exec(ctx, "sh", "-ec", "rdma link delete rxe0\n"+addRoCE); err != nil {
+			return err
+		}
+		return awaitPort(ctx, target, lab.RoCE, true)
+	})
+	if err := target.SetLink(t.Context(), lab.RoCE, false); err != nil {
+		t.Fatal(err)
+	}
+	if err := awaitPort(t.Context(), target, lab.RoCE, false); err != nil {
+		t.Fatal(err)
+	}
+	r := newNamespace(t, privileged).runDaplTest(t, "{pool: roce, "+oneShortTest+"}")
+	finding := r.wantFinding(t, v1alpha1.PhaseFailed, v1alpha1.FindingPortFault, "Port node2 rxe0:1 is down")
+	wantText(t, finding.Evidence, "Its link was DOWN")
+	r.wantVerdicts(t, target, v1alpha1.PhaseFailed)
+
+	// A pass in another pool changes nothing of that.
+	newNamespace(t, restricted).runDaplTest(t, "{pool: soft, "+oneShortTest+"}").wantPassed(t)
+	r.wantVerdicts(t, target, v1alpha1.PhaseFailed)
+}

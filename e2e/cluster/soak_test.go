@@ -1,0 +1,5 @@
+//go:build lab && soak
+
+package cluster
+
+func init() { soak = true }
