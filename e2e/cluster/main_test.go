@@ -51,12 +51,8 @@ func withChart(ctx context.Context, m *testing.M) (err error) {
 	if err != nil {
 		return fmt.Errorf("install the chart: %w\n%s%s", err, out, describe("kubedapl"))
 	}
-	for _, g := range cluster.Guests {
-		for _, rail := range rails {
-			if err := awaitPort(ctx, g, rail, true); err != nil {
-				return fmt.Errorf("%w\n%s", err, describe("kubedapl"))
-			}
-		}
+	if err := awaitAllPorts(ctx); err != nil {
+		return fmt.Errorf("%w\n%s", err, describe("kubedapl"))
 	}
 	if m.Run() != 0 {
 		fmt.Print(describe("kubedapl"))

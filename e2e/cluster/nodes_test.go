@@ -76,6 +76,18 @@ func awaitPort(ctx context.Context, g *lab.Guest, rail lab.Rail, healthy bool) e
 	})
 }
 
+// awaitAllPorts waits until every port of every node is healthy.
+func awaitAllPorts(ctx context.Context) error {
+	for _, g := range cluster.Guests {
+		for _, rail := range rails {
+			if err := awaitPort(ctx, g, rail, true); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func awaitAllocatable(t *testing.T, g *lab.Guest, resource corev1.ResourceName, want int64) {
 	t.Helper()
 	eventually(t, fmt.Sprintf("%d of %s to be allocatable on %s", want, resource, g.Name), func(ctx context.Context) error {

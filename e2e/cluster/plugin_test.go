@@ -13,14 +13,10 @@ import (
 	"github.com/kubedapl/kubedapl/e2e/lab"
 )
 
-// plugin builds kubectl-dapl, and returns a way to run it through kubectl that checks its exit status.
+// plugin returns a way to run kubectl-dapl through kubectl that checks its exit status.
 func (ns namespace) plugin(t *testing.T) func(status int, args ...string) string {
 	t.Helper()
-	dir := t.TempDir()
-	if out, err := cluster.Command(t.Context(), "go", "build", "-ldflags=-s -w", "-o", dir, "./cmd/kubectl-dapl").CombinedOutput(); err != nil {
-		t.Fatalf("build the plugin: %v\n%s", err, out)
-	}
-	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	t.Setenv("PATH", filepath.Join(cluster.Checkout, "bin")+":"+os.Getenv("PATH"))
 	return func(status int, args ...string) string {
 		t.Helper()
 		ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
@@ -40,6 +36,10 @@ func (ns namespace) plugin(t *testing.T) func(status int, args ...string) string
 func TestKubectlPlugin(t *testing.T) {
 	ns, node := newNamespace(t, privileged), cluster.Guests[0]
 	dapl := ns.plugin(t)
+	clearVerdicts(t)
+	if err := awaitAllPorts(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	wantText(t, dapl(0, "ports"), "rxe0:1", "siw0:1")
 
 	undo(t, func(ctx context.Context) error {

@@ -1,6 +1,7 @@
 # Builds the Dockerfile of $CHECKOUT on the base image in $BASE, and saves it as
 # $ARCHIVE under the name that the chart and the examples use, or with $TAG.
-make -C "$CHECKOUT" build BIN="$PWD/context/bin"
+# With no commit stamped on the programs, the image is unpacked again only when their code changes.
+GOFLAGS="${GOFLAGS:-} -buildvcs=false" make -C "$CHECKOUT" build BIN="$PWD/context/bin"
 cp "$RDMA_CORE/rdma-core.deb" context/bin/
 name=kubedapl:${TAG:-$(awk '/^appVersion:/ {gsub(/"/, ""); print $2}' "$CHECKOUT/charts/kubedapl/Chart.yaml")}
 
