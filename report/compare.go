@@ -168,7 +168,7 @@ func (s portBest) String() string {
 	return cmp.Or(strings.Join(figures, ", "), "works")
 }
 
-// addMissing adds to r's ports the ports that only another test has, on nodes that r found to lack some.
+// addMissing adds to own the ports that only another test has, on nodes that r found to lack some.
 func (r *Report) addMissing(own, other map[subject]portBest) {
 	lacking := map[string]bool{}
 	for _, f := range r.Findings {

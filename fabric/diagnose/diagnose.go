@@ -34,14 +34,10 @@ func Diagnose(results []v1alpha1.Result) *Diagnosis { return InPlace(slices.Clon
 // InPlace is [Diagnose] for a test that planned at least so many results, and may have stopped short of them.
 // It marks the slow ones among results themselves.
 func InPlace(results []v1alpha1.Result, planned int) *Diagnosis {
-	done := 0
+	d := &Diagnosis{Results: results}
 	for i := range results {
 		reset(&results[i])
-		if results[i].Retest == 0 {
-			done++
-		}
 	}
-	d := &Diagnosis{Results: results, Planned: max(planned, done)}
 	d.fabric = newFabric(results, func(result *v1alpha1.Result) bool { return !fromGPU(result) })
 	d.fabric.diagnose()
 	d.Coverage = d.fabric.coverage()
@@ -50,6 +46,9 @@ func InPlace(results []v1alpha1.Result, planned int) *Diagnosis {
 		faults = slices.Concat(faults, d.gpu.faults)
 		d.Coverage.add(d.gpu.coverage())
 	}
+	d.Summary = summarize(d.Results)
+	done := d.Summary.Total()
+	d.Planned = max(planned, done)
 	for _, fault := range faults {
 		// A port that has no result may have been due in a later round.
 		if fault.kind != v1alpha1.FindingPortMissing || done == d.Planned {
@@ -57,7 +56,6 @@ func InPlace(results []v1alpha1.Result, planned int) *Diagnosis {
 		}
 	}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return compareSeverity(a.Kind, b.Kind) })
-	d.Summary = summarize(d.Results)
 	return d
 }
 

@@ -38,11 +38,6 @@ type fault struct {
 
 func (f *fault) failing() bool { return f.symptom == failing }
 
-// wide reports whether f is of a whole rail or pool, and so singles out none of its ports.
-func (f *fault) wide() bool {
-	return f.kind == v1alpha1.FindingRailFault || f.kind == v1alpha1.FindingFabricFault
-}
-
 // blame records a fault of ports, which explains all of their trials, or of only the trials that it lists.
 func (f *fabric) blame(found *fault) {
 	trials := found.trials

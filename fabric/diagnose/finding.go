@@ -150,3 +150,8 @@ func risenCounters(ports []*port, runs []*run) []Counter {
 	})
 	return counters
 }
+
+// IsWide reports whether a finding of this kind is about a whole rail or pool, and so singles out none of its ports.
+func IsWide(kind v1alpha1.FindingKind) bool {
+	return kind == v1alpha1.FindingRailFault || kind == v1alpha1.FindingFabricFault
+}

@@ -59,7 +59,7 @@ type portVerdict struct {
 }
 
 func (f *fabric) judge(p *port) portVerdict {
-	if p.fault != nil && p.fault.wide() {
+	if p.fault != nil && IsWide(p.fault.kind) {
 		return portVerdict{phase: v1alpha1.PhaseIncomplete, fault: p.fault}
 	}
 	if p.fault != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubedapl/kubedapl/api/v1alpha1"
+	"github.com/kubedapl/kubedapl/fabric/diagnose"
 	"github.com/kubedapl/kubedapl/internal/cause"
 )
 
@@ -75,7 +76,7 @@ func (in *pool) locateLoss() {
 					p.openFault(p.newFault(f, window))
 				}
 			}
-		case f.Kind == v1alpha1.FindingRailFault || f.Kind == v1alpha1.FindingFabricFault:
+		case diagnose.IsWide(f.Kind):
 			if slices.ContainsFunc(f.Rails, func(rail int32) bool { return lossyRails[rail] }) {
 				in.noteWideFault(f, false)
 			}

@@ -167,9 +167,7 @@ func (w *wideFault) stopsAll(p *port, round int) bool {
 	return w.silentAt == round && w.wholeRails() && w.affects(p)
 }
 
-func (w *wideFault) wholeRails() bool {
-	return w.Kind == v1alpha1.FindingRailFault || w.Kind == v1alpha1.FindingFabricFault
-}
+func (w *wideFault) wholeRails() bool { return diagnose.IsWide(w.Kind) }
 
 // silentAround reports whether the port is within a wider silence. Its own then shows nothing of its cable.
 func (in *pool) silentAround(p *port) bool {

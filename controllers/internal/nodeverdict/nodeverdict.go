@@ -82,15 +82,8 @@ func (v Verdict) apply(status *v1alpha1.RDMANodeStatus) {
 		return
 	}
 	v.FollowsFullPass = v.Partial && (stored.PassedInFull() || stored.FollowsFullPass)
-	// A fault stays confirmed when a later test finds it again, but runs out of time or partners for retests.
-	if v.Phase == v1alpha1.PhaseFailed && len(stored.Slots) > 0 && !slices.ContainsFunc(stored.Slots, func(slot string) bool { return v.cleared[slot] }) {
-		v.Confirmed = v.Confirmed || stored.Confirmed
-	}
-	// A port that failed before, and that this test neither cleared nor blamed, is still at fault.
-	uncleared := slices.DeleteFunc(slices.Clone(stored.Slots), func(slot string) bool { return v.cleared[slot] || slices.Contains(v.Slots, slot) })
-	if v.Phase == v1alpha1.PhaseFailed && len(uncleared) > 0 {
-		v.Slots, v.Confirmed = slices.Concat(v.Slots, uncleared), v.Confirmed || stored.Confirmed
-		v.Summary += " An earlier failure stands for slot " + strings.Join(uncleared, ", ") + "."
+	if v.Phase == v1alpha1.PhaseFailed {
+		v = v.withEarlierFailure(stored)
 	}
 	others := slices.DeleteFunc(slices.Clone(status.Verdicts()), func(other v1alpha1.LastTest) bool { return other.Pool == v.Pool })
 	// MaxFunc returns the first of equals, and v is the latest even within one second.
@@ -99,6 +92,21 @@ func (v Verdict) apply(status *v1alpha1.RDMANodeStatus) {
 		return cmp.Or(cmp.Compare(severity[a.Phase], severity[b.Phase]), a.Time.Compare(b.Time.Time))
 	}))
 	slices.SortFunc(status.Pools, func(a, b v1alpha1.LastTest) int { return cmp.Compare(a.Pool, b.Pool) })
+}
+
+// withEarlierFailure adds to a failure what still holds of the stored one.
+func (v Verdict) withEarlierFailure(stored v1alpha1.LastTest) Verdict {
+	uncleared := slices.DeleteFunc(slices.Clone(stored.Slots), func(slot string) bool { return v.cleared[slot] })
+	// A port that failed before, and that this test neither cleared nor blamed, is still at fault.
+	unblamed := slices.DeleteFunc(slices.Clone(uncleared), func(slot string) bool { return slices.Contains(v.Slots, slot) })
+	// A fault also stays confirmed when this test finds it again, but runs out of time or partners for retests.
+	noneCleared := len(uncleared) > 0 && len(uncleared) == len(stored.Slots)
+	v.Confirmed = v.Confirmed || stored.Confirmed && (len(unblamed) > 0 || noneCleared)
+	if len(unblamed) > 0 {
+		v.Slots = slices.Concat(v.Slots, unblamed)
+		v.Summary += " An earlier failure stands for slot " + strings.Join(unblamed, ", ") + "."
+	}
+	return v
 }
 
 // addToHistory follows the verdict that status now has, which is v's unless an earlier failure stands.
